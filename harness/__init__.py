@@ -1,0 +1,96 @@
+"""Evaluate language models and generated text.
+
+The names in ``__all__`` are the public interface, for users and plugins alike. Every submodule is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from harness.api.errors import HarnessError, InputError, RunError
+    from harness.api.hooks import Record, hookimpl
+    from harness.api.metric import Measurement, Metric, Score, TaskInfo, metric
+    from harness.api.model import Identity, Model
+    from harness.api.numbers import last_number
+    from harness.api.options import ModelRef, Options
+    from harness.api.requests import Generation, GenerationRequest, Likelihood, LikelihoodRequest, Prompt
+    from harness.api.resources import ModelClient, Resources
+    from harness.api.sample import Sample
+    from harness.data.rows import read_rows
+    from harness.registry import catalog
+    from harness.result.read import load_result
+    from harness.result.schema import Result
+    from harness.runner.outcome import PartialRunError, Results
+    from harness.runner.rescore import rescore
+    from harness.runner.run import run, validate
+    from harness.runner.score import score, score_systems
+
+__all__ = [
+    "Generation",
+    "GenerationRequest",
+    "HarnessError",
+    "Identity",
+    "InputError",
+    "Likelihood",
+    "LikelihoodRequest",
+    "Measurement",
+    "Metric",
+    "Model",
+    "ModelClient",
+    "ModelRef",
+    "Options",
+    "PartialRunError",
+    "Prompt",
+    "Record",
+    "Resources",
+    "Result",
+    "Results",
+    "RunError",
+    "Sample",
+    "Score",
+    "TaskInfo",
+    "catalog",
+    "hookimpl",
+    "last_number",
+    "load_result",
+    "metric",
+    "read_rows",
+    "rescore",
+    "run",
+    "score",
+    "score_systems",
+    "validate",
+]
+
+# Imported on first use, so that `harness --help` and a plugin's hooks load neither pydantic nor NumPy.
+_HOMES = {
+    "api.errors": "HarnessError InputError RunError",
+    "api.hooks": "Record hookimpl",
+    "api.metric": "Measurement Metric Score TaskInfo metric",
+    "api.model": "Identity Model",
+    "api.numbers": "last_number",
+    "api.options": "ModelRef Options",
+    "api.requests": "Generation GenerationRequest Likelihood LikelihoodRequest Prompt",
+    "api.resources": "ModelClient Resources",
+    "api.sample": "Sample",
+    "data.rows": "read_rows",
+    "registry": "catalog",
+    "result.read": "load_result",
+    "result.schema": "Result",
+    "runner.rescore": "rescore",
+    "runner.outcome": "PartialRunError Results",
+    "runner.run": "run validate",
+    "runner.score": "score score_systems",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for home, names in _HOMES.items():
+            if name in names.split():
+                globals()[name] = getattr(import_module(f"harness.{home}"), name)
+                return globals()[name]
+        raise AttributeError(f"module 'harness' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,1 @@
+"""What a plugin sees. Import these names from `harness` itself."""

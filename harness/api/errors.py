@@ -1,0 +1,36 @@
+"""Errors whose message is for the user: what is wrong, where, and the remedy."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class HarnessError(Exception):
+    """Base of the errors that the command prints without a traceback."""
+
+
+class InputError(HarnessError):
+    """A file, option or name that the user gave is wrong (exit status 2)."""
+
+
+class RunError(HarnessError):
+    """The input was fine, but the work could not be done (exit status 1)."""
+
+
+class DataError(InputError):
+    """A data file is absent or is not the pinned one. In a suite, only its task fails."""
+
+
+def suggest(word: str, valid: Iterable[str]) -> str:
+    """A sentence that offers the nearest valid name, or else lists them."""
+    names = {name.casefold(): name for name in valid}
+    if not names:
+        return "There are none."
+    if close := difflib.get_close_matches(word.casefold(), names, n=1):
+        return f"Did you mean {names[close[0]]!r}?"
+    listed = sorted(names.values())
+    return f"Known: {', '.join(listed[:30])}{', ...' if len(listed) > 30 else ''}."
+
+
+def explain(error: BaseException) -> str:
+    """One line for any exception; only those of the harness explain themselves without their type."""
+    return str(error) if isinstance(error, HarnessError) else f"{type(error).__name__}: {error}"

@@ -1,0 +1,46 @@
+"""The hooks that a module in the entry-point group ``harness`` may implement."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import pluggy
+
+hookimpl = pluggy.HookimplMarker("harness")
+_hookspec = pluggy.HookspecMarker("harness")
+
+
+@dataclass(frozen=True)
+class Record:
+    """One thing that a plugin offers.
+
+    ``target`` is ``"module:attribute"``, imported on first use, or the object itself. For a task it is
+    ``"package:relative/file.yaml"`` or a ``Path``.
+    """
+
+    name: str
+    summary: str
+    target: object
+
+
+@_hookspec
+def harness_metrics() -> Iterable[Record]:
+    """Subclasses of ``Metric``."""
+    return ()
+
+
+@_hookspec
+def harness_models() -> Iterable[Record]:
+    """Subclasses of ``Model``; the record's name is the ADAPTER of ``ADAPTER:NAME``."""
+    return ()
+
+
+@_hookspec
+def harness_readers() -> Iterable[Record]:
+    """Functions that take a task's files, as a mapping of name to path, and return its rows."""
+    return ()
+
+
+@_hookspec
+def harness_tasks() -> Iterable[Record]:
+    """Task and suite files."""
+    return ()

@@ -1,0 +1,172 @@
+"""The interface of a metric: a row of numbers for each sample, and scores from the sum of the rows."""
+
+import inspect
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, overload
+
+from pydantic import create_model
+
+from harness.api.options import Options, significant
+from harness.api.resources import Resources
+from harness.api.sample import Sample
+
+
+@dataclass(frozen=True)
+class Score:
+    """A number that a metric reports."""
+
+    name: str
+    higher_is_better: bool = True
+    bounds: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Measurement:
+    """A sample's row, with more to say about it. A ``row`` of None means that it could not be measured."""
+
+    row: Sequence[float] | None
+    details: Mapping[str, Any] | None = None
+    """JSON data for the samples file."""
+    flags: Sequence[str] = ()
+    """Words that the result counts, such as ``truncated``."""
+
+
+@dataclass(frozen=True)
+class TaskInfo:
+    """What is known of a task before the model runs."""
+
+    kind: str
+    """``generate``, ``choice`` or ``likelihood``."""
+    samples: Sequence[Sample] = field(repr=False)
+    draws: int = 1
+    """The fewest outputs that any sample will have."""
+
+
+class Metric:
+    """Subclass this, or decorate a function with ``metric``.
+
+    ``scores`` and ``summarize`` may depend on the options alone, so that stored rows give the scores again.
+    """
+
+    version: ClassVar[int] = 1
+    """Raise it when a change alters the numbers."""
+    libraries: ClassVar[Sequence[str]] = ()
+    """Distributions whose versions the result records."""
+    batch_size: ClassVar[int] = 256
+    costly: ClassVar[bool] = False
+    """Cache each row, keyed on the sample, the options and the signatures."""
+    all_draws: ClassVar[bool] = False
+    """Measure a sample's outputs together. Otherwise each is measured alone and the rows are averaged."""
+    options: Options
+    """Annotate this with your subclass of ``Options``."""
+
+    def __init__(self, name: str, options: Options, resources: Resources) -> None:
+        self.name = name
+        self.options = options
+        self.resources = resources
+
+    def needs(self, kind: str) -> Collection[str]:
+        """The fields of ``Sample`` that it reads in a task of this kind."""
+        return ("outputs", "references")
+
+    def scores(self) -> Sequence[Score]:
+        """Every score that ``summarize`` may return."""
+        return [Score(self.name)]
+
+    def check(self, task: TaskInfo) -> None:
+        """Raise ``InputError`` if the task cannot be measured. Runs before any model loads."""
+
+    def prepare(self, corpus: Sequence[Sample]) -> None:
+        """See every answered sample before the first is measured, as idf weights require."""
+
+    def measure(self, batch: Sequence[Sample]) -> Iterable[Sequence[float] | Measurement | None]:
+        """A row for each sample, in order; None for one that cannot be measured."""
+        raise NotImplementedError
+
+    def summarize(self, totals: Sequence[float]) -> Mapping[str, float]:
+        """Scores from summed rows. By default a row is one value for each score, then 1, and they are means.
+
+        Keys that ``scores`` does not declare are kept in the result as details, without an interval.
+        """
+        *sums, count = totals
+        return {score.name: total / count for score, total in zip(self.scores(), sums, strict=True)}
+
+    def summarize_rows(self, rows: Sequence[Sequence[float]]) -> Mapping[str, float]:
+        """Implement this instead of ``summarize`` for a score that does not add up, such as a median."""
+        raise NotImplementedError
+
+    def signature(self, score: str) -> Mapping[str, object]:
+        """All that two values of this score must share to be comparable, besides the task and the version."""
+        return significant(self.options)
+
+    def describe(self) -> Mapping[str, Any]:
+        """Facts for the result, after measuring."""
+        return {}
+
+    def close(self) -> None:
+        """Release processes and memory."""
+
+
+_Function = Callable[..., float | None]
+_FIELDS = {"output": "outputs", "references": "references", "source": "source", "context": "context"}
+
+
+@overload
+def metric(function: _Function, /) -> type[Metric]: ...
+@overload
+def metric(
+    *, version: int = 1, higher_is_better: bool = True, bounds: tuple[float, float] | None = None
+) -> Callable[[_Function], type[Metric]]: ...
+def metric(
+    function: _Function | None = None,
+    /,
+    *,
+    version: int = 1,
+    higher_is_better: bool = True,
+    bounds: tuple[float, float] | None = None,
+) -> type[Metric] | Callable[[_Function], type[Metric]]:
+    """Make a metric whose score is the mean of a function over the samples.
+
+    Parameters named ``output``, ``references``, ``source``, ``context`` or ``sample`` receive those; every
+    other parameter is an option. The function returns a number, or None for a sample it cannot measure.
+    """
+
+    def decorate(function: _Function) -> type[Metric]:
+        made = _from_function(function, higher_is_better, bounds)
+        made.version = version
+        made.__name__ = made.__qualname__ = function.__name__
+        made.__module__, made.__doc__ = function.__module__, function.__doc__
+        return made
+
+    return decorate(function) if function else decorate
+
+
+def _from_function(function: _Function, higher_is_better: bool, bounds: tuple[float, float] | None) -> type[Metric]:
+    parameters = inspect.signature(function, eval_str=True).parameters
+    inputs = [name for name in parameters if name in _FIELDS or name == "sample"]
+    fields: dict[str, Any] = {name: _field(item) for name, item in parameters.items() if name not in inputs}
+
+    class FunctionMetric(Metric):
+        def needs(self, kind: str) -> Collection[str]:
+            return [_FIELDS[name] for name in inputs if name != "sample"]
+
+        def scores(self) -> Sequence[Score]:
+            return [Score(self.name, higher_is_better, bounds)]
+
+        def measure(self, batch: Sequence[Sample]) -> Iterable[Sequence[float] | None]:
+            for sample in batch:
+                given = {name: sample if name == "sample" else getattr(sample, name) for name in inputs}
+                value = function(**given, **dict(self.options))
+                yield None if value is None else (value, 1)
+
+    FunctionMetric.__annotations__ = {"options": create_model("Options", __base__=Options, **fields)}
+    return FunctionMetric
+
+
+def _field(parameter: inspect.Parameter) -> tuple[Any, Any]:
+    """An option's type and default. The default's type stands in for an annotation: "false" must not be true."""
+    default = ... if parameter.default is parameter.empty else parameter.default
+    if parameter.annotation is not parameter.empty:
+        return parameter.annotation, default
+    return (Any if default is ... or default is None else type(default)), default

@@ -1,0 +1,59 @@
+"""The interface of a model adapter."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from harness.api.options import Options, significant
+from harness.api.requests import Generation, GenerationRequest, Likelihood, LikelihoodRequest
+from harness.api.resources import Resources
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What tells one model's answers from another's."""
+
+    key: Mapping[str, Any]
+    """Everything that can change an answer, as JSON-like data. The cache is keyed on it."""
+    revision: str | None = None
+    """A commit or a hash of the weights, for the result."""
+    prompt_format: str = "plain"
+    """How prompts are wrapped. Part of the task's fingerprint: runs compare only when it is equal."""
+
+
+class Model:
+    """A model adapter. Implement the capabilities that the model has, and load nothing until one is called.
+
+    A capability is given every request that the cache lacks, so that it can order and batch them as it likes.
+    It yields each finished batch as ``{index of the request: answer}``, which is stored at once.
+    """
+
+    adapter: ClassVar[str] = ""
+    """Its name in results when an instance is passed to ``run``; by default the class's."""
+    version: ClassVar[int] = 1
+    """Raise it when a change alters the answers; that retires the cached ones."""
+    libraries: ClassVar[Sequence[str]] = ()
+    """Distributions whose versions the result records."""
+    options: Options
+    """Annotate this with your subclass of ``Options``."""
+
+    def __init__(self, name: str, options: Options) -> None:
+        self.name = name
+        self.options = options
+
+    def identify(self, resources: Resources) -> Identity:
+        """Override this if the weights behind a name can change. It runs even when all answers are cached."""
+        return Identity({"name": self.name, "options": significant(self.options)})
+
+    def describe(self) -> Mapping[str, Any]:
+        """Facts for the result. ``window`` and ``tokenizer`` also enter perplexity's signature."""
+        return {}
+
+    def generate(self, requests: Sequence[GenerationRequest]) -> Iterable[Mapping[int, Generation]]:
+        raise NotImplementedError
+
+    def loglikelihood(self, requests: Sequence[LikelihoodRequest]) -> Iterable[Mapping[int, Likelihood]]:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Release memory and connections."""

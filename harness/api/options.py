@@ -1,0 +1,41 @@
+"""Typed options for metrics and model adapters."""
+
+from typing import Any, ClassVar, TypeAlias, get_origin, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
+
+ModelRef: TypeAlias = str | dict[str, Any]
+"""A model as users name it: ``"ADAPTER:NAME[,key=value...]"``, or ``{"name": "ADAPTER:NAME", key: value}``."""
+
+
+class Options(BaseModel):
+    """Subclass this with one pydantic field per option. Unknown options are refused."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False, protected_namespaces=()
+    )
+
+    user_only: ClassVar[frozenset[str]] = frozenset()
+    """Options that grant trust. A task or result file, which may be a stranger's, cannot set them."""
+
+    neutral: ClassVar[frozenset[str]] = frozenset()
+    """Options that change no answer (parallelism, batch size), and so no cache key or signature."""
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _one_item_is_a_list(cls, value: object, info: ValidationInfo) -> object:
+        wants_many = get_origin(cls.model_fields[info.field_name or ""].annotation) in (list, tuple)
+        return [value] if wants_many and isinstance(value, str | int | float) else value
+
+
+def options_type(owner: type) -> type[Options]:
+    """The class with which a metric or adapter annotates its ``options``."""
+    declaring = next(base for base in owner.__mro__ if "options" in getattr(base, "__annotations__", {}))
+    declared = declaring.__annotations__["options"]
+    found: type[Options] = get_type_hints(declaring)["options"] if isinstance(declared, str) else declared
+    return found
+
+
+def significant(options: Options) -> dict[str, Any]:
+    """The options that can change an answer."""
+    return options.model_dump(mode="json", exclude=set(options.neutral))

@@ -1,0 +1,85 @@
+"""What is asked of a model, and what it answers."""
+
+import math
+from dataclasses import dataclass
+
+from harness.api.thinking import answer_start, first_stop
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """A prompt in parts, so that an adapter can make chat turns of it, or drop whole shots to fit."""
+
+    text: str = ""
+    shots: tuple[tuple[str, str], ...] = ()
+    """Solved examples, as (prompt, answer)."""
+    instruction: str = ""
+    """Stands once, before the shots."""
+    delimiter: str = " "
+    """Between a shot's prompt and its answer."""
+    separator: str = "\n\n"
+    """After each shot."""
+
+    def plain(self) -> str:
+        """The prompt as one text, for a base model."""
+        shots = "".join(prompt + self.delimiter + answer + self.separator for prompt, answer in self.shots)
+        return self.instruction + shots + self.text
+
+    def messages(self) -> list[dict[str, str]]:
+        """The prompt as chat turns; the instruction opens the first of them."""
+        texts = [text for shot in self.shots for text in shot] + [self.text]
+        texts[0] = self.instruction + texts[0]
+        return [{"role": ("user", "assistant")[turn % 2], "content": text} for turn, text in enumerate(texts)]
+
+
+@dataclass(frozen=True, slots=True)
+class GenerationRequest:
+    """One draw. Its ``seed`` alone must decide the sampling, whatever else is in the batch."""
+
+    prompt: Prompt
+    max_tokens: int = 256
+    stop: tuple[str, ...] = ()
+    temperature: float = 0.0
+    top_p: float = 1.0
+    top_k: int | None = None
+    seed: int = 0
+
+    def stop_index(self, text: str) -> int | None:
+        """Where generated text must be cut, if anywhere. Stop strings inside ``<think>`` do not count."""
+        start = answer_start(text)
+        return None if start is None else first_stop(text, self.stop, start)
+
+
+@dataclass(frozen=True, slots=True)
+class Generation:
+    text: str
+    finish_reason: str = "stop"
+    """``stop``, ``length``, or the adapter's own word, such as ``refusal``. All but ``stop`` are counted."""
+    truncated: bool = False
+    """The prompt was shortened to fit the model's window."""
+    error: str | None = None
+    """Why there is no answer. Such a draw is missing, not wrong, and is not cached."""
+
+
+@dataclass(frozen=True, slots=True)
+class LikelihoodRequest:
+    """Score ``text`` after ``prompt``. A text longer than the window is scored in several windows."""
+
+    prompt: Prompt
+    text: str
+    delimiter: str = ""
+    """Scored as the start of ``text``, except after a chat template's assistant header."""
+
+
+@dataclass(frozen=True, slots=True)
+class Likelihood:
+    logprobs: tuple[float, ...]
+    """The natural logarithm of each token's probability."""
+    greedy: bool = False
+    """Every token was the model's first choice."""
+    truncated: bool = False
+    error: str | None = None
+
+    @property
+    def total(self) -> float:
+        return math.fsum(self.logprobs)

@@ -1,0 +1,47 @@
+"""What the harness lends to plugins. The harness implements these protocols; plugins only call them."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from harness.api.options import ModelRef
+from harness.api.requests import Generation, GenerationRequest, Likelihood, LikelihoodRequest
+
+Key = TypeVar("Key")
+
+
+class ModelClient(Protocol):
+    """A model behind the cache. Answers come in the order of the requests."""
+
+    @property
+    def signature(self) -> str:
+        """The adapter, name, revision and options, for the signature of a score that depends on them."""
+
+    def describe(self) -> Mapping[str, Any]: ...
+
+    def generate(self, requests: Sequence[GenerationRequest]) -> list[Generation]: ...
+
+    def loglikelihood(self, requests: Sequence[LikelihoodRequest]) -> list[Likelihood]: ...
+
+
+class Resources(Protocol):
+    def model(self, ref: ModelRef | None, *, needs: str) -> ModelClient:
+        """A model that has the capability ``needs``, shared with all who name it; None is the one under test.
+
+        This loads no weights. Call it in ``Metric.check`` too, so that a mismatch is found before the run.
+        """
+
+    def cached(
+        self, name: str, keys: Sequence[Key], compute: Callable[[list[Key]], Iterable[Mapping[int, Any]]]
+    ) -> list[Any]:
+        """The JSON value for each key, computing only those that the cache lacks under ``name``.
+
+        ``compute`` gets the distinct missing keys and yields batches of ``{index in that list: value}``.
+        A value of None is not stored.
+        """
+
+    def file_digest(self, path: Path) -> str:
+        """A file's SHA-256, remembered until the file changes."""
+
+    def allows(self, permission: str) -> bool:
+        """Whether the user passed ``--allow PERMISSION``. No file can grant one."""

@@ -1,0 +1,43 @@
+"""One item of a task, as a metric sees it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness.api.requests import Likelihood
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Sample:
+    """Fields that the task does not have stay empty. The model's answers are empty until it has run."""
+
+    id: str = "0"
+    group: str | None = None
+    row: dict[str, Any] = field(default_factory=dict)
+    """The dataset's row."""
+    prompt: str = ""
+    """The whole prompt as plain text, shots included."""
+
+    references: tuple[str, ...] = ()
+    source: str | None = None
+    context: str | None = None
+    outputs: tuple[str, ...] = ()
+    """The model's answer in each draw, after thinking is removed and ``extract`` applied."""
+
+    programs: tuple[str, ...] = ()
+    """The task's ``program`` for each of ``outputs``."""
+    tests: str | None = None
+    entry_point: str | None = None
+
+    choices: tuple[str, ...] = ()
+    answers: tuple[int, ...] = ()
+    """Indices of the true choices."""
+    text: str | None = None
+    """What a likelihood task scores, or the continuation that follows each of a choice task's prompts."""
+    original_text: str | None = None
+    likelihoods: tuple[Likelihood, ...] = ()
+    """One for each choice, or one for ``text``."""
+
+    @property
+    def output(self) -> str:
+        """The one answer that a metric is shown at a time, unless it sets ``all_draws``."""
+        return self.outputs[0]

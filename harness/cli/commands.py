@@ -1,0 +1,138 @@
+"""The commands and their options."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import harness
+from harness.cli.frame import Commands, debug_option
+
+_METRIC_HELP = "NAME[:key=value,...]; may be repeated."
+_tasks = click.argument("tasks", nargs=-1, required=True, metavar="TASK...")
+_model = click.option("--model", metavar="ADAPTER:NAME[,key=value...]", help="Overrides the task's model.")
+_added_metrics = click.option(
+    "--metric", "metrics", multiple=True, metavar="M", help=f"Add to the task's metrics: {_METRIC_HELP}"
+)
+_metrics = click.option("--metric", "metrics", multiple=True, required=True, metavar="M", help=_METRIC_HELP)
+_out = click.option("--out", default="results", show_default=True, metavar="DIR", help="Where results go.")
+_cache = click.option("--no-cache", "cache", flag_value=False, default=True, help="Neither read nor write the cache.")
+_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, one result a line.")
+_allow = click.option(
+    "--allow", multiple=True, metavar="PERMISSION", help="Grant what no file can, such as uncontained-code."
+)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="metric-harness", prog_name="harness")
+@debug_option
+def main() -> None:
+    """Evaluate language models and generated text.
+
+    Exit status: 0 done, 1 a run or check failed, 2 bad input.
+    """
+
+
+@main.command()
+@_tasks
+@_model
+@_added_metrics
+@click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Take the first N samples of each task.")
+@_out
+@_cache
+@_allow
+@_json
+def run(as_json: bool, **settings: Any) -> None:
+    """Run tasks on a model.
+
+    TASK is a bundled task or suite, or a YAML file.
+    """
+    from harness.cli.output import report
+
+    report(lambda: harness.run(**settings), as_json)
+
+
+def _pairs(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in each for each in given):
+        raise click.BadParameter("write ROLE=NAME, such as output=summary.")
+    return dict(each.split("=", 1) for each in given)
+
+
+@main.command()
+@click.option("--outputs", "systems", multiple=True, required=True, metavar="FILE", help="One for each system.")
+@click.option("--references", multiple=True, type=Path, metavar="FILE", help="One for each set of references.")
+@click.option("--sources", metavar="FILE", help="The inputs, for metrics that read them.")
+@click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    callback=_pairs,
+    metavar="ROLE=NAME",
+    help="The column that is the output, references, source, context, group or id.",
+)
+@_metrics
+@_out
+@_cache
+@_allow
+@_json
+def score(as_json: bool, **settings: Any) -> None:
+    """Score texts that already exist.
+
+    A FILE is line-aligned text, JSON Lines with a string or an object on each line, or a table.
+    """
+    from harness.cli.output import report
+
+    report(lambda: harness.score_systems(**settings), as_json)
+
+
+@main.command()
+@_tasks
+@_model
+@_added_metrics
+@_allow
+def validate(**settings: Any) -> None:
+    """Check tasks against their data, with no model loaded."""
+    for name, count in harness.validate(**settings):
+        click.echo(f"{name}: ok, {count} samples")
+
+
+@main.command("list")
+@click.argument("kind", type=click.Choice(["tasks", "metrics", "models", "readers", "plugins"]))
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
+def list_(kind: str, as_json: bool) -> None:
+    """Show what is installed."""
+    from harness.report.terminal import table
+    from harness.result.write import json_text
+
+    items = harness.catalog(kind)
+    columns = list(dict.fromkeys(key for item in items for key, value in item.items() if value))
+    rows = ([item[key] or "" for key in columns] for item in items)
+    click.echo(json_text(items) if as_json else table([key.title() for key in columns], rows))
+
+
+@main.command()
+@click.argument("result")
+@_json
+def show(result: str, as_json: bool) -> None:
+    """Show a stored result.
+
+    RESULT is a result.json or its folder.
+    """
+    from harness.cli.output import json_line
+    from harness.report.terminal import result_page
+
+    click.echo((json_line if as_json else result_page)(harness.load_result(result)))
+
+
+@main.command()
+@click.argument("result")
+@_metrics
+@click.option("--out", metavar="DIR", help="Where the new result goes.  [default: beside the old one]")
+@_cache
+@_allow
+@_json
+def rescore(as_json: bool, **settings: Any) -> None:
+    """Add metrics to a stored result, without generating again."""
+    from harness.cli.output import report
+
+    report(lambda: [harness.rescore(**settings)], as_json)

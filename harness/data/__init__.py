@@ -1,0 +1,1 @@
+"""Files to rows: finding, downloading and parsing data."""

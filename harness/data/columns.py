@@ -1,0 +1,80 @@
+"""A file of texts, such as outputs or references: plain lines, or named columns."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from harness.api.errors import InputError, suggest
+from harness.data.rows import STRUCTURED, read_rows
+from harness.data.text import file_format
+
+# The column that plays each role, by preference.
+NAMES = {
+    "id": ("id", "task_id"),
+    "output": ("output", "outputs", "completion", "prediction", "hypothesis"),
+    "references": ("references", "reference"),
+    "source": ("source", "sources"),
+    "context": ("context",),
+    "group": ("group",),
+}
+
+
+class TextFile:
+    def __init__(self, path: Path, columns: Mapping[str, str] | None = None) -> None:
+        self.path = path
+        self._chosen = dict(columns or {})
+        for role in self._chosen.keys() - NAMES.keys():
+            raise InputError(f"a column cannot be chosen for {role!r}. {suggest(role, NAMES)}")
+        wanted = [*(name for names in NAMES.values() for name in names), "text", *self._chosen.values()]
+        self.rows = read_rows(path, wanted)
+        self.is_plain = file_format(path) not in STRUCTURED
+        self._columns = list(dict.fromkeys(name for row in self.rows for name in row))
+        if not self.rows:
+            raise InputError(f"{path}: has no texts.")
+
+    def columns(self, role: str) -> list[str]:
+        """Those that play a role: at most one, except numbered references."""
+        if self._chosen.get(role) in self._columns:
+            return [self._chosen[role]]
+        if role == "references":
+            return [name for name in self._columns if re.fullmatch(r"(?i)ref(erence)?s?[ _-]?\d*", name)]
+        folded = {name.casefold(): name for name in self._columns}
+        return [folded[name] for name in NAMES[role] if name in folded][:1]
+
+    def has(self, role: str) -> bool:
+        return bool(self.columns(role))
+
+    def values(self, role: str) -> list[list[str | None]]:
+        """Each row's texts for a role; a file with no such column may have one named `text` instead."""
+        names = self.columns(role) or [name for name in self._columns if name == "text"]
+        if not names:
+            raise InputError(
+                f"{self.path}: has no column {self._chosen.get(role, NAMES[role][0])!r}; its columns are "
+                f"{', '.join(map(repr, self._columns[:20]))}. Rename one, or choose it with --column {role}=NAME."
+            )
+        return [self._cells(row, names, number) for number, row in enumerate(self.rows, 1)]
+
+    def texts(self, role: str) -> list[str | None]:
+        found = self.values(role)
+        for number, cells in enumerate(found, 1):
+            if len(cells) != 1:
+                raise InputError(f"{self.path}: item {number} has {len(cells)} texts as its {role}; expected one.")
+        return [cells[0] for cells in found]
+
+    def ids(self) -> list[str] | None:
+        if not self.has("id"):
+            return None
+        ids = [(each or "").strip() for each in self.texts("id")]
+        if "" in ids:
+            raise InputError(f"{self.path}: item {ids.index('') + 1} has no id. Give every item one, or none.")
+        return ids
+
+    def _cells(self, row: Mapping[str, Any], names: list[str], number: int) -> list[str | None]:
+        if not any(name in row for name in names):
+            raise InputError(f"{self.path}: item {number} has no {names[0]!r}.")
+        cells = [row.get(name) for name in names]
+        flat = [item for cell in cells for item in (cell if isinstance(cell, list) else [cell])]
+        if any(isinstance(item, dict | list) for item in flat):
+            raise InputError(f"{self.path}: item {number}: {names[0]!r} must be text, not an object.")
+        return [None if item is None else str(item) for item in flat]

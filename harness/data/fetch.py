@@ -1,0 +1,72 @@
+"""Finding a pinned file in the data folder, or downloading it."""
+
+import logging
+import os
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote, urlsplit
+
+from harness.api.errors import DataError, RunError
+from harness.digest import file_sha256
+from harness.folders import cache_folder, data_folder, nearest_existing
+
+_log = logging.getLogger(__name__)
+
+
+def public_url(url: str) -> str:
+    """A URL without the parts that may hold a credential."""
+    parts = urlsplit(url)
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="", fragment="").geturl()
+
+
+def fetch(url: str, sha256: str, name: str | None) -> Path:
+    """A local file with this hash. ``name`` is its place in the data folder, as ``<set>/<file>``."""
+    relative = Path(name or f"{sha256[:12]}/{PurePosixPath(unquote(urlsplit(url).path)).name or 'data'}")
+    for candidate in _candidates(relative):
+        if candidate.is_file() and file_sha256(candidate) == sha256:
+            return candidate
+    target = data_folder() / relative
+    if target.exists():
+        _log.warning("%s does not have the pinned hash; it is left alone and the file is downloaded", target)
+    if target.exists() or not _is_writable(target.parent):
+        target = _spare_folder() / relative
+    _download(url, sha256, target)
+    return target
+
+
+def _spare_folder() -> Path:
+    return cache_folder() / "downloads"
+
+
+def _candidates(relative: Path) -> Iterator[Path]:
+    yield data_folder() / relative
+    yield _spare_folder() / relative
+    yield data_folder() / relative.name
+    # The hash is the file's identity, so a copy under another set or name serves as well.
+    similar = [path for path in data_folder().glob("*/*") if path.suffixes[-1:] == relative.suffixes[-1:]]
+    yield from sorted(similar, key=lambda path: path.name != relative.name)
+
+
+def _is_writable(folder: Path) -> bool:
+    existing = nearest_existing(folder)
+    # Root passes `os.access` whatever the mode, but a folder without write bits is meant to stay as it is.
+    return os.access(existing, os.W_OK) and bool(existing.stat().st_mode & 0o222)
+
+
+def _download(url: str, sha256: str, target: Path) -> None:
+    import pooch
+
+    shown = public_url(url)
+    _log.info("downloading %s", shown)
+    pooch.get_logger().setLevel(logging.ERROR)  # It would print the whole URL.
+    try:
+        pooch.retrieve(url, f"sha256:{sha256}", fname=target.name, path=target.parent)
+    except OSError as error:
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        reason = f"HTTP {status}" if status else error.strerror or type(error).__name__
+        raise RunError(
+            f"cannot download {shown} ({reason}). Put the file in a folder under {data_folder()}, "
+            "or set HARNESS_DATA to a folder that has it."
+        ) from None
+    except ValueError as error:
+        raise DataError(f"{shown} does not serve the pinned file: {error}") from None

@@ -1,0 +1,29 @@
+"""Where the cache and the data live."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def cache_folder() -> Path:
+    return _from_environment("HARNESS_CACHE") or _platform_cache()
+
+
+def data_folder() -> Path:
+    return _from_environment("HARNESS_DATA") or _platform_cache() / "data"
+
+
+def nearest_existing(path: Path) -> Path:
+    """The path itself, or the ancestor in which it would be created."""
+    path = path.absolute()
+    return next(place for place in (path, *path.parents) if place.exists())
+
+
+def _from_environment(variable: str) -> Path | None:
+    value = os.environ.get(variable)
+    return Path(value).expanduser() if value else None
+
+
+def _platform_cache() -> Path:
+    return platformdirs.user_cache_path("metric-harness")

@@ -1,0 +1,137 @@
+"""Entry points to pluggy to lazy records."""
+
+import functools
+import logging
+from collections import defaultdict
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.metadata import EntryPoint, entry_points
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import pluggy
+
+from harness.api import hooks
+from harness.api.errors import InputError, RunError, explain, suggest
+from harness.api.hooks import Record
+
+_log = logging.getLogger(__name__)
+KINDS = ("metrics", "models", "readers", "tasks")
+_SINGULAR = {"metrics": "metric", "models": "model adapter", "readers": "reader", "tasks": "task"}
+
+
+@dataclass(frozen=True)
+class Plugin:
+    name: str
+    distribution: str
+    version: str
+    error: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.name!r} ({self.distribution} {self.version})"
+
+
+@dataclass(frozen=True)
+class Entry:
+    record: Record
+    plugin: Plugin
+
+    def load(self) -> Any:
+        target = self.record.target
+        if not isinstance(target, str):
+            return target
+        module, _, attribute = target.partition(":")
+        try:
+            return getattr(import_module(module), attribute)
+        except Exception as error:
+            raise RunError(
+                f"plugin {self.plugin} cannot load {self.record.name!r} from {target}: {explain(error)}"
+            ) from error
+
+    def path(self) -> Path:
+        if isinstance(self.record.target, Path):
+            return self.record.target
+        package, _, file = str(self.record.target).partition(":")
+        return Path(str(files(package) / file))
+
+
+class Registry:
+    """Registers each entry point by itself: pluggy's loader stops at a broken one and skips a repeated name."""
+
+    def __init__(self) -> None:
+        self.plugins: list[Plugin] = []
+        self._entries: dict[str, dict[str, list[Entry]]] = {kind: defaultdict(list) for kind in KINDS}
+        for point in sorted(entry_points(group="harness"), key=lambda point: point.name):
+            self._register(point)
+
+    def _register(self, point: EntryPoint) -> None:
+        origin = (point.dist.name, point.dist.version) if point.dist else ("unknown", "")
+        try:
+            records = _call_hooks(point)
+        except (Exception, SystemExit) as error:
+            plugin = Plugin(point.name, *origin, explain(error))
+            _log.warning("plugin %s is broken and was skipped: %s", plugin, plugin.error)
+        else:
+            plugin = Plugin(point.name, *origin)
+            for kind, record in records:
+                self._entries[kind][record.name].append(Entry(record, plugin))
+        self.plugins.append(plugin)
+
+    def entries(self, kind: str) -> list[Entry]:
+        return [entry for _, same_name in sorted(self._entries[kind].items()) for entry in same_name]
+
+    def names(self, kind: str) -> list[str]:
+        return list(self._entries[kind])
+
+    def find(self, kind: str, name: str) -> Entry:
+        if name not in self._entries[kind]:
+            raise InputError(f"there is no {_SINGULAR[kind]} {name!r}. {suggest(name, self.names(kind))}")
+        if clash := self.clash(kind, name):
+            raise InputError(clash)
+        return self._entries[kind][name][0]
+
+    def clash(self, kind: str, name: str) -> str | None:
+        rivals = [str(entry.plugin) for entry in self._entries[kind][name]]
+        if len(rivals) < 2:
+            return None
+        return f"the {_SINGULAR[kind]} {name!r} is defined by plugins {' and '.join(rivals)}. Uninstall one."
+
+
+def _call_hooks(point: EntryPoint) -> list[tuple[str, Record]]:
+    manager = pluggy.PluginManager("harness")
+    manager.add_hookspecs(hooks)
+    manager.register(point.load(), point.name)
+    manager.check_pending()
+    found = [
+        (kind, record) for kind in KINDS for records in getattr(manager.hook, f"harness_{kind}")() for record in records
+    ]
+    for kind, record in found:
+        if not isinstance(record, Record):
+            raise TypeError(f"harness_{kind} must return harness.Record objects, not {record!r}")
+    return found
+
+
+@functools.cache
+def registry() -> Registry:
+    return Registry()
+
+
+def catalog(kind: str) -> list[dict[str, str | None]]:
+    """What is installed, of the kind ``tasks``, ``metrics``, ``models``, ``readers`` or ``plugins``.
+
+    Every item has a ``name`` and an ``error``, which is None unless the item cannot be used.
+    """
+    if kind == "plugins":
+        return [dict(vars(plugin)) for plugin in registry().plugins]
+    if kind not in KINDS:
+        raise InputError(f"cannot list {kind!r}. {suggest(kind, [*KINDS, 'plugins'])}")
+    return [
+        {
+            "name": entry.record.name,
+            "summary": entry.record.summary,
+            "plugin": entry.plugin.name,
+            "error": registry().clash(kind, entry.record.name),
+        }
+        for entry in registry().entries(kind)
+    ]

@@ -1,0 +1,90 @@
+"""Tables for a terminal."""
+
+import shutil
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from harness.result.schema import Estimate, Result
+
+
+def harmless(text: str) -> str:
+    """Names and outputs may hold escape codes, which a terminal would obey."""
+    return "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in text)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], numeric: Sequence[str] = ()) -> str:
+    drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name in header:
+        drawn.add_column(name, justify="right" if name in numeric else "left", overflow="fold")
+    for row in rows:
+        drawn.add_row(*(Text(harmless(cell)) for cell in row))
+    console = Console(width=shutil.get_terminal_size().columns if sys.stdout.isatty() else 400)
+    with console.capture() as captured:
+        console.print(drawn)
+    return "\n".join(line.rstrip() for line in captured.get().splitlines())
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:.4f}" if value == 0 or 1e-3 <= abs(value) < 1e7 else f"{value:.3e}"
+
+
+def _cells(name: str, score: Estimate) -> list[str]:
+    direction = "" if score.higher_is_better else " (lower is better)"
+    count = f"{score.n} ({score.missing} missing)" if score.missing else str(score.n)
+    return [name + direction, number(score.value), f"[{number(score.low)}, {number(score.high)}]", count]
+
+
+def scores_table(results: Sequence[Result], *, groups: bool = False) -> str:
+    several_models = len({(each.model.adapter, each.model.name) for each in results}) > 1
+    rows = []
+    for result in results:
+        model = [result.model.name] if several_models else []
+        task = result.task.name + (f" (first {result.task.limit})" if result.task.limit else "")
+        parts = {task: result.scores}
+        parts |= {f"  {group}": scores for group, scores in result.groups.items()} if groups else {}
+        rows += [[*model, part, *_cells(*score)] for part, scores in parts.items() for score in scores.items()]
+    header = ["Model"] * several_models + ["Task", "Score", "Value", "95% interval", "n"]
+    return table(header, rows, numeric=("Value", "n"))
+
+
+def suite_line(suite: Mapping[str, Any]) -> str:
+    if suite["value"] is None:
+        return harmless(f"{suite['name']}: no average ({suite.get('reason', 'it asks for none')})")
+    parts = ", ".join(
+        f"{each['task']} {each['score']}" + (f" x{each['weight']:g}" if each["weight"] != 1 else "")
+        for each in suite["tasks"]
+        if each["weight"]
+    )
+    span = f"{number(suite['value'])} [{number(suite['low'])}, {number(suite['high'])}]"
+    return harmless(f"{suite['name']}: {span}, the {suite['average']} average of {parts}")
+
+
+def result_page(result: Result) -> str:
+    """All that `show` says of one result."""
+    model, task = result.model, result.task
+    facts = {
+        "Task": f"{task.name}, version {task.version}, fingerprint {task.fingerprint[:16]}",
+        "Model": f"{model.adapter}:{model.name}" + (f" at {model.revision[:12]}" if model.revision else ""),
+        "Counts": ", ".join(f"{count} {name}" for name, count in result.counts.items()),
+        "Run": f"{result.time.started}, {result.time.seconds:g} s",
+    }
+    lines = [f"{name + ':':8}{text}" for name, text in facts.items()]
+    notes = [f"{name}: {score.signature}" for name, score in result.scores.items()]
+    for metric in result.metrics:
+        said = metric.details | metric.flags
+        notes += [f"{metric.label}: " + ", ".join(f"{k}={_brief(v)}" for k, v in said.items())] if said else []
+        notes += [metric.error] if metric.error else []
+    parts = harmless("\n".join(lines)), scores_table([result], groups=True), harmless("\n".join(notes))
+    return "\n\n".join(parts)
+
+
+def _brief(value: object) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,38 @@
+"""Opening a stored result."""
+
+import json
+import os
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from harness.api.errors import InputError
+from harness.data.text import read_text
+from harness.result.schema import RESULT, SCHEMA_VERSION, Result
+
+
+def load_result(path: str | os.PathLike[str]) -> Result:
+    """Open a `result.json`, or the folder that holds it."""
+    file = Path(path) / RESULT if Path(path).is_dir() else Path(path)
+    if not file.exists():
+        below = sorted(Path(path).glob(f"*/{RESULT}")) or sorted(Path(path).glob(f"*/*/{RESULT}"))
+        hint = f"Name one run, such as {below[-1].parent}." if below else "Name the folder that a run wrote."
+        raise InputError(f"there is no {file}. {hint}")
+    try:
+        data = json.loads(read_text(file))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{file}: not a result file, for it is not valid JSON: {error}") from None
+    version = data.get("schema_version") if isinstance(data, dict) else None
+    if isinstance(version, int) and version > SCHEMA_VERSION:
+        raise InputError(
+            f"{file}: has schema version {version}, but this release reads up to {SCHEMA_VERSION}. "
+            "Upgrade metric-harness."
+        )
+    try:
+        result = Result.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"]))
+        raise InputError(f"{file}: not a whole result file: {key}: {first['msg']}.") from None
+    result._path = file
+    return result

@@ -1,0 +1,118 @@
+"""The contents of `result.json`. docs/results.md describes them; `result.schema.json` is generated from here."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, PrivateAttr
+
+from harness.api.errors import InputError
+from harness.digest import file_sha256
+
+SCHEMA_VERSION = 1
+RESULT, SAMPLES, STATISTICS = "result.json", "samples.jsonl", "statistics.jsonl"
+
+
+class _Part(BaseModel):
+    # Keys that a later release adds within one schema version are kept, not refused.
+    model_config = ConfigDict(frozen=True, extra="allow", allow_inf_nan=False, defer_build=True)
+
+
+class Estimate(_Part):
+    """A score with its 95% interval. Null stands for a value that is undefined or not finite."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+    n: int
+    missing: int
+    higher_is_better: bool
+    signature: str
+    bounds: tuple[float, float] | None = None
+    interval: str | None = None
+
+
+class TaskRecord(_Part):
+    name: str
+    version: int
+    kind: str
+    fingerprint: str
+    limit: int | None = None
+    spec: dict[str, Any] | None = None
+
+
+class DatasetRecord(_Part):
+    rows: int
+    files: list[dict[str, Any]]
+
+
+class ModelRecord(_Part):
+    adapter: str
+    name: str
+    revision: str | None = None
+    options: dict[str, Any] = {}
+    prompt_format: str = "plain"
+    details: dict[str, Any] = {}
+
+
+class MetricRecord(_Part):
+    name: str
+    label: str
+    """Its key in the statistics file: the name, or what `as=` made it."""
+    version: int
+    options: dict[str, Any]
+    scores: list[str]
+    details: dict[str, Any] = {}
+    flags: dict[str, int] = {}
+    error: str | None = None
+
+
+class TimeRecord(_Part):
+    started: str
+    seconds: float
+    predict_seconds: float
+
+
+class Result(_Part):
+    """One model's scores on one task."""
+
+    schema_version: Literal[1]
+    kind: Literal["run"]
+    task: TaskRecord
+    dataset: DatasetRecord
+    model: ModelRecord
+    scores: dict[str, Estimate]
+    groups: dict[str, dict[str, Estimate]] = {}
+    metrics: list[MetricRecord]
+    counts: dict[str, int]
+    seeds: dict[str, int]
+    cache: dict[str, int]
+    versions: dict[str, str]
+    hardware: dict[str, Any]
+    time: TimeRecord
+    files: dict[str, str] = {}
+    rescored_from: str | None = None
+    _path: Path = PrivateAttr(Path(RESULT))
+
+    @property
+    def path(self) -> Path:
+        """Its `result.json`."""
+        return self._path
+
+    def samples(self) -> Iterator[dict[str, Any]]:
+        """The records of `samples.jsonl`, in the dataset's order."""
+        return self._records(SAMPLES)
+
+    def statistics(self) -> Iterator[dict[str, Any]]:
+        """The records of `statistics.jsonl`."""
+        return self._records(STATISTICS)
+
+    def _records(self, name: str) -> Iterator[dict[str, Any]]:
+        path = self.path.with_name(name)
+        if not path.is_file():
+            raise InputError(f"{path} is absent. This needs the whole folder that the run wrote.")
+        if file_sha256(path) != self.files.get(name):
+            raise InputError(f"{path} has changed since the run wrote it. Restore it, or run again.")
+        with path.open("rb") as file:
+            yield from map(json.loads, file)

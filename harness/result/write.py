@@ -1,0 +1,93 @@
+"""Writing a run's folder, so that a `result.json` is either whole or absent."""
+
+import contextlib
+import datetime
+import json
+import os
+import re
+import secrets
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from harness.api.errors import InputError, RunError
+from harness.digest import file_sha256
+from harness.folders import nearest_existing
+from harness.result.schema import RESULT, SAMPLES, STATISTICS, Result
+
+_LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
+
+
+def json_text(value: object, indent: int | None = None) -> str:
+    """Strict JSON that stays one line even for a reader that splits at Unicode's line separators."""
+    text = json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent)
+    text = _LINE_BREAKS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+    return text.encode(errors="backslashreplace").decode()  # A lone surrogate becomes its JSON escape.
+
+
+def slug(name: str) -> str:
+    """A name as one harmless component of a path."""
+    safe = re.sub(r"[^\w.@+-]+", "_", name).encode()[-120:].decode(errors="ignore")
+    return safe.strip("._-") or "unnamed"
+
+
+def task_folder(out: Path, adapter: str, model: str, task: str) -> Path:
+    is_path = adapter == "file" or Path(model).is_absolute()
+    return out / slug(Path(model).name if is_path else model) / slug(task)
+
+
+def check_writable(folder: Path) -> None:
+    """Try a real write: permissions alone do not show a read-only mount or a full disk."""
+    try:
+        with tempfile.TemporaryFile(dir=nearest_existing(folder), buffering=0) as probe:
+            probe.write(b"probe")
+    except OSError as error:
+        raise InputError(f"cannot write results to {folder}: {error.strerror}. Choose another with --out.") from None
+
+
+def write_result(
+    parent: Path, result: Result, samples: Iterable[dict[str, Any]], statistics: Iterable[dict[str, Any]]
+) -> Result:
+    with _run_folder(parent, RESULT) as (draft, final):
+        _write(draft.with_name(SAMPLES), map(json_text, samples))
+        _write(draft.with_name(STATISTICS), map(json_text, statistics))
+        hashes = {name: file_sha256(draft.with_name(name)) for name in (SAMPLES, STATISTICS)}
+        result = result.model_copy(update={"files": hashes})
+        _write(draft, [json_text(result.model_dump(), indent=2)])
+    result._path = final
+    return result
+
+
+def write_summary(parent: Path, name: str, summary: dict[str, Any]) -> Path:
+    with _run_folder(parent, name) as (draft, final):
+        _write(draft, [json_text(summary, indent=2)])
+    return final
+
+
+@contextlib.contextmanager
+def _run_folder(parent: Path, name: str) -> Iterator[tuple[Path, Path]]:
+    """The draft and the final path of a folder's main file, which takes its name only when all is in place."""
+    run = f"{datetime.datetime.now(datetime.UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}"
+    hidden, folder = parent / f".{run}.partial", parent / run
+    try:
+        hidden.mkdir(parents=True)
+        yield hidden / "draft", folder / name
+        hidden.rename(folder)
+        (folder / "draft").rename(folder / name)
+    except OSError as error:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise RunError(
+            f"cannot write the result to {parent}: {error.strerror}. Free some space or choose another --out, "
+            "and run again: answers in the cache are not computed twice."
+        ) from error
+    finally:
+        shutil.rmtree(hidden, ignore_errors=True)
+
+
+def _write(path: Path, lines: Iterable[str]) -> None:
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(line + "\n" for line in lines)
+        file.flush()
+        os.fsync(file.fileno())

@@ -1,0 +1,88 @@
+"""Finished work, in one SQLite file that several runs can share.
+
+Each batch is one transaction, so a killed run loses at most the batch in flight.
+"""
+
+import contextlib
+import json
+import sqlite3
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from harness.api.errors import RunError
+
+FORMAT_VERSION = 1
+_PATIENCE_SECONDS = 120
+_KEYS_A_QUERY = 500
+
+
+class Cache:
+    """JSON values by key. With no path it lives in memory, and still keeps one run from repeating itself."""
+
+    def __init__(self, path: Path | None) -> None:
+        self.path = path
+        with self._explained():
+            if path:
+                path.parent.mkdir(parents=True, exist_ok=True)
+            self._connection = sqlite3.connect(path or ":memory:", timeout=_PATIENCE_SECONDS)
+            self._prepare()
+
+    def _prepare(self) -> None:
+        (version,) = self._connection.execute("PRAGMA user_version").fetchone()
+        if version > FORMAT_VERSION:
+            raise RunError(f"the cache {self.path} is from a later release. Upgrade, or set HARNESS_CACHE.")
+        self._use_write_ahead_log()
+        self._connection.execute("PRAGMA synchronous = NORMAL")
+        if version == 0:
+            self._connection.executescript(
+                "BEGIN IMMEDIATE;"
+                "CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value TEXT NOT NULL);"
+                f"PRAGMA user_version = {FORMAT_VERSION}; COMMIT"
+            )
+
+    def _use_write_ahead_log(self) -> None:
+        """SQLite does not wait for the lock that this switch takes, and two new runs may race for it."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while True:
+            try:
+                self._connection.execute("PRAGMA journal_mode = WAL")
+            except sqlite3.OperationalError as error:
+                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.02)
+            else:
+                return
+
+    def get(self, keys: Sequence[str]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        with self._explained():
+            for start in range(0, len(keys), _KEYS_A_QUERY):
+                some = keys[start : start + _KEYS_A_QUERY]
+                query = f"SELECT key, value FROM entries WHERE key IN ({','.join('?' * len(some))})"
+                found.update((key, json.loads(value)) for key, value in self._connection.execute(query, some))
+        return found
+
+    def put(self, entries: Mapping[str, Any]) -> None:
+        rows = [(key, json.dumps(value, separators=(",", ":"))) for key, value in entries.items()]
+        with self._explained(), self._connection:
+            self._connection.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", rows)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            code = getattr(error, "sqlite_errorname", "")
+            if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+                remedy = "It is damaged: move it away, or pass --no-cache."
+            elif code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+                remedy = "The disk may be full. Free some space and run again: what it holds is kept."
+            else:
+                remedy = "Set HARNESS_CACHE to a folder that you can write, or pass --no-cache."
+            reason = getattr(error, "strerror", None) or error
+            raise RunError(f"cannot use the cache {self.path}: {reason}. {remedy}") from error

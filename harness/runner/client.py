@@ -1,0 +1,132 @@
+"""A model behind the cache."""
+
+import contextlib
+import dataclasses
+import functools
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from harness.api.errors import HarnessError, InputError, RunError, explain
+from harness.api.model import Identity, Model
+from harness.api.requests import Generation, GenerationRequest, Likelihood, LikelihoodRequest
+from harness.api.resources import Resources
+from harness.data.fetch import public_url
+from harness.data.rows import plain_data
+from harness.digest import changed_fields, digest
+from harness.registry import Plugin
+from harness.result.schema import ModelRecord
+from harness.runner.memo import Memo
+
+_SECRET_NAME = re.compile(r"(?i)(^|[_.-])(api_?key|key|token|secret|password|authorization)$")
+_URL = re.compile(r"[a-z]+://[^\s,]+")
+
+
+def without_secrets(value: Any) -> Any:
+    """Options as a result may hold them: no credentials in URLs, nor under a name that suggests one."""
+    if isinstance(value, Mapping):
+        return {
+            key: without_secrets(item)
+            for key, item in value.items()
+            if not (isinstance(item, str) and _SECRET_NAME.search(key))
+        }
+    if isinstance(value, list):
+        return [without_secrets(item) for item in value]
+    if isinstance(value, str):
+        value = re.sub(r"(?i),\s*\w*(api_?key|token|secret|password)\s*=[^,]*", "", value)
+        return _URL.sub(lambda url: public_url(url[0]), value)
+    return value
+
+
+class Client:
+    def __init__(self, adapter: str, model: Model, plugin: Plugin | None, memo: Memo, resources: Resources) -> None:
+        self.adapter = adapter
+        self.model = model
+        self.plugin = plugin
+        self.label = f"{adapter}:{without_secrets(model.name)}"
+        self._memo = memo
+        self._resources = resources
+        self._has_run = False
+
+    def require(self, capability: str) -> None:
+        if getattr(type(self.model), capability, None) is getattr(Model, capability, None):
+            raise InputError(f"{self.label} cannot do `{capability}`, which this needs. Use another adapter.")
+
+    @functools.cached_property
+    def identity(self) -> Identity:
+        with self._explained():
+            return self.model.identify(self._resources)
+
+    @property
+    def signature(self) -> str:
+        options = self.model.options
+        chosen = options.model_dump(mode="json", exclude_defaults=True, exclude=set(options.neutral))
+        revision = f"@{self.identity.revision[:12]}" if self.identity.revision else ""
+        shown = without_secrets(chosen).items()
+        return self.label + revision + "".join(f",{key}={value}" for key, value in shown)
+
+    def record(self) -> ModelRecord:
+        return ModelRecord(
+            adapter=self.adapter,
+            name=without_secrets(self.model.name),
+            revision=self.identity.revision,
+            options=without_secrets(self.model.options.model_dump(mode="json")),
+            prompt_format=self.identity.prompt_format,
+            details=dict(self.describe()),
+        )
+
+    def describe(self) -> Mapping[str, Any]:
+        """Cached beside the answers, so that a run that needs no new answer loads nothing."""
+        key = digest(self._space("describe"))
+        known = {} if self._has_run else self._memo.cache.get([key])
+        if not known:
+            with self._explained():
+                known = {key: plain_data(self.model.describe())}
+            self._memo.cache.put(known)
+        return dict(known[key])
+
+    def generate(self, requests: Sequence[GenerationRequest]) -> list[Generation]:
+        # A greedy answer does not depend on the seed, so its draws are one request.
+        asked = [each if each.temperature else dataclasses.replace(each, seed=0) for each in requests]
+        return [Generation(**answer) for answer in self._ask("generate", asked)]
+
+    def loglikelihood(self, requests: Sequence[LikelihoodRequest]) -> list[Likelihood]:
+        answers = self._ask("loglikelihood", requests)
+        return [Likelihood(**dict(answer, logprobs=tuple(answer["logprobs"]))) for answer in answers]
+
+    def _space(self, capability: str) -> object:
+        return ["model", self.adapter, self.model.version, self.identity.key, capability]
+
+    def _ask(self, capability: str, requests: Sequence[Any]) -> list[dict[str, Any]]:
+        def compute(absent: list[Any]) -> Iterator[dict[int, dict[str, Any]]]:
+            self._has_run = True
+            with self._explained():
+                for batch in getattr(self.model, capability)(absent):
+                    yield {index: _stored(absent[index], answer) for index, answer in batch.items()}
+            self.describe()
+
+        self.require(capability)
+        space = self._space(capability)
+        return self._memo.compute(space, requests, compute, label=self.label, keep=lambda a: "error" not in a)
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except HarnessError:
+            raise
+        except Exception as error:
+            raise RunError(f"{self.label} failed: {without_secrets(explain(error))}") from error
+
+
+def _stored(request: Any, answer: Any) -> dict[str, Any]:
+    """An answer as JSON, held to the rules that an adapter might not keep."""
+    if isinstance(answer, Generation) and (end := request.stop_index(answer.text)) is not None:
+        answer = dataclasses.replace(answer, text=answer.text[:end], finish_reason="stop")
+    if isinstance(answer, Likelihood) and not answer.error:
+        if any(map(math.isnan, answer.logprobs)):
+            answer = Likelihood((), error="the model gave NaN; try a wider dtype")
+        elif request.text and not answer.logprobs:
+            answer = Likelihood((), error="no token of the text was scored")
+    return changed_fields(answer)

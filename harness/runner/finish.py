@@ -1,0 +1,146 @@
+"""Answered samples to a stored result: the path that `run`, `score` and `rescore` share."""
+
+import datetime
+import logging
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from harness.api.errors import HarnessError
+from harness.result.schema import SCHEMA_VERSION, DatasetRecord, ModelRecord, Result, TaskRecord, TimeRecord
+from harness.result.write import task_folder, write_result
+from harness.runner import environment
+from harness.runner.client import Client
+from harness.runner.grade import Graded, grade
+from harness.runner.metrics import Bound
+from harness.runner.predict import Answered
+from harness.runner.records import to_record
+from harness.runner.session import Session
+from harness.stats import intervals
+
+_log = logging.getLogger(__name__)
+_WARNINGS = {
+    "failed": "have an answer that failed, and is left out",
+    "truncated": "had a text shortened to fit a model's window",
+    "finish_length": "reached `max_tokens` before a stop",
+    "unfinished_thinking": "ended inside <think>, and count as empty",
+    "empty_output": "have an empty output",
+    "empty_reference": "have an empty reference",
+    "not_extracted": "hold no answer that `extract` can find, and count as empty",
+}
+
+
+class Clock:
+    """Times one task, and counts its use of the cache."""
+
+    def __init__(self, session: Session) -> None:
+        self.started = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
+        self._start = time.perf_counter()
+        session.memo.counts.clear()
+
+    def seconds(self) -> float:
+        return round(time.perf_counter() - self._start, 3)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A result before it is measured."""
+
+    task: TaskRecord
+    dataset: DatasetRecord
+    model: ModelRecord
+    answered: Sequence[Answered]
+    clock: Clock
+    subject: Client | None = None
+    seeds: dict[str, int] = field(default_factory=dict)
+    earlier: Result | None = None
+    """The result that is being scored again."""
+
+
+def finish(
+    session: Session, draft: Draft, metrics: Sequence[Bound], out: Path, kept: Sequence[Graded] = ()
+) -> tuple[Result | None, HarnessError | None]:
+    """The stored result, and why it is not whole. Nothing is stored if it would hold nothing worth keeping."""
+    predict_seconds = draft.clock.seconds()
+    fresh = [grade(each, draft.answered, draft.task.fingerprint, session.memo) for each in metrics]
+    failures = [each.failure for each in fresh if each.failure]
+    for failure in failures[1:]:
+        _log.error("%s: %s", draft.task.name, failure)
+    if all(each.record.error for each in fresh) and (session.is_cached or not draft.subject):
+        return None, failures[0]
+    graded = [*kept, *fresh]
+    groups: dict[str, dict[str, Any]] = {}
+    for each in graded:
+        for group, scores in each.groups.items():
+            groups.setdefault(group, {}).update(scores)
+    result = Result(
+        schema_version=SCHEMA_VERSION,
+        kind="run",
+        task=draft.task,
+        dataset=draft.dataset,
+        model=draft.model,
+        scores={name: estimate for each in graded for name, estimate in each.scores.items()},
+        groups=groups,
+        metrics=[each.record for each in graded],
+        counts=_counts(draft.answered, graded),
+        seeds=draft.seeds | {"bootstrap": intervals.SEED},
+        cache={"reused": 0, "computed": 0} | session.memo.counts,
+        versions=environment.versions(metrics, draft.subject),
+        hardware=environment.hardware(),
+        time=TimeRecord(started=draft.clock.started, seconds=draft.clock.seconds(), predict_seconds=predict_seconds),
+    )
+    if draft.earlier:
+        versions = draft.earlier.versions | result.versions
+        result = result.model_copy(update={"rescored_from": draft.earlier.path.parent.name, "versions": versions})
+    _warn(result, draft.answered)
+    folder = task_folder(out, draft.model.adapter, draft.model.name, draft.task.name)
+    stored = write_result(folder, result, _samples(draft.answered, graded), _statistics(draft.answered, graded))
+    return stored, failures[0] if failures else None
+
+
+def _counts(answered: Sequence[Answered], graded: Sequence[Graded]) -> dict[str, int]:
+    counts = Counter({"samples": len(answered), "truncated": 0, "failed": 0})
+    measured = [each.measurements for each in graded if each.measurements]
+    for index, one in enumerate(answered):
+        flags = set(one.flags)
+        if any("truncated" in measurements[index].flags for measurements in measured):
+            flags.add("truncated")
+        if one.sample.references and not any(text.strip() for text in one.sample.references):
+            flags.add("empty_reference")
+        counts.update(flags)
+    return dict(counts)
+
+
+def _warn(result: Result, answered: Sequence[Answered]) -> None:
+    name, total = result.task.name, len(answered)
+    for flag, count in result.counts.items():
+        if count and flag != "samples":
+            _log.warning("%s: %d of %d samples %s", name, count, total, _WARNINGS.get(flag, f"are marked {flag}"))
+    for metric in result.metrics:
+        missing = max((result.scores[score].missing for score in metric.scores), default=0)
+        if missing:
+            _log.warning("%s: %s leaves out %d of %d samples as missing", name, metric.label, missing, total)
+
+
+def _samples(answered: Sequence[Answered], graded: Sequence[Graded]) -> Iterator[dict[str, Any]]:
+    graded = [each for each in graded if each.measurements]
+    for index, one in enumerate(answered):
+        record = to_record(one)
+        record["scores"] = {k: v for each in graded for k, v in each.sample_scores[index].items()}
+        measurements = {each.record.label: each.measurements[index] for each in graded}
+        if details := {label: each.details for label, each in measurements.items() if each.details}:
+            record["details"] = details
+        if flags := {label: each.flags for label, each in measurements.items() if each.flags}:
+            record["metric_flags"] = flags
+        yield record
+
+
+def _statistics(answered: Sequence[Answered], graded: Sequence[Graded]) -> Iterator[dict[str, Any]]:
+    graded = [each for each in graded if each.measurements]
+    for index, one in enumerate(answered):
+        group = {} if one.sample.group is None else {"group": one.sample.group}
+        rows = {each.record.label: each.measurements[index].row for each in graded}
+        yield {"id": one.sample.id, **group, "rows": rows}

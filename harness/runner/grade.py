@@ -1,0 +1,101 @@
+"""One metric's part of a result."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness.api.errors import HarnessError, InputError, RunError, explain
+from harness.api.metric import Measurement
+from harness.data.rows import plain_data
+from harness.digest import digest
+from harness.result.schema import Estimate, MetricRecord
+from harness.runner.client import without_secrets
+from harness.runner.measure import measure
+from harness.runner.memo import Memo
+from harness.runner.metrics import Bound
+from harness.runner.predict import Answered
+from harness.runner.summarize import Summary, finite, values_of
+
+_LONGEST_FIELD = 120
+
+
+@dataclass
+class Graded:
+    record: MetricRecord
+    scores: dict[str, Estimate] = field(default_factory=dict)
+    groups: dict[str, dict[str, Estimate]] = field(default_factory=dict)
+    measurements: Sequence[Measurement] = ()
+    sample_scores: Sequence[Mapping[str, float | None]] = ()
+    failure: HarnessError | None = None
+
+
+def grade(bound: Bound, answered: Sequence[Answered], fingerprint: str, memo: Memo) -> Graded:
+    """A metric that raises is recorded as failed, so that the other metrics' work is not lost with it."""
+    try:
+        return _grade(bound, answered, fingerprint, memo)
+    except Exception as error:
+        kind = InputError if isinstance(error, InputError) else RunError
+        failure = kind(f"the metric {bound.label} failed: {without_secrets(explain(error))}")
+        failure.__cause__ = error
+        return Graded(_record(bound, scores=[], error=str(failure)), failure=failure)
+
+
+def _grade(bound: Bound, answered: Sequence[Answered], fingerprint: str, memo: Memo) -> Graded:
+    metric = bound.metric
+    measurements = measure(metric, answered, memo)
+    rows = [each.row for each in measurements]
+    each = [values_of(metric, [] if row is None else [row]) for row in rows]
+    whole = Summary(metric, rows, each)
+    names = {score: bound.shown(score.name) for score in whole.scores}
+    signatures = {score: _signature(bound, score.name, fingerprint) for score in whole.scores}
+
+    def estimates(summary: Summary) -> dict[str, Estimate]:
+        return {names[s]: Estimate(**summary.estimate(s), signature=signatures[s]) for s in whole.scores}
+
+    members = defaultdict(list)
+    for index, one in enumerate(answered):
+        if one.sample.group is not None:
+            members[one.sample.group].append(index)
+    groups = {
+        group: estimates(Summary(metric, [rows[i] for i in indices], [each[i] for i in indices]))
+        for group, indices in members.items()
+    }
+    declared = {score.name for score in metric.scores()}
+    details = {key: value for key, value in whole.values.items() if key not in declared} | dict(metric.describe())
+    flags = Counter(flag for one in measurements for flag in one.flags)
+    record = _record(bound, scores=list(names.values()), details=plain_data(details), flags=flags)
+    own = [{name: finite(values.get(score.name)) for score, name in names.items()} for values in each]
+    graded = Graded(record, estimates(whole), groups, measurements, own)
+    if not any(estimate.value is not None for estimate in graded.scores.values()):
+        cause = next((f" The first error: {one.error}." for one in answered if one.error), "")
+        graded.failure = RunError(f"the metric {bound.label} has no value: nothing could be measured.{cause}")
+    return graded
+
+
+def _record(bound: Bound, **outcome: Any) -> MetricRecord:
+    metric = bound.metric
+    options = without_secrets(metric.options.model_dump(mode="json", by_alias=True))
+    return MetricRecord(name=metric.name, label=bound.label, version=metric.version, options=options, **outcome)
+
+
+def _signature(bound: Bound, score: str, fingerprint: str) -> str:
+    metric = bound.metric
+    fields: dict[str, Any] = {"metric": f"{metric.name}.v{metric.version}"}
+    if score != metric.name:
+        fields["score"] = score
+    fields |= without_secrets(plain_data(metric.signature(score)))
+    if bound.lender.lent:
+        fields["model"] = " ".join(client.signature for client in bound.lender.lent)
+    shown = [f"{key}:{value if key == 'model' else _short(value)}" for key, value in fields.items()]
+    return "|".join([*shown, f"task:{fingerprint[:16]}"])
+
+
+def _short(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list) and not any("," in str(item) for item in value):
+        value = ",".join(map(_short, value))
+    text = "none" if value is None else str(value)
+    is_readable = len(text) <= _LONGEST_FIELD and text.isprintable() and "|" not in text
+    return text if is_readable else f"#{digest(text)[:12]}"

@@ -1,0 +1,81 @@
+"""One task with its model and metrics: checked first, then run."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.api.errors import HarnessError, InputError
+from harness.api.metric import TaskInfo
+from harness.api.requests import Generation
+from harness.api.resources import ModelClient
+from harness.digest import digest
+from harness.result.schema import DatasetRecord, Result, TaskRecord
+from harness.runner import metrics, predict
+from harness.runner.client import Client
+from harness.runner.file_model import FileModel
+from harness.runner.finish import Clock, Draft, finish
+from harness.runner.metrics import Chosen
+from harness.runner.session import Session
+from harness.spec.task import LoadedTask, TaskFile
+
+
+class Job:
+    """Making one checks the spec; ``load`` checks it against the data. Neither loads a model."""
+
+    def __init__(self, session: Session, file: TaskFile, model: Client | None, added: Sequence[Chosen]) -> None:
+        self.session = session
+        self.file = file
+        self.name = file.spec.name
+        self.model = model
+        replaced = {each.label for each in added}
+        chosen = [each for each in map(Chosen, file.metrics) if each.label not in replaced] + list(added)
+        if not chosen:
+            raise InputError(f"{file.document.place('metrics')}: the task has no metric. Add one, or pass --metric.")
+        self.metrics = metrics.bind(session, chosen, self._subject)
+        self._stored: list[list[Generation]] | None = None
+        kind = file.spec.kind
+        if model and not (kind == "generate" and isinstance(model.model, FileModel)):
+            model.require("generate" if kind == "generate" else "loglikelihood")
+
+    def _subject(self, capability: str) -> ModelClient:
+        if self.model:
+            self.model.require(capability)
+        # With no model, the task is only being validated, and nothing will be asked of it.
+        return self.model  # type: ignore[return-value]
+
+    def load(self, limit: int | None) -> LoadedTask:
+        task = self.file.load(limit)
+        task.content  # noqa: B018 - Renders the program template, which may be wrong too.
+        draws = self.file.spec.generation.samples
+        if self.model and isinstance(self.model.model, FileModel):
+            self._stored = self.model.model.answers(task.ids, len(task.items))
+            if self.model.model.options.stop:
+                self._stored = predict.cut_at_stops(task, self._stored)
+            draws = min(map(len, self._stored))
+        info = TaskInfo(self.file.spec.kind, [item.sample for item in task.items], draws)
+        metrics.check(self.metrics, info, self.file.fields)
+        return task
+
+    def run(self, task: LoadedTask, model: Client, out: Path) -> tuple[Result | None, HarnessError | None]:
+        clock, spec = Clock(self.session), self.file.spec
+        answered = self._predict(task, model)
+        record = TaskRecord(
+            name=spec.name,
+            version=spec.version,
+            kind=spec.kind,
+            fingerprint=digest([spec.version, task.content, model.identity.prompt_format]),
+            limit=len(task.items) if len(task.items) < len(task.ids) else None,
+            spec=self.file.resolved(),
+        )
+        seeds = {"generation": spec.generation.seed} if spec.kind == "generate" else {}
+        seeds |= {"fewshot": spec.fewshot.seed} if spec.fewshot else {}
+        dataset = DatasetRecord(rows=len(task.ids), files=task.files)
+        draft = Draft(record, dataset, model.record(), answered, clock, model, seeds)
+        return finish(self.session, draft, self.metrics, out)
+
+    def _predict(self, task: LoadedTask, model: Client) -> list[predict.Answered]:
+        kind = self.file.spec.kind
+        if kind == "generate":
+            return predict.with_outputs(task, self._stored or predict.generate(task, model))
+        if any("likelihoods" in each.metric.needs(kind) for each in self.metrics):
+            return predict.with_likelihoods(task, model)
+        return [predict.Answered(item.sample) for item in task.items]

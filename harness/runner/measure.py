@@ -1,0 +1,95 @@
+"""Answered samples to rows of numbers."""
+
+import dataclasses
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from harness.api.errors import RunError
+from harness.api.metric import Measurement, Metric
+from harness.api.options import significant
+from harness.api.sample import Sample
+from harness.data.rows import plain_data
+from harness.digest import changed_fields, digest
+from harness.runner.memo import Memo, progress
+from harness.runner.predict import Answered
+
+_MISSING = Measurement(None)
+
+
+def measure(metric: Metric, answered: Sequence[Answered], memo: Memo) -> list[Measurement]:
+    """One measurement for each sample; that of a sample without an answer has no row."""
+    samples = [each.sample for each in answered if not each.is_missing]
+    metric.prepare(samples)
+    units = [[] if each.is_missing else _units(metric, each.sample) for each in answered]
+    flat = [unit for some in units for unit in some]
+    found = _through_cache(metric, flat, samples, memo) if metric.costly else _directly(metric, flat)
+    if len(widths := {len(each.row) for each in found if each.row is not None}) > 1:
+        raise RunError(f"its rows must have one length, not {sorted(widths)}")
+    remaining = iter(found)
+    return [_averaged([next(remaining) for _ in some]) for some in units]
+
+
+def _units(metric: Metric, sample: Sample) -> list[Sample]:
+    if metric.all_draws or len(sample.outputs) < 2:
+        return [sample]
+    return [
+        dataclasses.replace(sample, outputs=(output,), programs=sample.programs[draw : draw + 1])
+        for draw, output in enumerate(sample.outputs)
+    ]
+
+
+def _batches(metric: Metric, units: Sequence[Sample]) -> Iterator[tuple[int, list[Measurement]]]:
+    for start in range(0, len(units), metric.batch_size):
+        batch = units[start : start + metric.batch_size]
+        found = [_checked(each) for each in metric.measure(batch)]
+        if len(found) != len(batch):
+            raise RunError(f"it gave {len(found)} rows for {len(batch)} samples")
+        yield start, found
+
+
+def _directly(metric: Metric, units: Sequence[Sample]) -> list[Measurement]:
+    found: list[Measurement] = []
+    with progress(metric.name, len(units)) as bar:
+        for _, batch in _batches(metric, units):
+            found += batch
+            bar.update(len(batch))
+    return found
+
+
+def _through_cache(metric: Metric, units: list[Sample], corpus: list[Sample], memo: Memo) -> list[Measurement]:
+    def compute(absent: list[Sample]) -> Iterator[dict[int, dict[str, Any]]]:
+        for start, batch in _batches(metric, absent):
+            yield dict(enumerate(map(changed_fields, batch), start))
+
+    signatures = [plain_data(metric.signature(score.name)) for score in metric.scores()]
+    sees_corpus = type(metric).prepare is not Metric.prepare
+    space = ["metric", metric.name, metric.version, significant(metric.options), signatures]
+    space.append(digest(corpus) if sees_corpus else None)
+    stored = memo.compute(space, units, compute, label=metric.name, keep=lambda row: row["row"] is not None)
+    return [Measurement(**each) for each in stored]
+
+
+def _checked(given: Sequence[float] | Measurement | None) -> Measurement:
+    """A row of plain numbers. One NaN would spoil every total, so such a row is missing instead."""
+    found = given if isinstance(given, Measurement) else Measurement(given)
+    details, flags = plain_data(found.details), tuple(found.flags)
+    if found.row is None:
+        return Measurement(None, details, flags)
+    row = tuple(int(value) if isinstance(value, int) else float(value) for value in found.row)
+    if not all(map(math.isfinite, row)):
+        return Measurement(None, details, (*flags, "not_finite"))
+    return Measurement(row, details, flags)
+
+
+def _averaged(draws: list[Measurement]) -> Measurement:
+    """Draws of one sample are not independent, so they make one row."""
+    if len(draws) < 2:
+        return draws[0] if draws else _MISSING
+    rows = [each.row for each in draws if each.row is not None]
+    details = [each.details for each in draws]
+    return Measurement(
+        tuple(math.fsum(column) / len(rows) for column in zip(*rows, strict=True)) if rows else None,
+        {"draws": details} if any(details) else None,
+        sorted({flag for each in draws for flag in each.flags}),
+    )

@@ -1,0 +1,50 @@
+"""An answered sample as a line of `samples.jsonl`, and back. The line holds all that a metric can read."""
+
+import math
+from typing import Any
+
+from harness.api.requests import Likelihood
+from harness.api.sample import Sample
+from harness.data.rows import plain_data
+from harness.runner.predict import Answered
+
+_TEXTS = ("group", "source", "context", "tests", "entry_point", "text", "original_text")
+_LISTS = ("programs", "choices", "answers")
+
+
+def to_record(answered: Answered) -> dict[str, Any]:
+    sample = answered.sample
+    record: dict[str, Any] = {
+        "id": sample.id,
+        "prompt": sample.prompt,
+        "outputs": answered.raw,
+        "references": sample.references,
+        "loglikelihoods": [plain_data(each.total) for each in sample.likelihoods],
+    }
+    if sample.outputs != answered.raw:
+        record["extracted"] = sample.outputs
+    if sample.likelihoods:
+        record["token_logprobs"] = [plain_data(each.logprobs) for each in sample.likelihoods]
+        record["greedy"] = [each.greedy for each in sample.likelihoods]
+    record |= {name: value for name in _TEXTS if (value := getattr(sample, name)) is not None}
+    record |= {name: value for name in (*_LISTS, "row") if (value := getattr(sample, name))}
+    return record | {name: value for name in ("flags", "error") if (value := getattr(answered, name))}
+
+
+def from_record(record: dict[str, Any]) -> Answered:
+    flags = tuple(record.get("flags", ()))
+    likelihoods = tuple(
+        Likelihood(tuple(-math.inf if each is None else each for each in logprobs), greedy, "truncated" in flags)
+        for logprobs, greedy in zip(record.get("token_logprobs", ()), record.get("greedy", ()), strict=True)
+    )
+    fields: dict[str, Any] = {name: record.get(name) for name in _TEXTS}
+    fields |= {name: tuple(record.get(name, ())) for name in (*_LISTS, "references")}
+    sample = Sample(
+        id=record["id"],
+        prompt=record["prompt"],
+        row=record.get("row", {}),
+        outputs=tuple(record.get("extracted", record["outputs"])),
+        likelihoods=likelihoods,
+        **fields,
+    )
+    return Answered(sample, tuple(record["outputs"]), flags, record.get("error"))

@@ -1,0 +1,134 @@
+"""`run` and `validate`."""
+
+import logging
+import os
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+from harness.api.errors import DataError, HarnessError, InputError, RunError
+from harness.api.model import Model
+from harness.api.options import ModelRef
+from harness.result.schema import Result
+from harness.result.write import check_writable, task_folder
+from harness.runner.client import Client
+from harness.runner.job import Job
+from harness.runner.metrics import Chosen, MetricRef, choose
+from harness.runner.outcome import Results, conclude
+from harness.runner.session import Session
+from harness.runner.suite import check_scores, store_average
+from harness.spec.find import SuiteFile, find
+from harness.spec.selector import Origin
+from harness.spec.task import LoadedTask, TaskFile, origin_in
+
+_log = logging.getLogger(__name__)
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def run(
+    tasks: PathLike | Iterable[PathLike],
+    model: ModelRef | Model | None = None,
+    *,
+    metrics: MetricRef | Iterable[MetricRef] = (),
+    limit: int | None = None,
+    out: PathLike = "results",
+    cache: bool = True,
+    allow: Collection[str] = (),
+) -> Results:
+    """Run tasks and suites on a model, and store one result for each task under ``out``.
+
+    ``metrics`` add to each task's own, and replace those of the same name. Every task is checked before any
+    model loads. If some then fail, the others still run, and ``PartialRunError`` carries their results.
+    """
+    if limit is not None and limit < 1:
+        raise InputError(f"the limit must be 1 or more, not {limit}.")
+    folder = Path(out).expanduser()
+    check_writable(folder)
+    with Session(cache=cache, allow=allow) as session:
+        plan = _Plan(session, tasks, model, choose(metrics))
+        for job in plan.jobs:
+            if not job.model:
+                raise InputError(f"{job.name}: no model is named. Pass --model, such as hf:distilbert/distilgpt2.")
+        failures: dict[Job, HarnessError] = {}
+        loaded: dict[Job, LoadedTask] = {}
+        for job in plan.jobs:
+            try:
+                loaded[job] = job.load(limit)
+            except (DataError, RunError) as error:
+                failures[job] = error
+        stored = _run_each(loaded, folder, failures)
+    results = Results()
+    results.extend(stored.values())
+    for suite, jobs in plan.suites:
+        if not failures.keys() & set(jobs):
+            results.suites.append(store_average(suite, [stored[job] for job in jobs], folder))
+    return conclude(results, {job.name: error for job, error in failures.items()})
+
+
+def validate(
+    tasks: PathLike | Iterable[PathLike],
+    model: ModelRef | Model | None = None,
+    *,
+    metrics: MetricRef | Iterable[MetricRef] = (),
+    allow: Collection[str] = (),
+) -> list[tuple[str, int]]:
+    """Make every check that ``run`` makes before it loads a model. Returns each task's name and size."""
+    with Session(cache=False, allow=allow) as session:
+        return [(job.name, len(job.load(None).items)) for job in _Plan(session, tasks, model, choose(metrics)).jobs]
+
+
+def _run_each(loaded: dict[Job, LoadedTask], out: Path, failures: dict[Job, HarnessError]) -> dict[Job, Result]:
+    stored = {}
+    for number, (job, task) in enumerate(loaded.items(), 1):
+        assert job.model
+        if len(loaded) > 1:
+            _log.info("%s (%d of %d)", job.name, number, len(loaded))
+        try:
+            check_writable(task_folder(out, job.model.adapter, job.model.model.name, job.name))
+            result, failure = job.run(task, job.model, out)
+        except HarnessError as error:
+            result, failure = None, error
+        if result:
+            stored[job] = result
+        if failure:
+            failures[job] = failure
+    return stored
+
+
+class _Plan:
+    """The jobs that some TASK arguments stand for. A task that is named twice runs once."""
+
+    def __init__(
+        self,
+        session: Session,
+        tasks: PathLike | Iterable[PathLike],
+        model: ModelRef | Model | None,
+        added: Sequence[Chosen],
+    ) -> None:
+        self._session = session
+        self._added = added
+        self._model = None if model is None else session.client(model, Origin.user("model"))
+        self._jobs: dict[tuple[Path, Client | None], Job] = {}
+        self.suites: list[tuple[SuiteFile, list[Job]]] = []
+        for name in [tasks] if isinstance(tasks, str | os.PathLike) else tasks:
+            found = find(name)
+            if isinstance(found, TaskFile):
+                self._job(found, self._model)
+                continue
+            shared = self._model or self._named_in(found)
+            jobs = [self._job(task, shared) for task in found.tasks]
+            check_scores(found, jobs)
+            self.suites.append((found, jobs))
+        self.jobs = list(self._jobs.values())
+
+    def _named_in(self, file: TaskFile | SuiteFile) -> Client | None:
+        if file.spec.model is None:
+            return None
+        return self._session.client(file.spec.model, origin_in(file.document, "model"))
+
+    def _job(self, file: TaskFile, model: Client | None) -> Job:
+        model = model or self._named_in(file)
+        key = (file.document.path.resolve(), model)
+        if key not in self._jobs:
+            self._jobs[key] = Job(self._session, file, model, self._added)
+        return self._jobs[key]

@@ -1,0 +1,106 @@
+"""`score`: metrics on texts that already exist."""
+
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from harness.api.errors import HarnessError, InputError
+from harness.api.metric import TaskInfo
+from harness.digest import digest
+from harness.result.schema import DatasetRecord, ModelRecord, Result, TaskRecord
+from harness.result.write import check_writable
+from harness.runner.finish import Clock, Draft, finish
+from harness.runner.metrics import MetricRef, bind, check, choose
+from harness.runner.outcome import Results, conclude
+from harness.runner.run import PathLike
+from harness.runner.session import Session
+from harness.runner.texts import Column, Texts, join
+from harness.spec.task import asked
+
+
+def score(
+    outputs: Texts,
+    references: Texts | Sequence[Path] | None = None,
+    *,
+    metrics: MetricRef | Iterable[MetricRef],
+    sources: Texts | None = None,
+    columns: Mapping[str, str] | None = None,
+    out: PathLike = "results",
+    cache: bool = True,
+    allow: Collection[str] = (),
+) -> Result:
+    """Score one system's outputs as they are, and store the result under ``out``.
+
+    Each of ``outputs``, ``references`` and ``sources`` is a file's path, or a list with one item for each
+    sample; a sample's references may be a list. Several reference files are a list of ``Path`` objects.
+    ``columns`` says which column of a table plays a role, as in ``{"output": "summary"}``.
+    """
+    return score_systems(
+        [outputs],
+        references,
+        metrics=metrics,
+        sources=sources,
+        columns=columns,
+        out=out,
+        cache=cache,
+        allow=allow,
+    )[0]
+
+
+def score_systems(
+    systems: Sequence[Texts],
+    references: Texts | Sequence[Path] | None = None,
+    *,
+    metrics: MetricRef | Iterable[MetricRef],
+    sources: Texts | None = None,
+    columns: Mapping[str, str] | None = None,
+    out: PathLike = "results",
+    cache: bool = True,
+    allow: Collection[str] = (),
+) -> Results:
+    """As ``score``, for several systems' outputs. What they share, such as a loaded model, is made once."""
+    chosen, columns, folder = choose(metrics), columns or {}, Path(out).expanduser()
+    if not chosen:
+        raise InputError("name at least one metric. `harness list metrics` shows them.")
+    check_writable(folder)
+    shared = [Column(each, "references", columns) for each in _reference_sets(references)]
+    source = None if sources is None else Column(sources, "source", columns)
+    results = Results()
+    failures: dict[str, HarnessError] = {}
+    with Session(cache=cache, allow=allow) as session:
+        checked = []
+        for system in systems:
+            bound = bind(session, chosen, None)
+            outputs = Column(system, "output", columns)
+            answered, fields = join(outputs, shared, source, columns)
+            draws = min(len(each.raw) for each in answered)
+            check(bound, TaskInfo("generate", [each.sample for each in answered], draws), fields)
+            checked.append((outputs, answered, bound))
+        for outputs, answered, bound in checked:
+            others = [*shared, *([source] if source else [])]
+            fingerprint = digest([asked(each.sample) for each in answered])
+            draft = Draft(
+                TaskRecord(name="score", version=1, kind="generate", fingerprint=fingerprint),
+                DatasetRecord(rows=len(answered), files=[each.record() for each in others or [outputs]]),
+                _system_record(outputs, columns),
+                answered,
+                Clock(session),
+            )
+            result, failure = finish(session, draft, bound, folder)
+            results += [result] if result else []
+            failures |= {outputs.name: failure} if failure else {}
+    return conclude(results, failures)
+
+
+def _reference_sets(given: Any) -> list[Texts]:
+    if given is None:
+        return []
+    is_files = not isinstance(given, str | os.PathLike) and all(isinstance(each, os.PathLike) for each in given)
+    return list(given) if is_files else [given]
+
+
+def _system_record(outputs: Column, columns: Mapping[str, str]) -> ModelRecord:
+    options = {"columns": dict(columns)} if columns else {}
+    name = outputs.name if outputs.file else "outputs"
+    return ModelRecord(adapter="file", name=name, revision=outputs.record()["sha256"], options=options)

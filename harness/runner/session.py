@@ -1,0 +1,97 @@
+"""What the tasks of one command share: the cache, the loaded models and the user's permissions."""
+
+import dataclasses
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from harness.api.errors import InputError
+from harness.api.model import Model
+from harness.api.options import ModelRef
+from harness.api.resources import Key, ModelClient
+from harness.digest import digest
+from harness.folders import cache_folder
+from harness.registry import Entry, registry
+from harness.runner.cache import Cache
+from harness.runner.client import Client
+from harness.runner.memo import Memo
+from harness.spec.selector import Origin, model_selector
+
+
+def find_entry(kind: str, name: str, origin: Origin) -> Entry:
+    try:
+        return registry().find(kind, name)
+    except InputError as error:
+        raise InputError(f"{origin.place()}: {error}") from None
+
+
+class Session:
+    def __init__(self, *, cache: bool, allow: Collection[str] = ()) -> None:
+        self.memo = Memo(Cache(cache_folder() / "cache.sqlite" if cache else None))
+        self.permissions = {allow} if isinstance(allow, str) else set(allow)
+        self.is_cached = cache
+        self.closers: list[Callable[[], None]] = []
+        self._clients: dict[str, Client] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for close in (*self.closers, self.memo.cache.close):
+            close()
+
+    def client(self, given: ModelRef | Model, origin: Origin) -> Client:
+        """The one client of a model, however often and in whichever spelling it is named."""
+        lender = Lender(self, origin, _no_subject)
+        if isinstance(given, Model):
+            return Client(given.adapter or type(given).__name__, given, None, self.memo, lender)
+        selector = model_selector(given, origin)
+        adapter, _, name = selector.name.partition(":")
+        entry = find_entry("models", adapter, origin)
+        made = entry.load()
+        options = dataclasses.replace(selector, name=adapter).options_for(made)
+        if origin.folder and (origin.folder / name).exists():
+            name = str(origin.folder / name)
+        key = digest([adapter, name, options.model_dump(mode="json")])
+        if key not in self._clients:
+            self._clients[key] = Client(adapter, made(name, options), entry.plugin, self.memo, lender)
+            self.closers.append(self._clients[key].model.close)
+        return self._clients[key]
+
+
+def _no_subject(capability: str) -> ModelClient:
+    raise InputError("there is no model under test here. Name one with the option `model=ADAPTER:NAME`.")
+
+
+@dataclass
+class Lender:
+    """The ``Resources`` of one metric or adapter. Models that it names are trusted no more than it is."""
+
+    session: Session
+    origin: Origin
+    subject: Callable[[str], ModelClient] = _no_subject
+    lent: list[Client] = dataclasses.field(default_factory=list)
+
+    def model(self, ref: ModelRef | None, *, needs: str) -> ModelClient:
+        if ref is None:
+            return self.subject(needs)
+        origin = Origin(lambda *keys: self.origin.place("model", *keys), self.origin.folder)
+        client = self.session.client(ref, origin)
+        client.require(needs)
+        if client not in self.lent:
+            self.lent.append(client)
+        return client
+
+    def cached(
+        self, name: str, keys: Sequence[Key], compute: Callable[[list[Key]], Iterable[Mapping[int, Any]]]
+    ) -> list[Any]:
+        return self.session.memo.compute(
+            ["plugin", name], keys, compute, label=name, keep=lambda value: value is not None
+        )
+
+    def file_digest(self, path: Path) -> str:
+        return self.session.memo.file_digest(path)
+
+    def allows(self, permission: str) -> bool:
+        return permission in self.session.permissions

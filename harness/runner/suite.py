@@ -1,0 +1,63 @@
+"""A suite's average."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from harness.api.errors import InputError, suggest
+from harness.result.schema import SCHEMA_VERSION, Estimate, Result
+from harness.result.write import task_folder, write_summary
+from harness.runner.job import Job
+from harness.spec.find import SuiteFile
+from harness.stats.intervals import weighted_mean
+
+
+def check_scores(suite: SuiteFile, jobs: Sequence[Job]) -> None:
+    for index, (member, job) in enumerate(zip(suite.spec.tasks, jobs, strict=True)):
+        names = [each.shown(score.name) for each in job.metrics for score in each.metric.scores()]
+        if member.score and member.score not in names:
+            raise InputError(
+                f"{suite.document.place('tasks', index, 'score')}: {job.name} has no score {member.score!r}. "
+                f"{suggest(member.score, names)}"
+            )
+
+
+def store_average(suite: SuiteFile, results: Sequence[Result], out: Path) -> dict[str, Any]:
+    """Write `suite.json` for a suite whose every task has a result."""
+    members, estimates = [], []
+    for member, result in zip(suite.spec.tasks, results, strict=True):
+        name = member.score or next(iter(result.scores))
+        estimate = result.scores.get(name)
+        weight = member.weight * (estimate.n if estimate and suite.spec.average == "micro" else 1)
+        run = result.path.parent.relative_to(out).as_posix()
+        members.append({"task": result.task.name, "score": name, "weight": weight, "result": run})
+        if weight:
+            estimates.append((name, estimate, weight))
+    summary = {
+        "schema_version": SCHEMA_VERSION,
+        "kind": "suite",
+        "name": suite.spec.name,
+        "version": suite.spec.version,
+        "average": suite.spec.average,
+        "tasks": members,
+    } | ({"value": None, "low": None, "high": None} if suite.spec.average == "none" else _average(estimates))
+    model = results[0].model
+    path = write_summary(task_folder(out, model.adapter, model.name, suite.spec.name), "suite.json", summary)
+    return summary | {"path": str(path)}
+
+
+def _average(scores: list[tuple[str, Estimate | None, float]]) -> dict[str, Any]:
+    spans = [
+        (each.value, each.low, each.high)
+        for _, each, _ in scores
+        if each and each.value is not None and each.low is not None and each.high is not None
+    ]
+    scales = {(each.higher_is_better, each.bounds or name) for name, each, _ in scores if each}
+    if not scores or len(spans) < len(scores):
+        reason = "no task has a weight, or one with a weight lacks its score or interval"
+    elif len(scales) > 1:
+        reason = "the scores differ in scale or direction; give the odd ones `weight: 0`"
+    else:
+        value, low, high = weighted_mean(spans, [weight for _, _, weight in scores])
+        return {"value": value, "low": low, "high": high}
+    return {"value": None, "low": None, "high": None, "reason": reason}

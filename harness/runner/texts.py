@@ -1,0 +1,134 @@
+"""The texts that `score` is given, as samples."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from harness.api.errors import InputError, suggest
+from harness.api.sample import Sample
+from harness.data.align import fit
+from harness.data.columns import TextFile
+from harness.digest import digest, file_sha256
+from harness.runner.file_model import stored_output
+from harness.runner.predict import Answered
+
+Texts: TypeAlias = str | os.PathLike[str] | Sequence[str | Sequence[str] | None]
+"""A file's path, or one item for each sample."""
+Cells = list[list[str | None]]
+
+
+class Column:
+    """One role's texts, from a file or a list."""
+
+    def __init__(self, given: Texts, role: str, columns: Mapping[str, str]) -> None:
+        self.file = TextFile(Path(given).expanduser(), columns) if isinstance(given, str | os.PathLike) else None
+        if self.file:
+            self.name, self.cells, self.ids = str(self.file.path), self.file.values(role), self.file.ids()
+        else:
+            self.name, self.cells, self.ids = role, _listed(given, role), None
+        for repeated, count in Counter(self.ids or ()).items():
+            if count > 1:
+                raise InputError(f"{self.name}: the id {repeated!r} is repeated. Each sample has one item.")
+
+    def record(self) -> dict[str, Any]:
+        if self.file:
+            return {"name": self.file.path.name, "sha256": file_sha256(self.file.path)}
+        return {"name": self.name, "sha256": digest(self.cells)}
+
+    def filled(self) -> int:
+        """How many items there are, less the blank lines that end a text file."""
+        if not (self.file and self.file.is_plain):
+            return len(self.cells)
+        return max((n for n, cells in enumerate(self.cells, 1) if (cells[0] or "").strip()), default=0)
+
+    def aligned(self, leader: "Column", count: int) -> Cells:
+        if self.ids and leader.ids:
+            if odd := set(self.ids) ^ set(leader.ids):
+                having, lacking = (self, leader) if min(odd) in self.ids else (leader, self)
+                raise InputError(f"the id {min(odd)!r} is in {having.name}, but not in {lacking.name}.")
+            by_id = dict(zip(self.ids, self.cells, strict=True))
+            return [by_id[each] for each in leader.ids]
+        if self.file and self.file.is_plain:
+            return [[text] for text in fit([cells[0] for cells in self.cells], count, self.name, leader.name)]
+        return list(fit(self.cells, count, self.name, leader.name))
+
+
+def _listed(given: Any, role: str) -> Cells:
+    cells = [[item] if isinstance(item, str | None) else item for item in given]
+    for number, some in enumerate(cells, 1):
+        if not (isinstance(some, list | tuple) and all(isinstance(text, str | None) for text in some)):
+            raise InputError(f"{role}: item {number} must be text or a list of texts, not {some!r:.80}.")
+    if not cells:
+        raise InputError(f"{role}: there are no texts.")
+    return [list(some) for some in cells]
+
+
+def join(
+    outputs: Column, references: Sequence[Column], sources: Column | None, columns: Mapping[str, str]
+) -> tuple[list[Answered], set[str]]:
+    """The samples, and the fields that they have. The outputs' file supplies what no other file does."""
+    given = [*references, *([sources] if sources else []), outputs]
+    _check_columns(given, columns)
+    if len({bool(each.ids) for each in given}) > 1 and len({tuple(each.ids) for each in given if each.ids}) > 1:
+        raise InputError("some files have ids, in different orders, and others none. Give ids in all of them.")
+    leader = next((each for each in given if each.ids), None) or max(given, key=Column.filled)
+    # A blank last line is an empty text if every file has it, and otherwise an editor's doing.
+    count = max(leader.filled(), min(len(each.cells) for each in given))
+    count = len(outputs.cells) if len(given) == 1 else count
+    fields: dict[str, Cells] = {"outputs": outputs.aligned(leader, count)}
+    if references:
+        streams = [each.aligned(leader, count) for each in references]
+        fields["references"] = [[text for cells in row for text in cells] for row in zip(*streams, strict=True)]
+    if sources:
+        fields["source"] = sources.aligned(leader, count)
+    for each in reversed(given):
+        for role in ("references", "source", "context", "group"):
+            if role not in fields and each.file and each.file.has(role):
+                fields[role] = Column(each.file.path, role, columns).aligned(leader, count)
+    rows = _rows(outputs, leader, count)
+    ids = leader.ids or map(str, range(count))
+    answered = [
+        _answered(each, rows[index], {role: cells[index] for role, cells in fields.items()})
+        for index, each in enumerate(ids)
+    ]
+    return answered, {*fields, "id", "row"}
+
+
+def _check_columns(given: Sequence[Column], columns: Mapping[str, str]) -> None:
+    known = {name for each in given if each.file for row in each.file.rows for name in row}
+    for name in columns.values():
+        if name not in known:
+            raise InputError(f"no file has the column {name!r}. {suggest(name, known)}")
+
+
+def _rows(outputs: Column, leader: Column, count: int) -> list[dict[str, Any]]:
+    if not outputs.file or outputs.file.is_plain:
+        return [{} for _ in range(count)]
+    if outputs.ids and leader.ids:
+        by_id = dict(zip(outputs.ids, outputs.file.rows, strict=True))
+        return [by_id[each] for each in leader.ids]
+    return outputs.file.rows
+
+
+def _answered(sample_id: str, row: dict[str, Any], cells: Mapping[str, list[str | None]]) -> Answered:
+    raw = tuple(cells["outputs"] or [None])
+    outputs = tuple(text for text in raw if text is not None)
+    references = [text for text in cells.get("references", ()) if text is not None]
+    if "references" in cells and not references:
+        raise InputError(f"the sample {sample_id!r} has no reference: it is null. Fill it in, or delete it.")
+    single = {role: "\n".join(filter(None, cells[role])) for role in ("source", "context", "group") if role in cells}
+    sample = Sample(
+        id=sample_id,
+        row=row,
+        outputs=outputs,
+        references=tuple([text for text in references if text.strip()] or references[:1]),
+        source=single.get("source"),
+        context=single.get("context"),
+        group=single.get("group"),
+    )
+    flags = ("empty_output",) if not all(text.strip() for text in outputs) else ()
+    if None in raw:
+        return Answered(sample, raw, (*flags, "failed"), stored_output(None).error)
+    return Answered(sample, raw, flags)

@@ -1,0 +1,1 @@
+"""YAML to a validated task, and a task to samples."""

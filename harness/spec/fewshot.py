@@ -1,0 +1,49 @@
+"""Choosing the solved examples that precede a sample."""
+
+import functools
+import random
+from collections import defaultdict
+
+from harness.api.errors import InputError
+from harness.spec.render import RowView
+from harness.spec.schema import FewShot
+
+Shot = tuple[str, str]
+
+
+class Shots:
+    """Draws from one random stream in the dataset's order, as lm-eval does, so that the prompts are its own."""
+
+    def __init__(self, spec: FewShot, pool: list[RowView], place: str) -> None:
+        self._spec = spec
+        self._place = place
+        self._random = random.Random(spec.seed)
+        self._shot = functools.cache(lambda index: pool[index].shot())
+        self._groups: dict[str | None, list[int]] = defaultdict(list)
+        for index, view in enumerate(pool):
+            self._groups[self._group(view)].append(index)
+
+    def _group(self, view: RowView) -> str | None:
+        return view.text("group") if self._spec.same_group else None
+
+    def draw(self, view: RowView) -> tuple[Shot, ...]:
+        """Shots for a row. One that equals it in prompt and answer is the row itself, wherever it is stored."""
+        count, pool, own = self._spec.count, self._groups[self._group(view)], view.shot()
+        candidates = pool
+        if self._spec.sampler == "random":
+            drawn = self._random.sample(pool, min(len(pool), count + (self._spec.dataset is None)))
+            candidates = drawn if self._enough(drawn, own) else list(dict.fromkeys(drawn + pool))
+        shots: list[Shot] = []
+        for index in candidates:
+            if self._shot(index) != own:
+                shots.append(self._shot(index))
+            if len(shots) == count:
+                return tuple(shots)
+        within = f" in the group {self._group(view)!r}" if self._spec.same_group else ""
+        raise InputError(
+            f"{self._place}: {count} shots are asked for, but there are only {len(shots)} other rows{within}. "
+            "Lower `count`, or name a `dataset` to draw from."
+        )
+
+    def _enough(self, drawn: list[int], own: Shot) -> bool:
+        return sum(self._shot(index) != own for index in drawn) >= self._spec.count

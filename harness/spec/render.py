@@ -1,0 +1,183 @@
+"""One row to one sample, through a task's templates."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from harness.api.errors import InputError
+from harness.api.requests import Prompt
+from harness.api.sample import Sample
+from harness.data.rows import Row
+from harness.spec.datasets import Rows
+from harness.spec.schema import Task
+from harness.spec.templates import Template, as_text
+from harness.spec.yaml_file import Document
+
+_KEYS = (
+    "id group instruction prompt references source context program tests entry_point "
+    "choices answer continuation text original_text fewshot.answer"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """A sample, with the prompts that the model is given: one, or one for each choice."""
+
+    sample: Sample
+    prompts: tuple[Prompt, ...] = ()
+
+
+class Templates:
+    """A task's compiled templates."""
+
+    def __init__(self, task: Task, document: Document) -> None:
+        self.task = task
+        self.by_key: dict[str, list[Template]] = {}
+        for key in _KEYS.split():
+            given: Any = task
+            for part in key.split("."):
+                given = getattr(given, part, None)
+            if given is not None:
+                sources = given if isinstance(given, list) else [given]
+                self.by_key[key] = [
+                    Template(_source(source), document.place(*key.split("."), index))
+                    for index, source in enumerate(sources)
+                ]
+
+    @property
+    def columns(self) -> set[str]:
+        return {name for templates in self.by_key.values() for each in templates for name in each.names}
+
+
+def _source(given: object) -> str:
+    """A number in the YAML, as in `answer: 0`, stays a number."""
+    return given if isinstance(given, str) else f"{{{{ {given!r} }}}}"
+
+
+class RowView:
+    """The templates applied to one row."""
+
+    def __init__(self, templates: Templates, data: Rows, index: int) -> None:
+        self._templates = templates.by_key
+        self._task = templates.task
+        self._row: Row = data.rows[index]
+        self._label = data.label
+        self._index = index
+
+    @contextlib.contextmanager
+    def _blame(self, key: str, position: int = 0) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            place = self._templates[key][position].place
+            raise InputError(f"{place}: in row {self._index + 1} of {self._label}: {error}") from None
+
+    def _values(self, key: str, **more: Any) -> list[Any]:
+        """A field's values, with those of a template that gives a list spliced in."""
+        found = []
+        for position, template in enumerate(self._templates.get(key, ())):
+            with self._blame(key, position):
+                value = template.value(self._row, **more)
+            found += value if isinstance(value, list) else [value]
+        return found
+
+    def _texts(self, key: str) -> tuple[str, ...]:
+        values = self._values(key)
+        with self._blame(key):
+            return tuple(map(as_text, values))
+
+    def text(self, key: str, **more: Any) -> str | None:
+        if not self._templates.get(key):
+            return None
+        with self._blame(key):
+            if len(self._templates[key]) > 1:
+                raise InputError("expected one text here, not a list.")
+            return as_text(self._templates[key][0].value(self._row, **more))
+
+    def id(self) -> str:
+        return str(self._index) if self._task.id is None else (self.text("id") or "").strip()
+
+    def item(self, shots: tuple[tuple[str, str], ...] = ()) -> Item:
+        task = self._task
+        texts = self._prompts()
+        choices = self._choices(texts)
+        frame = {
+            "shots": shots,
+            "instruction": self.text("instruction") or "",
+            "delimiter": "" if task.kind == "likelihood" else task.delimiter,
+            "separator": task.fewshot.separator if task.fewshot else "\n\n",
+        }
+        prompts = tuple(Prompt(text, **frame) for text in texts)  # type: ignore[arg-type]
+        sample = Sample(
+            id=self.id(),
+            group=self.text("group"),
+            row=self._row,
+            prompt=prompts[0].plain(),
+            references=self._references(),
+            source=self.text("source"),
+            context=self.text("context"),
+            tests=self.text("tests"),
+            entry_point=self.text("entry_point"),
+            choices=choices,
+            answers=self._answers(len(choices)),
+            text=self._scored_text(),
+            original_text=self.text("original_text"),
+        )
+        return Item(sample, prompts)
+
+    def shot(self) -> tuple[str, str]:
+        """The row as a solved example: its prompt and its answer."""
+        prompts = self._prompts()
+        choices = self._choices(prompts)
+        right = self._answers(len(choices))[0] if choices else 0
+        if self._task.continuation is not None:
+            return prompts[right], self._scored_text() or ""
+        answer = self.text("fewshot.answer")
+        if answer is None:
+            answer = choices[right] if choices else self._scored_text() or (*self._references(), "")[0]
+        return prompts[0], answer
+
+    def _prompts(self) -> tuple[str, ...]:
+        return (self.text("prompt") or "",) if self._task.continuation is None else self._texts("prompt")
+
+    def _scored_text(self) -> str | None:
+        continuation = self.text("continuation")
+        return self.text("text") if continuation is None else continuation.lstrip(" ")
+
+    def _references(self) -> tuple[str, ...]:
+        """A blank among real references is padding, and would cancel BLEU's brevity penalty."""
+        values = self._values("references")
+        with self._blame("references"):
+            texts = [as_text(value) for value in values if value is not None or len(values) == 1]
+            if self._task.references and not texts:
+                raise InputError("there is no reference.")
+        return tuple([text for text in texts if text.strip()] or texts[:1])
+
+    def _choices(self, prompts: tuple[str, ...]) -> tuple[str, ...]:
+        if self._task.kind != "choice":
+            return ()
+        key = "choices" if self._task.choices else "prompt"
+        choices = self._texts(key) if self._task.choices else prompts
+        with self._blame(key):
+            if len(choices) < 2:
+                raise InputError(
+                    f"expected a list of two or more, not {list(choices)!r:.80}. Text is never taken for a "
+                    "list: name one column for each choice, or split it, as in `{{ options.split('|') }}`."
+                )
+        return choices
+
+    def _answers(self, count: int) -> tuple[int, ...]:
+        answers = self._values("answer")
+        with self._blame("answer"):
+            if count and not answers:
+                raise InputError("no choice is marked true.")
+            for answer in answers:
+                if not isinstance(answer, int):
+                    raise InputError(
+                        f"{answer!r} is not an index. For digits write `{{{{ column | int }}}}`; "
+                        "for a letter, `{{ 'ABCD'.index(column) }}`."
+                    )
+                if not 0 <= answer < count:
+                    raise InputError(f"{answer} is not the index of one of {count} choices. Count from 0.")
+        return tuple(dict.fromkeys(map(int, answers)))

@@ -1,0 +1,244 @@
+"""The keys of task and suite files. docs/tasks.md describes them."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictInt,
+    model_validator,
+)
+from pydantic_core import PydanticCustomError
+
+from harness.api.errors import suggest
+
+
+def _wrong(message: str, *within: str) -> PydanticCustomError:
+    """An error about a key below the value being validated."""
+    return PydanticCustomError("spec", "{message}", {"message": message, "within": within})
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+def _numbered(value: object) -> object:
+    return {str(index): item for index, item in enumerate(value)} if isinstance(value, list) else value
+
+
+def _known(*words: str) -> BeforeValidator:
+    def check(value: object) -> object:
+        if value not in words:
+            raise _wrong(f"{value!r} is not known here. {suggest(str(value), words)}")
+        return value
+
+    return BeforeValidator(check)
+
+
+def _pattern(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise _wrong(f"not a regular expression: {error}.") from None
+    return pattern
+
+
+def _sha256(value: str) -> str:
+    value = value.lower().removeprefix("sha256:")
+    if not re.fullmatch(r"[0-9a-f]{64}", value):
+        raise _wrong("a SHA-256 is 64 hexadecimal digits, as `sha256sum FILE` prints them.")
+    return value
+
+
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+Count = Annotated[StrictInt, Field(ge=1)]
+Seed = Annotated[StrictInt, Field(ge=0)]
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+Templates = Annotated[list[str], BeforeValidator(_listed)]
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, value: object) -> object:
+        if isinstance(value, dict):
+            for key in value:
+                if key not in cls.model_fields:
+                    raise _wrong(f"there is no such key. {suggest(key, cls.model_fields)}", key)
+        return value
+
+
+def _short_form(key: str) -> BeforeValidator:
+    """Lets a mapping's main key stand alone: ``dataset: rows.csv``."""
+    return BeforeValidator(lambda value: value if isinstance(value, dict | Spec) else {key: value})
+
+
+class File(Spec):
+    path: str | None = None
+    url: str | None = None
+    sha256: Annotated[str, AfterValidator(_sha256)] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not (self.path or self.url):
+            raise _wrong("give a `path`, or a `url` with its `sha256`.")
+        self._check_url()
+        return self
+
+    def _check_url(self) -> None:
+        if not self.url:
+            return
+        if not self.url.startswith(("http://", "https://")):
+            raise _wrong("a URL must start with https:// or http://. For a local file, use `path`.", "url")
+        if not self.sha256:
+            raise _wrong("a `url` needs the file's `sha256`, so that the data cannot change unseen.", "url")
+        if self.path and (self.path.startswith(("/", "\\")) or ".." in self.path or ":" in self.path):
+            raise _wrong("beside a `url`, this is a place inside the data folder: `<set>/<file>`.", "path")
+
+
+class Dataset(File):
+    hub: str | None = None
+    config: str | None = None
+    split: str | None = None
+    revision: str | None = None
+    files: Annotated[dict[str, Annotated[File, _short_form("path")]], BeforeValidator(_numbered)] = {}
+    reader: str | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if sum(map(bool, (self.path or self.url, self.hub, self.files))) != 1:
+            raise _wrong("give one of `path`, `url` with `sha256`, `hub` with `split`, or `files` with `reader`.")
+        if self.hub and not self.split:
+            raise _wrong("a hub dataset needs its `split`, such as `split: test`.", "hub")
+        if self.files and not self.reader:
+            raise _wrong("several `files` need the `reader` that joins them; see `harness list readers`.", "files")
+        for key in ("reader", "sha256") if self.hub else ("config", "split", "revision"):
+            if getattr(self, key):
+                raise _wrong(f"this key {'does not go with' if self.hub else 'needs'} `hub`.", key)
+        self._check_url()
+        return self
+
+
+class FewShot(Spec):
+    count: Annotated[StrictInt, Field(ge=0)]
+    sampler: Annotated[Literal["first", "random"], _known("first", "random")] = "first"
+    seed: Seed = 1234
+    dataset: Annotated[Dataset, _short_form("path")] | None = None
+    same_group: StrictBool = False
+    answer: str | None = None
+    separator: str = "\n\n"
+
+
+class GenerationSettings(Spec):
+    max_tokens: Count = 256
+    stop: Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(_listed)] = []
+    temperature: Annotated[Number, Field(ge=0)] = 0.0
+    top_p: Annotated[Number, Field(gt=0, le=1)] = 1.0
+    top_k: Count | None = None
+    samples: Annotated[Count, Field(le=10_000)] = 1
+    seed: Seed = 0
+
+
+class Extract(Spec):
+    method: Annotated[str, _known("last_number", "code", "letter")] | None = None
+    regex: Annotated[str, AfterValidator(_pattern)] | None = None
+    match: Annotated[Literal["first", "last"], _known("first", "last")] = "first"
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.method is None) == (self.regex is None):
+            raise _wrong("write `last_number`, `code`, `letter` or `{regex: ...}`.")
+        return self
+
+
+# For each kind of task: the keys that it requires, and the others that only some kinds have.
+_KEYS = {
+    "generate": (
+        {"prompt"},
+        {
+            "references",
+            "source",
+            "context",
+            "program",
+            "tests",
+            "entry_point",
+            "generation",
+            "extract",
+            "delimiter",
+        },
+    ),
+    "choice": ({"prompt", "answer"}, {"choices", "continuation", "delimiter"}),
+    "likelihood": ({"text"}, {"prompt", "original_text"}),
+}
+_KIND_KEYS = sorted(set().union(*(required | optional for required, optional in _KEYS.values())))
+
+
+class Task(Spec):
+    name: Name
+    version: Count = 1
+    kind: Annotated[Literal["generate", "choice", "likelihood"], _known(*_KEYS)]
+    description: str | None = None
+    licence: str | None = None
+    citation: str | None = None
+    dataset: Annotated[Dataset, _short_form("path")]
+    id: str | None = None
+    group: str | None = None
+    instruction: str | None = None
+    prompt: Templates | None = None
+    delimiter: str = " "
+    fewshot: Annotated[FewShot, _short_form("count")] | None = None
+
+    references: Templates | None = None
+    source: str | None = None
+    context: str | None = None
+    program: str | None = None
+    tests: str | None = None
+    entry_point: str | None = None
+    generation: GenerationSettings = GenerationSettings()
+    extract: Annotated[Extract, _short_form("method")] | None = None
+
+    choices: Templates | None = None
+    answer: Annotated[list[Any], BeforeValidator(_listed)] | None = None
+    continuation: str | None = None
+
+    text: str | None = None
+    original_text: str | None = None
+
+    model: Any = None
+    metrics: Annotated[list[Any], BeforeValidator(_listed)] = []
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        required, optional = _KEYS[self.kind]
+        for key in _KIND_KEYS:
+            if key in required and getattr(self, key) in (None, []):
+                raise _wrong(f"a {self.kind} task needs this key.", key)
+            if key in self.model_fields_set and key not in required | optional:
+                raise _wrong(f"a {self.kind} task does not have this key. Delete it, or change `kind`.", key)
+        if self.kind == "choice" and (self.choices is None) == (self.continuation is None):
+            raise _wrong("a choice task needs either `choices`, or a list of prompts and a `continuation`.")
+        if self.fewshot and self.fewshot.same_group and not self.group:
+            raise _wrong("this needs the task's `group`.", "fewshot", "same_group")
+        return self
+
+
+class Member(Spec):
+    task: Name
+    weight: Annotated[Number, Field(ge=0)] = 1.0
+    score: str | None = None
+
+
+class Suite(Spec):
+    name: Name
+    version: Count = 1
+    description: str | None = None
+    model: Any = None
+    tasks: Annotated[list[Annotated[Member, _short_form("task")]], Field(min_length=1)]
+    average: Annotated[Literal["macro", "micro", "none"], _known("macro", "micro", "none")] = "macro"

@@ -1,0 +1,120 @@
+"""How users name a metric or a model with its options, in a command, a file or Python."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from harness.api.errors import InputError, suggest
+from harness.api.options import Options, options_type
+
+_QUOTED = r"""(?:"[^"]*"|'[^']*')"""
+_ITEM = rf"""\s*({_QUOTED}|[^,\[\]"']*[^,\[\]"'\s])\s*"""
+_KEY = r"\s*([A-Za-z_][\w.-]*)\s*="
+_OPTION = re.compile(rf"""{_KEY}\s*({_QUOTED}|\[(?:{_QUOTED}|[^\]"'])*\]|(?!["'\[])[^,]*)\s*(?:,|\Z)""")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a selector was written."""
+
+    place: Callable[..., str]
+    """Names the selector, or one of its options, in a message."""
+    folder: Path | None = None
+    """Set for a file, which may be a stranger's, and whose relative paths start there."""
+
+    @classmethod
+    def user(cls, label: str) -> "Origin":
+        return cls(lambda *keys: ": ".join((label, *keys)))
+
+
+@dataclass(frozen=True)
+class Selector:
+    name: str
+    options: Mapping[str, Any]
+    origin: Origin
+
+    def options_for(self, owner: type) -> Options:
+        """The options, checked against those that a metric or adapter declares."""
+        declared = options_type(owner)
+        known = [field.alias or name for name, field in declared.model_fields.items()]
+        for key, value in self.options.items():
+            place = self.origin.place(key)
+            if key not in known:
+                raise InputError(f"{place}: {self.name} has no option {key!r}. {suggest(key, known)}")
+            if self.origin.folder and key in declared.user_only and value not in (False, None):
+                raise InputError(f"{place}: a file cannot set this option. Give it on the command line.")
+        try:
+            return declared.model_validate(self.options)
+        except ValidationError as error:
+            first = error.errors()[0]
+            message = first["msg"].removeprefix("Value error, ").rstrip(".")
+            raise InputError(f"{self.origin.place(*map(str, first['loc'][:1]))}: {message}.") from None
+
+
+def metric_selector(given: object, origin: Origin) -> Selector:
+    """From ``NAME[:key=value,...]`` or ``{name: NAME, key: value}``."""
+    text, options = _split(given, origin, "bleu:tokenize=intl")
+    name, _, rest = text.partition(":")
+    if "=" in name:
+        raise InputError(f"{origin.place()}: a colon comes before a metric's options: NAME:key=value,...")
+    return Selector(name.strip(), _nested(_pairs(rest, origin) | options, origin), origin)
+
+
+def model_selector(given: object, origin: Origin) -> Selector:
+    """From ``ADAPTER:NAME[,key=value...]`` or ``{name: "ADAPTER:NAME", key: value}``."""
+    text, options = _split(given, origin, "hf:distilbert/distilgpt2")
+    found = re.fullmatch(rf"\s*([\w.-]+):\s*({_QUOTED}|.+?)\s*(?:,((?={_KEY}).*))?", text, re.DOTALL)
+    if not found:
+        raise InputError(
+            f"{origin.place()}: a model is written ADAPTER:NAME, such as hf:{text.partition(',')[0].strip(':')}. "
+            "`harness list models` shows the adapters."
+        )
+    return Selector(f"{found[1]}:{_scalar(found[2])}", _pairs(found[3] or "", origin) | options, origin)
+
+
+def _split(given: object, origin: Origin, example: str) -> tuple[str, dict[str, Any]]:
+    options = dict(given) if isinstance(given, Mapping) else {"name": given}
+    name = options.pop("name", None)
+    if not isinstance(name, str):
+        raise InputError(f"{origin.place()}: expected text such as {example}, or a mapping with a `name`.")
+    return name, options
+
+
+def _pairs(text: str, origin: Origin) -> dict[str, Any]:
+    """Values stay text, or lists of text; each option's declared type decides how they are read."""
+    found: dict[str, Any] = {}
+    position = 0
+    while text[position:].strip():
+        option = _OPTION.match(text, position)
+        if not option:
+            raise InputError(
+                f"{origin.place()}: cannot read the options after {position} characters. Write key=value, with "
+                "commas between options, a list as [1,2,3], and quotes round a value that holds a comma."
+            )
+        key, value, position = option[1], option[2].strip(), option.end()
+        if key in found:
+            raise InputError(f"{origin.place(key)}: this option is given twice.")
+        is_list = value.startswith("[")
+        found[key] = [_scalar(item) for item in re.findall(_ITEM, value[1:-1])] if is_list else _scalar(value)
+    return found
+
+
+def _scalar(text: str) -> str | None:
+    if re.fullmatch(_QUOTED, text):
+        return text[1:-1]
+    return None if text == "null" else text
+
+
+def _nested(options: dict[str, Any], origin: Origin) -> dict[str, Any]:
+    """Gathers ``model=M`` and ``model.key=value`` into one mapping."""
+    for key in [key for key in options if "." in key]:
+        parent, _, child = key.partition(".")
+        if parent not in options:
+            raise InputError(f"{origin.place(key)}: this needs the option {parent!r} as well.")
+        given = options[parent]
+        options[parent] = {**(given if isinstance(given, dict) else {"name": given}), child: options.pop(key)}
+    return options

@@ -1,0 +1,130 @@
+"""A task file with its data: checked, rendered and fingerprinted."""
+
+import dataclasses
+import functools
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from harness.api.errors import InputError
+from harness.api.sample import Sample
+from harness.data.fetch import public_url
+from harness.digest import digest
+from harness.spec.datasets import Rows, load_dataset
+from harness.spec.fewshot import Shots
+from harness.spec.render import Item, RowView, Templates
+from harness.spec.schema import Dataset, Task
+from harness.spec.selector import Origin, Selector, metric_selector
+from harness.spec.yaml_file import Document
+
+_ANY_OUTPUT = "\N{OBJECT REPLACEMENT CHARACTER}"
+
+
+class TaskFile:
+    """All that can be known and checked without the data."""
+
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.spec = document.parse(Task)
+        self.templates = Templates(self.spec, document)
+        self.metrics: list[Selector] = [
+            metric_selector(given, origin_in(document, "metrics", index))
+            for index, given in enumerate(self.spec.metrics)
+        ]
+        spec = self.spec
+        if spec.fewshot and spec.kind == "generate" and not (spec.references or spec.fewshot.answer):
+            raise InputError(f"{document.place('fewshot')}: shots need `references`, or `fewshot.answer`.")
+        if spec.program is not None and "output" not in self.templates.by_key["program"][0].names:
+            raise InputError(f"{document.place('program')}: the program must use `{{{{ output }}}}`.")
+
+    @property
+    def fields(self) -> set[str]:
+        """The fields of ``Sample`` that its samples will have."""
+        given = {key for key in self.templates.by_key if key != "answer"}
+        implied = {
+            "generate": {"outputs"} | ({"programs"} if self.spec.program else set()),
+            "choice": {"choices", "answers", "likelihoods"},
+            "likelihood": {"likelihoods"},
+        }
+        return given | implied[self.spec.kind] | {"id", "row"}
+
+    def resolved(self) -> dict[str, Any]:
+        """The spec with its defaults, for the result. The model and metrics that ran are recorded apart."""
+        spec = self.spec.model_dump(mode="json", exclude_none=True, exclude={"model", "metrics"})
+        if self.spec.kind != "generate":
+            del spec["generation"]
+        if self.spec.kind == "likelihood":
+            del spec["delimiter"]
+        return dict(_without_credentials(spec))
+
+    def load(self, limit: int | None) -> "LoadedTask":
+        data = self._rows(self.spec.dataset, "dataset")
+        views = self._views(data)
+        ids = [view.id() for view in views]
+        if len(set(ids)) < len(ids):
+            repeated = Counter(ids).most_common(1)[0][0]
+            first, second, *_ = (number for number, each in enumerate(ids, 1) if each == repeated)
+            raise InputError(
+                f"{self.document.place('id')}: rows {first} and {second} of {data.label} share the id "
+                f"{repeated!r}. Make the ids distinct, or delete `id` to number the rows."
+            )
+        fewshot, files = self.spec.fewshot, data.files
+        if not (fewshot and fewshot.count):
+            return LoadedTask(self, [view.item() for view in views[:limit]], views, ids, files)
+        pool = views
+        if fewshot.dataset:
+            other = self._rows(fewshot.dataset, "fewshot", "dataset")
+            pool, files = self._views(other), files + other.files
+        shots = Shots(fewshot, pool, self.document.place("fewshot"))
+        return LoadedTask(self, [view.item(shots.draw(view)) for view in views[:limit]], views, ids, files)
+
+    def _rows(self, dataset: Dataset, *location: str) -> Rows:
+        columns = self.templates.columns - {"row"}
+        return load_dataset(dataset, self.document.path.parent, columns, self.document.place(*location))
+
+    def _views(self, data: Rows) -> list[RowView]:
+        return [RowView(self.templates, data, index) for index in range(len(data.rows))]
+
+
+@dataclass(frozen=True)
+class LoadedTask:
+    file: TaskFile
+    items: list[Item]
+    """Those within the limit."""
+    views: list[RowView]
+    ids: list[str]
+    """Of every row, whatever the limit."""
+    files: list[dict[str, Any]]
+
+    def program(self, index: int, output: str) -> str:
+        return self.views[index].text("program", output=output) or ""
+
+    @functools.cached_property
+    def content(self) -> str:
+        """A hash of what is asked and how it is marked: equal for any file or template that gives the same."""
+        spec = self.file.spec
+        programs = [self.program(index, _ANY_OUTPUT) for index in range(len(self.items))]
+        settings = [
+            spec.kind,
+            spec.generation.model_dump(exclude_defaults=True, exclude={"seed"}),
+            spec.extract and spec.extract.model_dump(exclude_defaults=True),
+        ]
+        return digest([settings, [(asked(item.sample), item.prompts) for item in self.items], programs])
+
+
+def asked(sample: Sample) -> Sample:
+    """A sample without the model's answers and the raw row, which are no part of a fingerprint."""
+    return dataclasses.replace(sample, row={}, prompt="", outputs=(), programs=(), likelihoods=())
+
+
+def origin_in(document: Document, *location: str | int) -> Origin:
+    return Origin(functools.partial(document.place, *location), document.path.parent)
+
+
+def _without_credentials(spec: Any) -> Any:
+    if not isinstance(spec, dict):
+        return spec
+    return {
+        key: public_url(value) if key == "url" and isinstance(value, str) else _without_credentials(value)
+        for key, value in spec.items()
+    }

@@ -1,0 +1,74 @@
+"""95% intervals for a score that is a function of its samples' rows."""
+
+import math
+from collections.abc import Iterator, Sequence
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import NDArray
+
+RESAMPLES = 1000
+SEED = 0
+_Z = NormalDist().inv_cdf(0.975)
+_CHUNK_CELLS = 2**21
+Array = NDArray[np.float64]
+
+
+def wilson(share: float, count: int) -> tuple[float, float]:
+    """Wilson's (1927) interval for a proportion, which keeps a width at 0 and at 1."""
+    spread = _Z * _Z / count
+    centre = (share + spread / 2) / (1 + spread)
+    half = math.sqrt(spread * share * (1 - share) + spread * spread / 4) / (1 + spread)
+    return (0.0 if share == 0 else centre - half), (1.0 if share == 1 else centre + half)
+
+
+def resample_indices(count: int) -> Iterator[NDArray[np.int64]]:
+    """The bootstrap's draws, a few resamples at a time, so that memory does not grow with their number."""
+    # NumPy freezes the stream of `RandomState` for good, which it does not promise of `Generator`.
+    random = np.random.RandomState(SEED)
+    step = max(1, _CHUNK_CELLS // count)
+    for start in range(0, RESAMPLES, step):
+        yield random.randint(count, size=(min(step, RESAMPLES - start), count), dtype=np.int64)
+
+
+def resample_totals(rows: Array) -> Array:
+    """The column sums of each resample of the rows."""
+    count = len(rows)
+    return np.concatenate(
+        [
+            np.array([np.bincount(draw, minlength=count) for draw in draws], dtype=np.float64) @ rows
+            for draws in resample_indices(count)
+        ]
+    )
+
+
+def percentile_interval(replicates: Array, count: int) -> tuple[float, float]:
+    """Hesterberg's (2015) expanded percentiles: the plain ones cover too little with few samples."""
+    tail = NormalDist().cdf(-math.sqrt(count / (count - 1)) * _student(count - 1))
+    ordered = np.sort(replicates)
+    rank = max(0, round(tail * (len(ordered) + 1)) - 1)
+    return float(ordered[rank]), float(ordered[-1 - rank])
+
+
+def _student(freedom: int) -> float:
+    """The 97.5% point of Student's t by its Cornish-Fisher series; importing SciPy would cost a second."""
+    z = _Z
+    terms = [
+        (z**3 + z) / 4,
+        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+    ]
+    return z + sum(term / freedom**power for power, term in enumerate(terms, 1))
+
+
+def weighted_mean(
+    estimates: Sequence[tuple[float, float, float]], weights: Sequence[float]
+) -> tuple[float, float, float]:
+    """The mean of independent (value, low, high) estimates, with its interval under the same weights.
+
+    Each side's distances add in squares (Zou and Donner's MOVER, 2008), so lopsided intervals stay lopsided.
+    """
+    shares = np.array(weights) / sum(weights)
+    value, low, high = np.array(estimates).T
+    mean = float(shares @ value)
+    return mean, mean - math.hypot(*shares * (value - low)), mean + math.hypot(*shares * (high - value))
