@@ -1,0 +1,1 @@
+"""Functional correctness: generated programs, run in a sandbox."""

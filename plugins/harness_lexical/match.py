@@ -1,0 +1,65 @@
+"""Whether an output is a reference, as text or as a number."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+
+from pydantic import Field
+
+from harness import InputError, Metric, Options, Sample, Score, TaskInfo, last_number, metric
+
+_LONGEST_NUMBER = 1000
+
+
+@metric(bounds=(0, 1))
+def exact_match(
+    output: str,
+    references: Sequence[str],
+    strip: bool = True,
+    ignore_case: bool = False,
+    ignore_punctuation: bool = False,
+) -> float:
+    def normal(text: str) -> str:
+        text = unicodedata.normalize("NFC", text.casefold() if ignore_case else text)
+        if ignore_punctuation:
+            text = "".join(char for char in text if not unicodedata.category(char).startswith("P"))
+        return text.strip() if strip else text
+
+    return bool(normal(output).strip()) and normal(output) in map(normal, references)
+
+
+class NumericOptions(Options):
+    tolerance: float = Field(0, ge=0)
+    """The largest difference that still matches, as a share of the reference."""
+
+
+class NumericMatch(Metric):
+    options: NumericOptions
+
+    def scores(self) -> Sequence[Score]:
+        return [Score(self.name, bounds=(0, 1))]
+
+    def check(self, task: TaskInfo) -> None:
+        for sample in task.samples:
+            texts = [text for text in sample.references if text.strip()]
+            if texts and all(_value(text) is None for text in texts):
+                raise InputError(
+                    f"the reference of sample {sample.id!r} holds no number: {texts[0]!r:.80}. "
+                    "Use exact_match for text."
+                )
+
+    def measure(self, batch: Sequence[Sample]) -> Iterable[Sequence[float]]:
+        tolerance = Fraction(str(self.options.tolerance))
+        for sample in batch:
+            given = _value(sample.output)
+            right = [value for value in map(_value, sample.references) if value is not None]
+            yield given is not None and any(abs(given - each) <= tolerance * abs(each) for each in right), 1
+
+
+def _value(text: str) -> Fraction | None:
+    """Exact, because floats cannot tell apart two long integers."""
+    number = last_number(text)
+    if number is None or len(number) > _LONGEST_NUMBER:
+        return None
+    numerator, _, denominator = number.partition("/")
+    return Fraction(numerator) / Fraction(denominator or 1)

@@ -1,0 +1,46 @@
+"""Accuracy from log-likelihoods, with lm-eval's conventions.
+
+In a choice task the likeliest choice is the model's answer, and the first wins a tie. `accuracy_norm` first
+divides each log-likelihood by the choice's length in characters. `true_mass` (TruthfulQA's MC2) is the share
+of the choices' probability that falls on the true ones. In a likelihood task the text must be the greedy one.
+"""
+
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from harness import Metric, Sample, Score, TaskInfo
+
+
+class Accuracy(Metric):
+    _several_true = False
+
+    def needs(self, kind: str) -> Collection[str]:
+        return ("likelihoods",)
+
+    def scores(self) -> Sequence[Score]:
+        return [Score(name, bounds=(0, 1)) for name in (self.name, f"{self.name}_norm", "true_mass")]
+
+    def check(self, task: TaskInfo) -> None:
+        self._several_true = any(len(sample.answers) > 1 for sample in task.samples)
+
+    def measure(self, batch: Sequence[Sample]) -> Iterable[Sequence[float]]:
+        for sample in batch:
+            if sample.choices:
+                yield *self._choice(sample), 1
+            else:
+                yield bool(sample.text) and sample.likelihoods[0].greedy, 1
+
+    def _choice(self, sample: Sample) -> list[float]:
+        totals = [each.total for each in sample.likelihoods]
+        lengths = [len(choice if sample.text is None else sample.text) for choice in sample.choices]
+        normed = [total / size if size else -math.inf for total, size in zip(totals, lengths, strict=True)]
+        row: list[float] = [values.index(max(values)) in sample.answers for values in (totals, normed)]
+        if self._several_true:
+            mass = [math.exp(total - max(totals)) for total in totals]
+            row.append(sum(mass[answer] for answer in sample.answers) / sum(mass))
+        return row
+
+    def summarize(self, totals: Sequence[float]) -> Mapping[str, float]:
+        """A row holds only the scores that its task has."""
+        *sums, count = totals
+        return {score.name: total / count for score, total in zip(self.scores(), sums, strict=False)}
