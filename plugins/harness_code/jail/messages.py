@@ -1,0 +1,36 @@
+"""What the pool and its servers send each other, as lines of JSON."""
+
+from typing import NamedTuple
+
+VERSION = 1
+"""Raise it when a change can alter a verdict; that retires the cached ones."""
+
+PASSED, WRONG_ANSWER, ERROR, TIMEOUT, CRASH = VERDICTS = ("passed", "wrong_answer", "error", "timeout", "crash")
+
+MISSING_MODULE = "missing_module"
+DISTURBED = "disturbed"
+"""The machine may be to blame: it was overloaded, its disk was full, or the program was killed."""
+
+
+class SandboxError(Exception):
+    """A program could not be graded, through no fault of its own."""
+
+
+class Settings(NamedTuple):
+    timeout_seconds: float
+    memory_bytes: int
+    landlock_abi: int
+    """The version of Landlock to use; 0 for none."""
+    seccomp: bool
+
+
+class Program(NamedTuple):
+    source: str
+    tests: str
+    entry_point: str | None = None
+
+
+class Outcome(NamedTuple):
+    verdict: str
+    message: str = ""
+    flag: str | None = None

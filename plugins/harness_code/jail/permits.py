@@ -1,0 +1,48 @@
+"""The server's answers to the system calls that the filter refers to it."""
+
+import ctypes
+import errno
+import os
+import struct
+from contextlib import suppress
+
+from . import linux, seccomp
+
+MOST_CREATIONS = 64
+"""Of processes and threads together. RLIMIT_NPROC cannot do this: it counts for the whole user, and spares root."""
+
+_RECEIVE, _SEND = 0xC0502100, 0xC0182101
+_REQUEST, _REPLY = struct.Struct("=Q8xi12xi44x"), struct.Struct("=QqiI")
+_CONTINUE = 1
+_NEW_NAMESPACES = 0x7E020000
+
+
+class Permits:
+    def __init__(self, listener: int, group: int) -> None:
+        self._listener = listener
+        self._group = group
+        self._creations = 0
+
+    def answer(self) -> None:
+        request = ctypes.create_string_buffer(_REQUEST.size)
+        with suppress(FileNotFoundError, InterruptedError):  # The caller has died, or will ask again.
+            linux.call("ioctl", self._listener, _RECEIVE, request)
+            identifier, number, argument = _REQUEST.unpack(request.raw)
+            error = self._objection(number, argument)
+            linux.call("ioctl", self._listener, _SEND, _REPLY.pack(identifier, 0, -error, 0 if error else _CONTINUE))
+
+    def _objection(self, number: int, argument: int) -> int:
+        if number in map(linux.number, seccomp.SIGNALLING):
+            return self._objection_to_signal(argument)
+        if number == linux.number("clone") and argument & _NEW_NAMESPACES:
+            return errno.EPERM
+        self._creations += 1
+        return errno.EAGAIN if self._creations > MOST_CREATIONS else 0
+
+    def _objection_to_signal(self, target: int) -> int:
+        if target <= 0:
+            return 0 if target in (0, -self._group) else errno.EPERM
+        try:
+            return 0 if os.getpgid(target) == self._group else errno.EPERM
+        except OSError:
+            return errno.ESRCH

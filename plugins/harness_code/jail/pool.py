@@ -1,0 +1,144 @@
+"""Grading programs in parallel, on servers that start when they are needed."""
+
+import json
+import os
+import selectors
+import subprocess
+import sys
+import tempfile
+from collections import deque
+from collections.abc import Generator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from . import folder
+from .messages import PASSED, Outcome, Program, SandboxError, Settings
+
+# Loads this package under a name of its own: its parent would import the harness.
+_BOOT = """
+import sys
+package = sys.modules["_jail"] = type(sys)("_jail")
+package.__path__ = [sys.argv.pop()]
+from _jail.server import main
+main()
+"""
+_ENVIRONMENT = {
+    "PATH": "/usr/local/bin:/usr/bin:/bin",
+    "PYTHONHASHSEED": "0",
+    "PYTHONUTF8": "1",
+    # By default, threads and their heaps grow in number with the cores, and would exhaust a program's limits.
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MALLOC_ARENA_MAX": "1",
+}
+_KNOWN_GOOD = Program(
+    "import array, bisect, colorsys\ndef echo(text):\n    with open('note', 'w') as file:\n"
+    "        file.write(text)\n    return open('note').read()",
+    "assert echo('well') == 'well'",
+    "echo",
+)
+_STOP_SECONDS = 30
+
+
+class Pool:
+    def __init__(self, settings: Settings, workers: int) -> None:
+        self._settings = settings
+        self._size = workers
+        self._workers: list[_Worker] = []
+
+    def grade(self, programs: Sequence[Program]) -> Generator[tuple[int, Outcome], None, None]:
+        """Each program's index and outcome, as it ends."""
+        try:
+            self._grow(min(self._size, len(programs)))
+            yield from self._distribute(programs)
+        except BaseException:
+            self.close()  # Or a later call would take the answers to this one's programs.
+            raise
+
+    def close(self) -> None:
+        workers, self._workers = self._workers, []
+        for worker in workers:
+            worker.dismiss()
+        for worker in workers:
+            worker.join()
+
+    def _grow(self, size: int) -> None:
+        started = len(self._workers)
+        for _ in range(started, size):
+            self._workers.append(_Worker(self._settings))
+            self._workers[-1].send(_KNOWN_GOOD)
+        for worker in self._workers[started:]:
+            if (outcome := worker.receive()).verdict != PASSED:
+                raise SandboxError(f"a correct program got the verdict {outcome.verdict} ({outcome.message})")
+
+    def _distribute(self, programs: Sequence[Program]) -> Generator[tuple[int, Outcome], None, None]:
+        waiting = deque(range(len(programs)))
+        with selectors.DefaultSelector() as busy:
+
+            def employ(worker: _Worker) -> None:
+                if waiting:
+                    worker.send(programs[waiting[0]])
+                    busy.register(worker.replies, selectors.EVENT_READ, (worker, waiting.popleft()))
+
+            for worker in self._workers:
+                employ(worker)
+            while busy.get_map():
+                for key, _ in busy.select():
+                    worker, index = key.data
+                    busy.unregister(worker.replies)
+                    outcome = worker.receive()
+                    employ(worker)
+                    yield index, outcome
+
+
+class _Worker:
+    """A fresh interpreter, never a fork of the harness, whose memory holds API keys."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._home = Path(tempfile.gettempdir(), f"harness-code-{os.urandom(8).hex()}")
+        # Some builds of Python cannot start without their library path.
+        inherited = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
+        self._process = subprocess.Popen(
+            [sys.executable, "-s", "-P", "-c", _BOOT, json.dumps(settings), str(Path(__file__).resolve().parent)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            cwd="/",
+            env=_ENVIRONMENT | inherited | {"HOME": str(self._home), "TMPDIR": str(self._home)},
+            start_new_session=True,  # It must outlive a killed harness for long enough to clean up.
+        )
+        assert self._process.stdin
+        assert self._process.stdout
+        assert self._process.stderr
+        self._requests, self.replies, self._errors = self._process.stdin, self._process.stdout, self._process.stderr
+
+    def send(self, program: Program) -> None:
+        self._write(json.dumps(program).encode())
+
+    def receive(self) -> Outcome:
+        if not (line := self.replies.readline()):
+            said = self._errors.read().decode(errors="replace").strip().splitlines()
+            raise SandboxError(said[-1] if said else f"a worker ended with status {self._process.wait()}")
+        try:
+            return Outcome(*json.loads(line))
+        except (ValueError, TypeError):
+            raise SandboxError(f"a worker printed {line[:80]!r}") from None
+
+    def dismiss(self) -> None:
+        """Closing is not enough: a fork of the harness may hold the pipe open."""
+        self._write(b"")
+        with suppress(BrokenPipeError):
+            self._requests.close()
+
+    def join(self) -> None:
+        with self._process, suppress(subprocess.TimeoutExpired):
+            try:
+                self._process.wait(_STOP_SECONDS)
+            finally:
+                self._process.kill()
+        folder.remove(self._home)
+
+    def _write(self, line: bytes) -> None:
+        with suppress(BrokenPipeError):  # `receive` says why the server ended.
+            self._requests.write(line + b"\n")
+            self._requests.flush()

@@ -1,0 +1,30 @@
+"""How a child tells its verdict: in shared memory, which a program cannot close, flood or print to."""
+
+import json
+import mmap
+import os
+
+from .messages import DISTURBED, ERROR, MISSING_MODULE, PASSED, WRONG_ANSWER, Outcome
+
+_BYTES = 4096
+_FLAGS = (None, MISSING_MODULE, DISTURBED)
+
+
+class Report:
+    def __init__(self) -> None:
+        self._memory = mmap.mmap(-1, _BYTES)
+        self._token = os.urandom(16)
+
+    def write(self, failure: Outcome | None) -> None:
+        self._memory.write(json.dumps(failure).encode() if failure else self._token)
+
+    def read(self) -> Outcome | None:
+        """Only the token makes a pass. None if the child wrote nothing that makes sense."""
+        if self._memory[: len(self._token)] == self._token:
+            return Outcome(PASSED)
+        try:
+            verdict, message, flag = json.loads(self._memory[:].rstrip(b"\0"))
+        except (ValueError, TypeError, RecursionError):
+            return None
+        printable = str(message).encode(errors="backslashreplace").decode()
+        return Outcome(verdict, printable, flag) if verdict in (WRONG_ANSWER, ERROR) and flag in _FLAGS else None
