@@ -69,6 +69,8 @@ class LikelihoodRequest:
     text: str
     delimiter: str = ""
     """Scored as the start of ``text``, except after a chat template's assistant header."""
+    rivals: tuple[str, ...] = ()
+    """The texts that this one is compared with. If shots must be dropped, drop as many as the longest needs."""
 
 
 @dataclass(frozen=True, slots=True)

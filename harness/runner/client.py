@@ -93,7 +93,7 @@ class Client:
 
     def loglikelihood(self, requests: Sequence[LikelihoodRequest]) -> list[Likelihood]:
         answers = self._ask("loglikelihood", requests)
-        return [Likelihood(**dict(answer, logprobs=tuple(answer["logprobs"]))) for answer in answers]
+        return [dataclasses.replace(Likelihood(**each), logprobs=tuple(each["logprobs"])) for each in answers]
 
     def _space(self, capability: str) -> object:
         return ["model", self.adapter, self.model.version, self.identity.key, capability]

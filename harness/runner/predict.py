@@ -97,4 +97,5 @@ def with_likelihoods(task: LoadedTask, model: ModelClient) -> list[Answered]:
 
 def _likelihood_requests(item: Item) -> list[LikelihoodRequest]:
     texts = item.sample.choices if item.sample.text is None else [item.sample.text]
-    return [LikelihoodRequest(prompt, text, prompt.delimiter) for prompt in item.prompts for text in texts]
+    rivals = tuple(texts) if len(texts) > 1 and item.prompts[0].shots else ()
+    return [LikelihoodRequest(prompt, text, prompt.delimiter, rivals) for prompt in item.prompts for text in texts]

@@ -1,0 +1,104 @@
+"""One generation in progress: choosing its tokens, and knowing when it has ended."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from harness import Generation, GenerationRequest, RunError
+from harness_hf.prompts import Tokens
+
+_THINKING = ("<think>", "</think>")
+_CONTEXT_TOKENS = 4
+
+
+class Vocabulary:
+    """Tokens back to text."""
+
+    def __init__(self, tokenizer: Any, end_ids: Collection[int]) -> None:
+        self.end_ids = end_ids
+        self._tokenizer = tokenizer
+        marked = {number: token.content for number, token in tokenizer.added_tokens_decoder.items() if token.special}
+        self._special = marked | dict(zip(tokenizer.all_special_ids, tokenizer.all_special_tokens, strict=False))
+        self._hidden: dict[tuple[str, ...], set[int]] = {}
+
+    def decode(self, tokens: Sequence[int], stops: tuple[str, ...]) -> str:
+        """Special tokens are left out, except those that a stop string or the thinking is made of."""
+        if stops not in self._hidden:
+            wanted = (*stops, *_THINKING)
+            self._hidden[stops] = {n for n, text in self._special.items() if not any(text in each for each in wanted)}
+        shown = [token for token in tokens if token not in self._hidden[stops]]
+        return str(self._tokenizer.decode(shown, clean_up_tokenization_spaces=False))
+
+
+class Draw:
+    def __init__(
+        self, request: GenerationRequest, prompt: Tokens, truncated: bool, vocabulary: Vocabulary, continues: bool
+    ) -> None:
+        self.request = request
+        self.prompt = prompt
+        self.tokens: list[int] = []
+        self.result: Generation | None = None
+        self._truncated = truncated
+        self._vocabulary = vocabulary
+        # Decoded alone, a first word can lose its space, so it is decoded after the prompt's end.
+        self._lead = list(prompt[-_CONTEXT_TOKENS:]) if continues else []
+        self._reach = max((len(stop.encode(errors="replace")) for stop in request.stop), default=0) + _CONTEXT_TOKENS
+
+    def restart(self) -> None:
+        self.tokens.clear()
+        self.result = None
+
+    def choose(self, logits: torch.Tensor) -> int:
+        """By the Gumbel-max trick, with noise from the seed and the step alone: the batch changes no draw."""
+        request = self.request
+        scores = logits.float().cpu() / request.temperature
+        if request.top_k and request.top_k < len(scores):
+            scores = scores.masked_fill(scores < scores.topk(request.top_k).values[-1], -torch.inf)
+        if request.top_p < 1:
+            ordered = scores.sort(descending=True).values
+            kept = int((ordered.softmax(0).cumsum(0)[:-1] < request.top_p).sum())
+            scores = scores.masked_fill(scores < ordered[kept], -torch.inf)
+        noise = torch.from_numpy(np.random.default_rng([request.seed, len(self.tokens)]).random(len(scores)))
+        return int((scores - noise.log_().neg_().log_()).numpy().argmax())
+
+    def add(self, token: int) -> None:
+        """Sets ``result`` if this token ends the draw."""
+        request = self.request
+        ended = token in self._vocabulary.end_ids
+        self.tokens += [] if ended else [token]
+        is_full = len(self.tokens) >= request.max_tokens
+        if not (ended or is_full or self._may_have_stopped()):
+            return
+        text = self._text()
+        cut = request.stop_index(text)
+        if ended or is_full or cut is not None:
+            self.result = Generation(text[:cut], "stop" if ended or cut is not None else "length", self._truncated)
+
+    def _may_have_stopped(self) -> bool:
+        stops = self.request.stop
+        if not stops:
+            return False
+        tail = self._vocabulary.decode((self._lead + self.tokens)[-self._reach :], stops)
+        return any(stop in tail for stop in stops)
+
+    def _text(self) -> str:
+        stops = self.request.stop
+        lead, whole = (self._vocabulary.decode(tokens, stops) for tokens in (self._lead, self._lead + self.tokens))
+        text = whole[len(lead) :] if whole.startswith(lead) else self._vocabulary.decode(self.tokens, stops)
+        # Some chat templates open the thinking themselves; the tag shows that it is still open.
+        return _THINKING[0] + text if lead.rstrip().endswith(_THINKING[0]) else text
+
+
+def advance(draws: Sequence[Draw], logits: torch.Tensor) -> list[int]:
+    """Give each unfinished draw its next token, from its row of the logits."""
+    if logits.amax(-1).isnan().any():
+        raise RunError("the model gave NaN. Try a wider dtype, such as dtype=float32.")
+    greedy = logits.numpy().argmax(-1) if logits.is_cpu and logits.dtype == torch.float32 else logits.argmax(-1)
+    chosen: list[int] = greedy.tolist()
+    for row, draw in enumerate(draws):
+        if draw.result is None:
+            chosen[row] = draw.choose(logits[row]) if draw.request.temperature else chosen[row]
+            draw.add(chosen[row])
+    return chosen

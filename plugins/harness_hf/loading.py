@@ -1,0 +1,115 @@
+"""A model's configuration, tokenizer and weights. The weights load last, and only when they are used."""
+
+import functools
+import hashlib
+from typing import Any
+
+import torch
+import transformers
+from transformers.utils.hub import has_file
+
+from harness import InputError
+from harness_hf.options import HFOptions
+from harness_hf.source import Source, hashed
+
+
+class InMemory:
+    def __init__(self, model: Any, tokenizer: Any) -> None:
+        self.model, self.tokenizer, self.config = model, tokenizer, model.config
+
+
+class OnDisk:
+    def __init__(self, source: Source, tokenizer: Source | None, options: HFOptions) -> None:
+        self._source = source
+        self._weights = source.base or source
+        self._options = options
+        transformers.logging.disable_progress_bar()
+        self.config = self._load(transformers.AutoConfig, self._weights)
+        self.tokenizer = self._load(transformers.AutoTokenizer, tokenizer or self._holder_of_tokenizer())
+        # With no files to read, transformers makes a tokenizer of special tokens alone, and does not complain.
+        if len(self.tokenizer) <= len(self.tokenizer.all_special_ids) + 1:
+            raise InputError(f"{source.location} has no tokenizer. Name one with the option tokenizer=NAME.")
+
+    def _holder_of_tokenizer(self) -> Source:
+        """An adapter has its own tokenizer only if it was saved with one."""
+        source = self._source
+        if source.base and not has_file(source.location, "tokenizer_config.json", source.commit):
+            return source.base
+        return source
+
+    def _load(self, kind: Any, source: Source, **settings: Any) -> Any:
+        trusted = self._options.trust_remote_code
+        try:
+            return kind.from_pretrained(source.location, revision=source.commit, trust_remote_code=trusted, **settings)
+        except ValueError as error:
+            if "trust_remote_code" in str(error):
+                raise InputError(
+                    f"{source.location} comes with its own Python code. If you trust it, add trust_remote_code=true."
+                ) from None
+            raise
+
+    @functools.cached_property
+    def model(self) -> Any:
+        options = self._options
+        device = _device(options.device)
+        # On a CPU the narrow types are slow as well as imprecise.
+        dtype = "float32" if options.dtype == "auto" and device.type == "cpu" else options.dtype
+        kind = transformers.AutoModelForSeq2SeqLM if self.config.is_encoder_decoder else _causal_class(self.config)
+        model, report = self._load(
+            kind, self._weights, dtype=dtype, device_map=options.device_map or device, output_loading_info=True
+        )
+        if absent := sorted(report["missing_keys"]):
+            raise InputError(
+                f"{self._weights.location} has no weights for {absent[0]} ({len(absent)} in all), "
+                "so its answers would be random. Name a language model's full checkpoint."
+            )
+        if self._source.base:
+            from peft import PeftModel
+
+            model = PeftModel.from_pretrained(model, self._source.location, revision=self._source.commit)
+        return model.eval()
+
+
+def _causal_class(config: Any) -> Any:
+    """transformers would load BERT as a causal model, and each token would then see its own future."""
+    masked = transformers.MODEL_FOR_MASKED_LM_MAPPING
+    if type(config) in masked and not getattr(config, "is_decoder", False):
+        raise InputError(f"a {config.model_type} model is an encoder, and cannot generate or score text in order.")
+    return transformers.AutoModelForCausalLM
+
+
+def _device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError) as error:
+        raise InputError(f"the device {name!r} cannot be used: {str(error).splitlines()[0]}") from None
+
+
+def hash_vocabulary(tokenizer: Any) -> str:
+    return hashed(tokenizer.get_vocab())[:12]
+
+
+def hash_objects(model: Any, tokenizer: Any) -> str:
+    """Of all that decides a model's answers, since training changes an object without changing its name."""
+    weights = hashlib.sha256()
+    for name, tensor in model.state_dict().items():
+        weights.update(f"{name} {tensor.dtype} {tensor.shape} {tensor.device.type}".encode())
+        weights.update(tensor.detach().reshape(-1).cpu().view(torch.uint8).numpy())
+    backend = getattr(tokenizer, "backend_tokenizer", None)
+    adapters = [
+        (getattr(layer, "active_adapters", None), layer.disable_adapters, getattr(layer, "scaling", None))
+        for layer in model.modules()
+        if isinstance(getattr(layer, "disable_adapters", None), bool)
+    ]
+    return hashed(
+        [
+            weights.hexdigest(),
+            model.config.to_json_string(),
+            getattr(model.generation_config, "eos_token_id", None),
+            backend.to_str() if backend else hash_vocabulary(tokenizer),
+            [tokenizer.chat_template, tokenizer.special_tokens_map],
+            adapters,
+        ]
+    )

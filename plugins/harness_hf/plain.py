@@ -1,0 +1,137 @@
+"""Padded batches through the model's own forward pass, which suits every architecture."""
+
+import contextlib
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+import torch
+import transformers
+
+from harness_hf.draws import Draw, advance
+from harness_hf.prompts import Tokens
+from harness_hf.spans import Span
+
+Scored = tuple[list[float], bool]
+"""A span's log-probabilities, and whether each of its tokens was the model's first choice."""
+Work = TypeVar("Work")
+
+
+def batches(order: Iterable[Work], size: Callable[[Work], int], budget: int) -> Iterator[list[Work]]:
+    """Consecutive items, as many as fit the budget when all are padded to the longest."""
+    batch: list[Work] = []
+    longest = 0
+    for item in order:
+        longest = max(longest, size(item))
+        if batch and longest * (len(batch) + 1) > budget:
+            yield batch
+            batch, longest = [], size(item)
+        batch.append(item)
+    if batch:
+        yield batch
+
+
+def padded(rows: Sequence[Tokens], device: torch.device, *, left: bool = False) -> tuple[torch.Tensor, torch.Tensor]:
+    """The rows as one tensor, and the mask of their real tokens."""
+    tensors = [torch.tensor(row) for row in rows]
+    tokens = torch.nn.utils.rnn.pad_sequence(tensors, True, -1, "left" if left else "right").to(device)
+    return tokens.clamp(min=0), (tokens >= 0).long()
+
+
+class Plain:
+    def __init__(self, model: Any) -> None:
+        self._model = model
+        self._is_seq2seq = model.config.is_encoder_decoder
+
+    def logits(self, spans: Sequence[Span]) -> list[torch.Tensor]:
+        """For each span, those that predict its scored tokens."""
+        # Padding follows the real tokens, which never look ahead, so it needs no mask.
+        tokens, _ = padded([span.tokens[:-1] for span in spans], self._model.device)
+        if self._is_seq2seq:
+            source, mask = padded([span.source for span in spans], self._model.device)
+            inputs = {"input_ids": source, "attention_mask": mask, "decoder_input_ids": tokens}
+        else:
+            inputs = {"input_ids": tokens, "attention_mask": torch.ones_like(tokens)}
+        logits = self._model(**inputs, use_cache=False).logits[:, -tokens.shape[1] :]
+        return [row[: len(span.tokens) - 1][-span.scored :] for row, span in zip(logits, spans, strict=True)]
+
+    def score(self, spans: Mapping[int, Span], budget: int) -> Iterator[dict[int, Scored]]:
+        def size(index: int) -> int:
+            return len(spans[index].tokens) + len(spans[index].source)
+
+        # The longest first, so that a lack of memory shows at once.
+        for batch in batches(sorted(spans, key=size, reverse=True), size, budget):
+            found = self.logits([spans[index] for index in batch])
+            yield {index: _scored(spans[index], logits) for index, logits in zip(batch, found, strict=True)}
+
+    def generate(self, draws: Mapping[int, Draw], budget: int) -> Iterator[list[int]]:
+        """Yields the indices of the draws that have finished."""
+
+        def shape(index: int) -> tuple[int, int]:
+            return draws[index].request.max_tokens, len(draws[index].prompt)
+
+        order = sorted(draws, key=shape, reverse=True)
+        for _, alike in itertools.groupby(order, lambda index: shape(index)[: 1 if self._pads_safely else 2]):
+            for batch in batches(alike, lambda index: sum(shape(index)), budget):
+                self._finish([draws[index] for index in batch])
+                yield batch
+
+    def _finish(self, draws: Sequence[Draw]) -> None:
+        def choose(tokens: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+            chosen = torch.tensor(advance(draws, scores), device=scores.device)
+            return torch.full_like(scores, -torch.inf).scatter_(1, chosen[:, None], 0)
+
+        def finished(tokens: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+            return torch.tensor([draw.result is not None for draw in draws], device=tokens.device)
+
+        self._generate(
+            [draw.prompt for draw in draws],
+            max_new_tokens=draws[0].request.max_tokens,
+            logits_processor=[choose],
+            stopping_criteria=[finished],
+        )
+
+    def _generate(self, prompts: Sequence[Tokens], **settings: Any) -> Any:
+        tokens, mask = padded(prompts, self._model.device, left=not self._is_seq2seq)
+        with _own_settings_aside(self._model):
+            return self._model.generate(input_ids=tokens, attention_mask=mask, **settings)
+
+    @functools.cached_property
+    def _pads_safely(self) -> bool:
+        """Some recurrent models read their padding. Those get batches of equally long prompts."""
+        settings = {"max_new_tokens": 2, "output_logits": True, "return_dict_in_generate": True}
+        alone, together = (
+            torch.stack(self._generate(prompts, **settings).logits)[:, 0].log_softmax(-1)
+            for prompts in ([(5, 6)], [(5, 6), tuple(range(3, 12))])
+        )
+        return agree(alone, together, self._model.dtype)
+
+
+def agree(first: torch.Tensor, second: torch.Tensor, dtype: torch.dtype) -> bool:
+    """Whether two sets of log-probabilities differ by no more than rounding explains."""
+    return bool((first - second).abs().nan_to_num(torch.inf).mean() <= (1e-4 if dtype.itemsize >= 4 else 0.1))
+
+
+def _scored(span: Span, logits: torch.Tensor) -> Scored:
+    targets = torch.tensor(span.tokens[-span.scored :], device=logits.device)
+    logprobs = logits.float().log_softmax(-1).gather(1, targets[:, None])
+    return logprobs[:, 0].tolist(), bool((logits.argmax(-1) == targets).all())
+
+
+def unwrapped(model: Any) -> Any:
+    """The transformers model inside a PEFT one."""
+    return model.get_base_model() if hasattr(model, "get_base_model") else model
+
+
+@contextlib.contextmanager
+def _own_settings_aside(model: Any) -> Iterator[None]:
+    """A checkpoint's beams, penalties and sampling would silently override the task's."""
+    inner = unwrapped(model)
+    saved = inner.generation_config
+    start = getattr(model.config, "decoder_start_token_id", None)
+    inner.generation_config = transformers.GenerationConfig(pad_token_id=0, decoder_start_token_id=start)
+    try:
+        yield
+    finally:
+        inner.generation_config = saved

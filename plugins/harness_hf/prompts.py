@@ -1,0 +1,104 @@
+"""A prompt as the tokens that the model expects."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import jinja2
+
+from harness import InputError, Prompt
+from harness_hf.options import HFOptions
+
+Tokens = tuple[int, ...]
+_WINDOW_KEYS = ("n_positions", "max_position_embeddings", "n_ctx", "max_seq_len")
+_UNSTATED_WINDOW = 2048
+
+
+class Prompts:
+    def __init__(self, tokenizer: Any, config: Any, options: HFOptions, template: str | None) -> None:
+        self.tokenizer = tokenizer
+        self.is_chat = options.is_chat
+        self.is_seq2seq: bool = config.is_encoder_decoder
+        self.window = _window(config.get_text_config(), tokenizer, options.window)
+        self._system = [] if options.system is None else [{"role": "system", "content": options.system}]
+        self._template = template
+        if self.is_chat and not (template or tokenizer.chat_template):
+            raise InputError("this model has no chat template. Drop chat=true, or give chat_template=FILE.")
+        self.before, self.after = self._special_tokens(options.bos)
+        """What stands round a text. A chat template writes its own, and a causal prompt is never closed."""
+
+    def _special_tokens(self, bos: bool | None) -> tuple[Tokens, Tokens]:
+        bare, wrapped = self.encode(["a"])[0], tuple(self.tokenizer("a")["input_ids"])
+        start = wrapped.index(bare[0]) if bare else 0
+        before, after = wrapped[:start], wrapped[start + len(bare) :]
+        if bos and self.tokenizer.bos_token_id is None:
+            raise InputError("bos=true is set, but this tokenizer has no start token.")
+        if bos is not None or self.is_chat:
+            before = (self.tokenizer.bos_token_id,) if bos else ()
+        return before, after if self.is_seq2seq else ()
+
+    @property
+    def empty_context(self) -> Tokens:
+        """What a text's first token is predicted from when nothing precedes it."""
+        ids = (self.tokenizer.bos_token_id, self.tokenizer.eos_token_id)
+        if ids == (None, None):
+            raise InputError("this tokenizer has no start or end token, so an empty prompt cannot be used.")
+        return self.before or (next(each for each in ids if each is not None),)
+
+    def render(self, prompt: Prompt) -> str:
+        """A text with no prompt at all is scored bare, even by a chat model."""
+        if not self.is_chat or not prompt.plain():
+            return prompt.plain()
+        try:
+            return str(
+                self.tokenizer.apply_chat_template(
+                    self._system + prompt.messages(),
+                    chat_template=self._template,
+                    tokenize=False,
+                    add_generation_prompt=True,
+                )
+            )
+        except jinja2.TemplateError as error:
+            raise InputError(f"the chat template refuses this prompt: {error}") from None
+
+    def encode(self, texts: Sequence[str]) -> list[Tokens]:
+        """With no special tokens added. Each distinct text is tokenised once."""
+        distinct = list(dict.fromkeys(texts))
+        found = self.tokenizer(distinct, add_special_tokens=False, return_attention_mask=False, verbose=False)
+        by_text = dict(zip(distinct, map(tuple, found["input_ids"]), strict=True))
+        return [by_text[text] for text in texts]
+
+    def wrap(self, tokens: Tokens) -> Tokens:
+        """With exactly one start token, if the model takes one, whether or not the text spelt it out."""
+        opened = tokens if tokens[: len(self.before)] == self.before else self.before + tokens
+        return opened + self.after
+
+    def keep_end(self, tokens: Tokens, size: int) -> Tokens:
+        """The last ``size`` tokens of a wrapped text, which still begin with its start token."""
+        start = self.before or tokens[: tokens[:1] == (self.tokenizer.bos_token_id,)]
+        start = start if len(start) < size else ()
+        return tokens if len(tokens) <= size else start + tokens[len(tokens) - size + len(start) :]
+
+    def fit(self, prompt: Prompt, tokens: Tokens, size: int) -> tuple[Tokens, bool]:
+        """A wrapped prompt of at most ``size`` tokens, and whether it had to be shortened."""
+        if len(tokens) <= size:
+            return tokens, False
+        for shorter in fewer_shots(prompt):
+            tokens = self.wrap(self.encode([self.render(shorter)])[0])
+            if len(tokens) <= size:
+                break
+        return self.keep_end(tokens, size), True
+
+
+def fewer_shots(prompt: Prompt) -> Iterator[Prompt]:
+    """The prompt without its first shot, then without two, down to none."""
+    return (dataclasses.replace(prompt, shots=prompt.shots[n:]) for n in range(1, len(prompt.shots) + 1))
+
+
+def _window(config: Any, tokenizer: Any, chosen: int | None) -> int:
+    stated = next((size for key in _WINDOW_KEYS if (size := getattr(config, key, None)) and size > 0), None)
+    # T5's positions are relative, so its stated length is no hard limit.
+    if chosen and stated and chosen > stated and not hasattr(config, "relative_attention_num_buckets"):
+        raise InputError(f"window={chosen} is more than the {stated} positions that this model has.")
+    by_tokenizer = tokenizer.model_max_length if tokenizer.model_max_length < 10**8 else None
+    return int(chosen or stated or by_tokenizer or _UNSTATED_WINDOW)

@@ -1,0 +1,83 @@
+"""Requests to tokens, through the engine, and back to answers."""
+
+import functools
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from harness import Generation, GenerationRequest, InputError, Likelihood, LikelihoodRequest, Prompt
+from harness_hf.draws import Draw, Vocabulary
+from harness_hf.engine import Engine
+from harness_hf.loading import InMemory, OnDisk, hash_vocabulary
+from harness_hf.options import HFOptions
+from harness_hf.plain import Scored
+from harness_hf.prompts import Prompts
+from harness_hf.spans import Planner
+
+
+class Runtime:
+    def __init__(self, parts: InMemory | OnDisk, options: HFOptions, template: str | None) -> None:
+        self._parts = parts
+        self._options = options
+        self._prompts = Prompts(parts.tokenizer, parts.config, options, template)
+        self._planner = Planner(self._prompts, getattr(parts.config, "decoder_start_token_id", None))
+
+    @functools.cached_property
+    def _engine(self) -> Engine:
+        return Engine(self._parts.model, self._options)
+
+    @functools.cached_property
+    def _facts(self) -> dict[str, Any]:
+        prompts, tokenizer = self._prompts, self._parts.tokenizer
+        (opening,) = prompts.encode([prompts.render(Prompt("a"))])
+        starts = prompts.wrap(opening)[0] == tokenizer.bos_token_id
+        return {
+            "architecture": self._parts.config.model_type,
+            "window": prompts.window,
+            "tokenizer": hash_vocabulary(tokenizer),
+            "start_token": tokenizer.bos_token if starts else None,
+        }
+
+    def describe(self) -> dict[str, Any]:
+        return self._facts | self._engine.describe()
+
+    def loglikelihood(self, requests: Sequence[LikelihoodRequest]) -> Iterator[dict[int, Likelihood]]:
+        plans = list(self._planner.plan(requests))
+        yield {index: Likelihood((), error=plan.error) for index, plan in enumerate(plans) if not plan.spans}
+        spans = [span for plan in plans for span in plan.spans]
+        owners = [index for index, plan in enumerate(plans) for _ in plan.spans]
+        firsts = [0, *itertools.accumulate(len(plan.spans) for plan in plans)]
+        found: dict[int, Scored] = {}
+        for batch in self._engine.score(dict(enumerate(spans))):
+            found |= batch
+            answers = {}
+            for index in {owners[number] for number in batch}:
+                numbers = range(firsts[index], firsts[index + 1])
+                if all(number in found for number in numbers):
+                    logprobs, greedy = zip(*map(found.pop, numbers), strict=True)
+                    joined = tuple(itertools.chain.from_iterable(logprobs))
+                    answers[index] = Likelihood(joined, all(greedy), plans[index].truncated)
+            yield answers
+
+    def generate(self, requests: Sequence[GenerationRequest]) -> Iterator[dict[int, Generation]]:
+        prompts = self._prompts
+        most = max(request.max_tokens for request in requests)
+        if most >= prompts.window + prompts.is_seq2seq:
+            raise InputError(
+                f"max_tokens is {most}, but the model's window of {prompts.window} tokens must hold the prompt too. "
+                "Lower `generation.max_tokens`."
+            )
+        vocabulary = Vocabulary(self._parts.tokenizer, self._end_ids())
+        encoded = prompts.encode([prompts.render(request.prompt) for request in requests])
+        draws = {}
+        for index, (request, tokens) in enumerate(zip(requests, encoded, strict=True)):
+            room = prompts.window - (0 if prompts.is_seq2seq else request.max_tokens)
+            fitted, truncated = prompts.fit(request.prompt, prompts.wrap(tokens) or prompts.empty_context, room)
+            draws[index] = Draw(request, fitted, truncated, vocabulary, continues=not prompts.is_seq2seq)
+        for finished in self._engine.generate(draws):
+            yield {index: result for index in finished if (result := draws[index].result)}
+
+    def _end_ids(self) -> set[int]:
+        stated = getattr(self._parts.model.generation_config, "eos_token_id", None)
+        ids = [self._parts.tokenizer.eos_token_id, *(stated if isinstance(stated, list) else [stated])]
+        return {each for each in ids if each is not None}

@@ -1,0 +1,114 @@
+"""A likelihood request as spans of tokens, each of which fits the model's window."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from harness import LikelihoodRequest
+from harness_hf.prompts import Prompts, Tokens, fewer_shots
+
+_REQUESTS_AT_ONCE = 512
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """The model reads ``tokens[:-1]``, and the last ``scored`` tokens are scored."""
+
+    tokens: Tokens
+    scored: int
+    source: Tokens = ()
+    """The encoder's input."""
+
+
+@dataclass(frozen=True, slots=True)
+class Planned:
+    spans: Sequence[Span]
+    truncated: bool = False
+    error: str | None = None
+
+
+def shared_length(first: Tokens, second: Tokens) -> int:
+    """Of their common prefix, by bisection: comparing slices is far quicker than a loop in Python."""
+    low, high = 0, min(len(first), len(second))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if first[low:middle] == second[low:middle] else (low, middle - 1)
+    return low
+
+
+class Planner:
+    def __init__(self, prompts: Prompts, decoder_start: int | None) -> None:
+        self._prompts = prompts
+        self._decoder_start = decoder_start
+
+    def plan(self, requests: Sequence[LikelihoodRequest]) -> Iterator[Planned]:
+        finish = self._seq2seq if self._prompts.is_seq2seq else self._causal
+        for start in range(0, len(requests), _REQUESTS_AT_ONCE):
+            some = requests[start : start + _REQUESTS_AT_ONCE]
+            for request, (context, text) in zip(some, self._encode(some), strict=True):
+                yield finish(request, context, text) if text else Planned(())
+
+    def _encode(self, requests: Sequence[LikelihoodRequest]) -> list[tuple[Tokens, Tokens]]:
+        """Each request's context, and the tokens to score after it."""
+        prompts = self._prompts
+        rendered = {prompt: prompts.render(prompt) for prompt in {request.prompt for request in requests}}
+        pairs = [self._texts(request, rendered[request.prompt]) for request in requests]
+        contexts = prompts.encode([context for context, _ in pairs])
+        if prompts.is_seq2seq:
+            return list(zip(map(prompts.wrap, contexts), prompts.encode([text for _, text in pairs]), strict=True))
+        wholes = prompts.encode([context + text for context, text in pairs])
+        return [self._split(context, whole) for context, whole in zip(contexts, wholes, strict=True)]
+
+    def _texts(self, request: LikelihoodRequest, context: str) -> tuple[str, str]:
+        if self._prompts.is_chat and context:
+            return context, request.text or request.delimiter
+        # Tokenisers attach a space to the word after it, so the prompt's last spaces belong to the text.
+        kept = context.rstrip()
+        text = request.delimiter + request.text
+        return kept, context[len(kept) :] + text if text else ""
+
+    def _split(self, context: Tokens, whole: Tokens) -> tuple[Tokens, Tokens]:
+        """Scoring starts where the joined text's tokens leave the context's, so a token across the join counts."""
+        shared = shared_length(context, whole)
+        opening = self._prompts.wrap(whole[:shared]) if shared else self._prompts.empty_context
+        # A document that spells out its start token does not get a second one.
+        repeated = not shared and len(whole) > 1 and whole[:1] == opening
+        return opening, whole[shared + repeated :]
+
+    def _causal(self, request: LikelihoodRequest, context: Tokens, text: Tokens) -> Planned:
+        window = self._prompts.window
+        truncated = False
+        shorter = fewer_shots(request.prompt)
+        while not self._fits(request, context, text, window + 1) and (prompt := next(shorter, None)):
+            request, truncated = dataclasses.replace(request, prompt=prompt), True
+            ((context, text),) = self._encode([request])
+        if len(text) <= window:
+            kept = self._prompts.keep_end(context, window + 1 - len(text))
+            return Planned([Span(kept + text, len(text))], truncated or len(kept) < len(context))
+        spans = list(windows(context + text, len(context), window, window))
+        return Planned(spans, truncated or len(spans[0].tokens) - spans[0].scored < len(context))
+
+    def _fits(self, request: LikelihoodRequest, context: Tokens, text: Tokens, size: int) -> bool:
+        """Choices must all see the same shots, so each leaves room for the longest."""
+        # No text has more tokens than bytes, which spares most requests the second look.
+        most = max((len(rival.encode(errors="replace")) + 8 for rival in request.rivals), default=0)
+        if len(context) + len(text) > size or len(context) + most <= size:
+            return len(context) + len(text) <= size
+        rivals = self._encode([dataclasses.replace(request, text=rival) for rival in request.rivals])
+        return all(len(first) + len(second) <= size for first, second in rivals)
+
+    def _seq2seq(self, request: LikelihoodRequest, source: Tokens, text: Tokens) -> Planned:
+        window = self._prompts.window
+        if len(text) > window:
+            return Planned((), error=f"the text has {len(text)} tokens, and the decoder takes {window}")
+        source, truncated = self._prompts.fit(request.prompt, source, window)
+        assert self._decoder_start is not None
+        return Planned([Span((self._decoder_start, *text), len(text), source)], truncated)
+
+
+def windows(tokens: Tokens, first: int, window: int, stride: int) -> Iterator[Span]:
+    """Every token from ``first`` on, once, in blocks of ``stride``; each block has as much context as fits."""
+    while first < len(tokens):
+        end = min(len(tokens), max(first + stride, window + 1))
+        yield Span(tokens[max(0, end - window - 1) : end], end - first)
+        first = end
