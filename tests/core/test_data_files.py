@@ -1,0 +1,165 @@
+"""Data as people really save it gives the clean file's result, or a message that names the cause."""
+
+import functools
+import gzip
+import hashlib
+import http.server
+import json
+import threading
+from pathlib import Path
+
+import pyarrow
+import pyarrow.feather
+import pyarrow.parquet
+import pytest
+
+import harness
+from harness import InputError, RunError
+from support.fakes import Scripted
+from support.files import CAPITALS, jsonl, task, write
+
+CSV = "country,capital\nFrance,Paris\nPeru,Lima\nKenya,Nairobi\n"
+
+
+def fingerprint(dataset, **keys):
+    return harness.run(task(dataset=dataset, **keys), Scripted())[0].task.fingerprint
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", CSV),
+        ("a.CSV", "\ufeff" + CSV.replace("\n", "\r\n")),
+        ("a.csv", CSV.replace(",", ";")),
+        ("a.csv", CSV.replace(",", ", ").rstrip()),
+        ("a.csv", CSV.replace("\nPeru", "\n\n,\nPeru") + ",\n\n"),
+        ("a.csv", "Capitals of the world, 2026\n\n" + CSV),
+        ("a.csv", "sep=;\n" + CSV.replace(",", ";")),
+        ("a.csv", CSV.replace("country,capital", " Country,CAPITAL")),
+        ("a.tsv", CSV.replace(",", "\t")),
+        ("a.csv.gz", gzip.compress(CSV.encode())),
+        ("a.json", json.dumps(CAPITALS, indent=2)),
+        ("a.json", json.dumps({"version": 1, "data": CAPITALS})),
+        ("a.jsonl", "\r\n\r\n".join(map(json.dumps, CAPITALS))),
+    ],
+)
+def test_a_saved_file_gives_the_clean_result(name, content):
+    assert fingerprint(write(name, content)) == fingerprint("task.jsonl")
+
+
+def test_parquet_and_arrow():
+    table = pyarrow.Table.from_pylist(CAPITALS)
+    pyarrow.parquet.write_table(table, "a.parquet")
+    pyarrow.feather.write_feather(table, "file.arrow")
+    with pyarrow.ipc.new_stream("stream.arrow", table.schema) as stream:
+        stream.write_table(table)
+    write("a.parquet.gz", gzip.compress(Path("a.parquet").read_bytes()))
+    for name in ("a.parquet", "a.parquet.gz", "file.arrow", "stream.arrow"):
+        assert harness.read_rows(name) == CAPITALS
+
+
+def test_cells_stay_as_they_were_typed():
+    assert harness.read_rows(write("a.csv", "a,b,c,d\n007,1.50,NA,true\n")) == [
+        {"a": "007", "b": "1.50", "c": "NA", "d": "true"}
+    ]
+
+
+def test_only_line_feeds_end_a_line():
+    assert harness.read_rows(write("a.txt", "one\u2028two\x0c\x85\r\nthree")) == [
+        {"text": "one\u2028two\x0c\x85"},
+        {"text": "three"},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", CSV + "Chad,N'Djamena,extra\n", "a.csv:5: this row has 3 cells"),
+        ("a.csv", CSV + 'Chad,"open\n', "a.csv:5: a quoted cell is not closed"),
+        ("a.csv", "country,capital,capital\na,b,c\n", "'capital' is repeated"),
+        ("a.csv", CSV.replace("Lima", "Limá").encode("cp1252"), "a.csv:3: this is not UTF-8"),
+        ("a.csv", CSV.encode("utf-16"), "not UTF-8"),
+        ("a.csv", "country,capital\n", "has no rows"),
+        ("a.jsonl", '{"country": "a"}\n{"country": \n', "a.jsonl:2: not valid JSON"),
+        ("a.jsonl", '{"a": 1, "a": 2}\n', "'a' is repeated"),
+        ("a.jsonl", '{"country": null, "capital": "x"}\n', "the value is null"),
+        ("a.json", "[" * 100_000, "nested more than"),
+        ("a.parquet", "text", "not a readable .parquet file"),
+        ("a.xlsx", "PK", "Save the sheet as CSV"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_broken_file_is_explained(name, content, message):
+    with pytest.raises(InputError, match=message):
+        fingerprint(write(name, content))
+
+
+def test_aligned_files():
+    write("countries.txt", "France\nPeru\nKenya\n")
+    dataset = {"reader": "aligned", "files": {"country": "countries.txt", "capital": write("b.txt", "Paris\nLima\n")}}
+    with pytest.raises(InputError, match=r"countries.txt has 3, b.txt has 2"):
+        fingerprint(dataset)
+    write("b.txt", "Paris\nLima\nNairobi")
+    assert fingerprint(dataset) == fingerprint("task.jsonl")
+
+
+def test_hub_sets_load_through_datasets(monkeypatch):
+    """A folder in the hub's layout takes the same path through `datasets`, with no network."""
+    import datasets
+
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", Path("datasets").absolute())
+    monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)
+    jsonl("repository/test.jsonl", CAPITALS)
+    assert fingerprint({"hub": "repository", "split": "test"}) == fingerprint("task.jsonl")
+    with pytest.raises(InputError, match="cannot load repository from the hub"):
+        fingerprint({"hub": "repository", "split": "absent"})
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    write("served/rows.csv", CSV)
+    asked = []
+
+    class Handler(http.server.SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            asked.append(self.path)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory="served")) as httpd:
+        threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"http://127.0.0.1:{httpd.server_port}/rows.csv"
+        yield {"url": url, "sha256": hashlib.sha256(CSV.encode()).hexdigest(), "path": "set/rows.csv"}, asked
+        httpd.shutdown()
+
+
+def test_a_url_is_downloaded_once(server):
+    dataset, asked = server
+    assert fingerprint(dataset) == fingerprint(dataset) == fingerprint("task.jsonl")
+    assert asked == ["/rows.csv"]
+
+
+def test_a_read_only_data_folder_is_used_and_left_alone(server):
+    dataset, asked = server
+    write("data/set/rows.csv", "another file\n")
+    assert fingerprint(dataset) == fingerprint("task.jsonl")
+    assert Path("data/set/rows.csv").read_text() == "another file\n"
+    write("data/set/rows.csv", CSV)
+    Path("cache/downloads/set/rows.csv").unlink()
+    fingerprint(dataset)
+    assert len(asked) == 1
+
+
+def test_a_changed_or_absent_download_is_refused(server):
+    dataset, _ = server
+    with pytest.raises(InputError, match="does not serve the pinned file"):
+        fingerprint(dataset | {"sha256": "0" * 64})
+    with pytest.raises(RunError, match="HTTP 404") as caught:
+        fingerprint(dataset | {"url": dataset["url"] + ".gone?token=hunter2"})
+    assert "hunter2" not in str(caught.value)
+
+
+def test_a_token_in_a_url_stays_out_of_the_result(server):
+    dataset, _ = server
+    (result,) = harness.run(task(dataset=dataset | {"url": dataset["url"] + "?token=hunter2"}), Scripted())
+    assert "rows.csv" in result.path.read_text()
+    assert "hunter2" not in result.path.read_text()

@@ -1,0 +1,23 @@
+"""A model whose answers the test decides."""
+
+from harness import Generation, Likelihood, Model, Options
+
+
+class Scripted(Model):
+    """``answer`` maps a request to its answer. A bare text is a generation, and a number is one token's log-probability."""
+
+    def __init__(self, answer=lambda request: "Paris", name="scripted"):
+        super().__init__(name, Options())
+        self.answer = answer
+        self.asked = []
+
+    def generate(self, requests):
+        return self._answers(requests, lambda given: Generation(given) if isinstance(given, str) else given)
+
+    def loglikelihood(self, requests):
+        return self._answers(requests, lambda given: given if isinstance(given, Likelihood) else Likelihood((given,)))
+
+    def _answers(self, requests, complete):
+        for index, request in enumerate(requests):
+            self.asked.append(request)
+            yield {index: complete(self.answer(request))}

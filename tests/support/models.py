@@ -1,0 +1,109 @@
+"""Tiny random models, and the real ones where the hub can be reached."""
+
+import functools
+from importlib.resources import files
+
+import pytest
+import tokenizers
+import torch
+import transformers
+
+PROSE = (files("harness_tasks") / "demo/prose.txt").read_text().splitlines()
+CHAT_TEMPLATE = (
+    "{{ bos_token }}{% for m in messages %}<{{ m.role }}>{{ m.content }}<|end|>{% endfor %}"
+    "{% if add_generation_prompt %}<assistant>\n{% endif %}"
+)
+VOCABULARY = 400
+
+
+@functools.cache
+def _trained():
+    backend = tokenizers.Tokenizer(tokenizers.models.BPE())
+    backend.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
+    backend.decoder = tokenizers.decoders.ByteLevel()
+    trainer = tokenizers.trainers.BpeTrainer(
+        vocab_size=VOCABULARY,
+        special_tokens=["<s>", "</s>", "<|end|>"],
+        initial_alphabet=tokenizers.pre_tokenizers.ByteLevel.alphabet(),
+        show_progress=False,
+    )
+    backend.train_from_iterator(PROSE, trainer)
+    return backend.to_str()
+
+
+def tiny_tokenizer(template=None):
+    """``template`` adds special tokens, as ``"<s> $A"`` does."""
+    backend = tokenizers.Tokenizer.from_str(_trained())
+    if template:
+        specials = [("<s>", 0), ("</s>", 1)]
+        backend.post_processor = tokenizers.processors.TemplateProcessing(single=template, special_tokens=specials)
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=backend, bos_token="<s>", eos_token="</s>", pad_token="</s>", chat_template=CHAT_TEMPLATE
+    )
+
+
+_LLAMA_LIKE = {
+    "hidden_size": 32,
+    "intermediate_size": 64,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "max_position_embeddings": 128,
+}
+ARCHITECTURES = {
+    "gpt2": {"n_embd": 32, "n_layer": 2, "n_head": 4, "n_positions": 128},
+    "llama": _LLAMA_LIKE,
+    "qwen2": _LLAMA_LIKE,
+    "qwen3": _LLAMA_LIKE | {"head_dim": 16},
+    "gemma2": _LLAMA_LIKE
+    | {"head_dim": 8, "sliding_window": 6, "attn_logit_softcapping": 1.0, "final_logit_softcapping": 2.0},
+    "mistral": _LLAMA_LIKE | {"sliding_window": 5},
+    "cohere": _LLAMA_LIKE | {"logit_scale": 0.5},
+    "gpt_neox": {key: value for key, value in _LLAMA_LIKE.items() if key != "num_key_value_heads"},
+    "bloom": {"hidden_size": 32, "n_layer": 2, "n_head": 4},
+    "mamba": {"hidden_size": 32, "num_hidden_layers": 2, "state_size": 4},
+    "lfm2": _LLAMA_LIKE | {"layer_types": ["conv", "full_attention"]},
+    "t5": {"d_model": 32, "d_kv": 8, "d_ff": 64, "num_layers": 2, "num_heads": 4, "decoder_start_token_id": 0},
+    "bart": {
+        "d_model": 32,
+        "max_position_embeddings": 128,
+        "decoder_start_token_id": 1,
+        **{f"{side}_{key}": size for side in ("encoder", "decoder") for key, size in [("layers", 2), ("ffn_dim", 64)]},
+    },
+}
+
+
+def tiny_model(architecture="gpt2", seed=0, **changes):
+    settings = {"vocab_size": VOCABULARY, "bos_token_id": 0, "eos_token_id": 1, "pad_token_id": 1}
+    config = transformers.AutoConfig.for_model(architecture, **settings | ARCHITECTURES.get(architecture, {}) | changes)
+    torch.manual_seed(seed)
+    kind = transformers.AutoModelForSeq2SeqLM if config.is_encoder_decoder else transformers.AutoModelForCausalLM
+    model = kind.from_config(config).eval()
+    # Freshly initialised weights are so small that a wrong mask or position would hardly show.
+    with torch.no_grad():
+        for weight in model.parameters():
+            if weight.dim() > 1:
+                weight.normal_(0, 0.25)
+    return model
+
+
+def saved(folder="model", model=None, tokenizer=None):
+    (model or tiny_model()).save_pretrained(folder)
+    (tokenizer or tiny_tokenizer()).save_pretrained(folder)
+    return f"hf:{folder}"
+
+
+@functools.cache
+def _is_served(name):
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return bool(hf_hub_download(name, "config.json"))
+    except OSError:
+        return False
+
+
+def hub_model(name):
+    if not _is_served(name):
+        pytest.skip(f"needs {name} from the Hugging Face hub")
+    return f"hf:{name}"
