@@ -1,7 +1,6 @@
 """Finding tests that would give every program the same verdict."""
 
 import ast
-import re
 import warnings
 from collections.abc import Iterator
 
@@ -16,8 +15,7 @@ def fault(tests: str) -> str | None:
     if _ends_in_a_check(tests):
         return None
     try:
-        with warnings.catch_warnings(action="ignore"):
-            module = ast.parse(tests)
+        module = _parse(tests)
     except (SyntaxError, ValueError) as error:
         return f"are not valid Python: {error}."
     executed = list(_executed(module))
@@ -32,12 +30,20 @@ def fault(tests: str) -> str | None:
 
 
 def _ends_in_a_check(tests: str) -> bool:
-    """The usual endings, known without parsing what can be megabytes of cases."""
-    last = tests.rstrip().rpartition("\n")[2]
-    if '"""' in last or "'''" in last:
+    """The usual endings, known from the last statement alone: what precedes it can be megabytes of cases."""
+    lines = tests.split("\n")
+    start = next((place for place in reversed(range(len(lines))) if lines[place][:1].strip()), 0)
+    try:
+        executed = list(_executed(_parse("\n".join(lines[start:]))))
+    except (SyntaxError, ValueError):
         return False
-    called = re.match(r"(\w+)\(", last)
-    return last.startswith("assert ") or bool(called and f"def {called[1]}(" in tests)
+    called = {node.func.id for node in executed if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)}
+    return any(isinstance(node, ast.Assert) for node in executed) or any(f"def {name}(" in tests for name in called)
+
+
+def _parse(code: str) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):
+        return ast.parse(code)
 
 
 def _executed(module: ast.Module) -> Iterator[ast.AST]:
@@ -56,7 +62,9 @@ def _checks_something(module: ast.Module, executed: list[ast.AST]) -> bool:
         return True
     defined = [node for node in module.body if isinstance(node, _DEFINITIONS)]
     used = {node.id for node in executed if isinstance(node, ast.Name)}
-    holds_assertions = any("assert" in ast.unparse(node) for node in defined)
-    if holds_assertions and used.isdisjoint(_LOOKUPS | {node.name for node in defined}):
-        return False
-    return any(isinstance(node, ast.Call) for node in executed)
+    if any("assert" in ast.unparse(node) for node in defined):
+        calls = any(isinstance(node, ast.Call) for node in executed)
+        return calls and not used.isdisjoint(_LOOKUPS | {node.name for node in defined})
+    # Any other call may raise when the answer is wrong; a comparison that is dropped or printed does not.
+    values = [node.value for node in executed if isinstance(node, ast.Expr)]
+    return any(isinstance(value, ast.Call) and ast.unparse(value.func) != "print" for value in values)

@@ -111,6 +111,7 @@ def machine() -> Machine | None:
     return _MACHINES.get(os.uname().machine) if sys.platform == "linux" and sys.maxsize > 2**32 else None
 
 
+@cache
 def number(name: str) -> int | None:
     found = machine()
     return _NUMBERS[name][found.column] if found else None

@@ -1,4 +1,4 @@
-"""What the pool and its servers send each other, as lines of JSON."""
+"""What the pool and its servers send each other."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ PASSED, WRONG_ANSWER, ERROR, TIMEOUT, CRASH = VERDICTS = ("passed", "wrong_answe
 
 MISSING_MODULE = "missing_module"
 DISTURBED = "disturbed"
-"""The machine may be to blame: it was overloaded, its disk was full, or the program was killed."""
+"""The machine may be to blame: it was overloaded, its disk was full, or a signal came at a bad time."""
 
 
 class SandboxError(Exception):

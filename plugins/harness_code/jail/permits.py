@@ -4,7 +4,6 @@ import ctypes
 import errno
 import os
 import struct
-from contextlib import suppress
 
 from . import linux, seccomp
 
@@ -19,17 +18,26 @@ _NEW_NAMESPACES = 0x7E020000
 
 class Permits:
     def __init__(self, listener: int, group: int) -> None:
-        self._listener = listener
+        self.listener = listener
+        self.lost_one = False
+        """A signal broke off a request. Outside the sandbox `fork` cannot fail in that way, so shells do not retry."""
         self._group = group
         self._creations = 0
+        self._next: int | None = None
 
     def answer(self) -> None:
         request = ctypes.create_string_buffer(_REQUEST.size)
-        with suppress(FileNotFoundError, InterruptedError):  # The caller has died, or will ask again.
-            linux.call("ioctl", self._listener, _RECEIVE, request)
-            identifier, number, argument = _REQUEST.unpack(request.raw)
+        try:
+            linux.call("ioctl", self.listener, _RECEIVE, request)
+            serial, number, argument = _REQUEST.unpack(request.raw)
+            self.lost_one |= self._next not in (None, serial)
+            self._next = serial + 1
             error = self._objection(number, argument)
-            linux.call("ioctl", self._listener, _SEND, _REPLY.pack(identifier, 0, -error, 0 if error else _CONTINUE))
+            linux.call("ioctl", self.listener, _SEND, _REPLY.pack(serial, 0, -error, 0 if error else _CONTINUE))
+        except FileNotFoundError:
+            self.lost_one = True
+        except InterruptedError:  # The request is still waiting.
+            pass
 
     def _objection(self, number: int, argument: int) -> int:
         if number in map(linux.number, seccomp.SIGNALLING):

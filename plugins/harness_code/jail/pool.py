@@ -1,6 +1,7 @@
 """Grading programs in parallel, on servers that start when they are needed."""
 
 import json
+import marshal
 import os
 import selectors
 import subprocess
@@ -38,6 +39,7 @@ _KNOWN_GOOD = Program(
     "echo",
 )
 _STOP_SECONDS = 30
+_LONGEST_REPLY = 2**16
 
 
 class Pool:
@@ -113,20 +115,20 @@ class _Worker:
         self._requests, self.replies, self._errors = self._process.stdin, self._process.stdout, self._process.stderr
 
     def send(self, program: Program) -> None:
-        self._write(json.dumps(program).encode())
+        self._write(tuple(program))
 
     def receive(self) -> Outcome:
-        if not (line := self.replies.readline()):
+        if not (reply := os.read(self.replies.fileno(), _LONGEST_REPLY)):
             said = self._errors.read().decode(errors="replace").strip().splitlines()
             raise SandboxError(said[-1] if said else f"a worker ended with status {self._process.wait()}")
         try:
-            return Outcome(*json.loads(line))
-        except (ValueError, TypeError):
-            raise SandboxError(f"a worker printed {line[:80]!r}") from None
+            return Outcome(*marshal.loads(reply))
+        except (EOFError, ValueError, TypeError):
+            raise SandboxError(f"a worker printed {reply[:80]!r}") from None
 
     def dismiss(self) -> None:
         """Closing is not enough: a fork of the harness may hold the pipe open."""
-        self._write(b"")
+        self._write(())
         with suppress(BrokenPipeError):
             self._requests.close()
 
@@ -138,7 +140,7 @@ class _Worker:
                 self._process.kill()
         folder.remove(self._home)
 
-    def _write(self, line: bytes) -> None:
+    def _write(self, request: tuple[str | None, ...]) -> None:
         with suppress(BrokenPipeError):  # `receive` says why the server ended.
-            self._requests.write(line + b"\n")
+            self._requests.write(marshal.dumps(request))
             self._requests.flush()

@@ -6,7 +6,7 @@ import os
 
 from .messages import DISTURBED, ERROR, MISSING_MODULE, PASSED, WRONG_ANSWER, Outcome
 
-_BYTES = 4096
+_BYTES = 3072
 _FLAGS = (None, MISSING_MODULE, DISTURBED)
 
 

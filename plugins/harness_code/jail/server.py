@@ -1,11 +1,12 @@
 """A worker: a small, warm interpreter that forks a child for each program that the pool sends."""
 
+import _socket
 import gc
 import importlib
 import json
+import marshal
 import os
 import signal
-import socket
 import sys
 import warnings
 from contextlib import suppress
@@ -15,12 +16,14 @@ from types import CodeType
 
 from . import child, folder, linux
 from .cell import Cell
-from .messages import Outcome, Program, SandboxError, Settings
+from .messages import DISTURBED, ERROR, WRONG_ANSWER, Outcome, Program, SandboxError, Settings
+from .permits import Permits
 from .report import Report
 from .watch import Watch, end_group
 
 # Imported once for all programs. Each addition makes every fork slower.
 _COMMON_MODULES = ("collections", "copy", "functools", "heapq", "itertools", "math", "re", "string", "typing")
+_ATTEMPTS = 8
 
 
 def main() -> None:
@@ -40,11 +43,11 @@ def _serve(settings: Settings, home: Path) -> None:
     null = os.open(os.devnull, os.O_RDWR)
     os.dup2(null, 0)
     os.dup2(null, 1)
-    cell, watch = Cell(settings, home), Watch(requests.fileno(), settings.timeout_seconds)
     _warm_up(settings)
-    while line := requests.readline().strip():
-        outcome = _grade(Program(*json.loads(line)), cell, watch)
-        os.write(replies, json.dumps(outcome).encode() + b"\n")
+    cell, watch = Cell(settings, home), Watch(requests.fileno(), settings.timeout_seconds)
+    with suppress(EOFError):
+        while request := marshal.load(requests):
+            os.write(replies, marshal.dumps(tuple(_grade(Program(*request), cell, watch))))
 
 
 def _warm_up(settings: Settings) -> None:
@@ -62,24 +65,32 @@ def _warm_up(settings: Settings) -> None:
 
 
 def _grade(program: Program, cell: Cell, watch: Watch) -> Outcome:
+    for _ in range(_ATTEMPTS):
+        outcome, was_hindered = _attempt(program, cell, watch)
+        if not was_hindered or outcome.verdict not in (WRONG_ANSWER, ERROR):
+            return outcome
+    return outcome._replace(flag=DISTURBED)
+
+
+def _attempt(program: Program, cell: Cell, watch: Watch) -> tuple[Outcome, bool]:
+    """The outcome, and whether the sandbox failed a system call that it should have permitted."""
     tests, report = _compiled(program.tests), Report()
-    ours, theirs = socket.socketpair()
+    ours, theirs = _socket.socketpair()
     pid = os.fork()
     if not pid:
         child.live(cell, theirs, program, tests, report)
-    listeners: list[int] = []
     try:
         theirs.close()
-        said, listeners, _, _ = socket.recv_fds(ours, 1024, 1)
-        if said != child.READY:
-            raise SandboxError(f"a program could not be confined: {said.decode() or 'its process died'}")
-        ending = watch.wait(pid, listeners)
+        listener = child.await_ready(ours)
+        permits = None if listener is None else Permits(listener, pid)
+        ending = watch.wait(pid, permits)
     finally:
         end_group(pid)
-        for descriptor in (ours.detach(), *listeners):
-            os.close(descriptor)
+    ours.close()
+    if listener is not None:
+        os.close(listener)
     cell.clean()
-    return report.read() or ending
+    return report.read() or ending, bool(permits and permits.lost_one)
 
 
 @lru_cache(maxsize=1)

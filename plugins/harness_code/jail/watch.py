@@ -27,12 +27,11 @@ class Watch:
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
 
-    def wait(self, child: int, listeners: list[int]) -> Outcome:
+    def wait(self, child: int, permits: Permits | None) -> Outcome:
         """How the child ended: its verdict, should it have reported none."""
         events = select.poll()
-        for descriptor in (self._requests, self._signals, *listeners):
+        for descriptor in (self._requests, self._signals, *([permits.listener] if permits else ())):
             events.register(descriptor, select.POLLIN)
-        permits = {listener: Permits(listener, child) for listener in listeners}
         start, allowed = time.monotonic(), self._timeout
         while not (ended := os.waitpid(child, os.WNOHANG))[0]:
             elapsed = time.monotonic() - start
@@ -45,14 +44,14 @@ class Watch:
             self._attend(events, permits, allowed - elapsed)
         return _crash(os.waitstatus_to_exitcode(ended[1]))
 
-    def _attend(self, events: "select.poll", permits: dict[int, Permits], seconds: float) -> None:
+    def _attend(self, events: "select.poll", permits: Permits | None, seconds: float) -> None:
         for descriptor, event in events.poll(1000 * min(seconds, _LONGEST_POLL_SECONDS)):
             if descriptor == self._requests:
                 raise SystemExit
             if descriptor == self._signals:
                 os.read(descriptor, 4096)
-            elif event & select.POLLIN:
-                permits[descriptor].answer()
+            elif permits and event & select.POLLIN:
+                permits.answer()
             elif event & select.POLLHUP:
                 events.unregister(descriptor)
 
