@@ -3,6 +3,7 @@
 import datetime
 import logging
 import time
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -29,6 +30,7 @@ _WARNINGS = {
     "unfinished_thinking": "ended inside <think>, and count as empty",
     "empty_output": "have an empty output",
     "empty_reference": "have an empty reference",
+    "decomposed_text": "have decomposed characters (not Unicode NFC), which some metrics take for other text",
     "not_extracted": "hold no answer that `extract` can find, and count as empty",
 }
 
@@ -110,6 +112,8 @@ def _counts(answered: Sequence[Answered], graded: Sequence[Graded]) -> dict[str,
             flags.add("truncated")
         if one.sample.references and not any(text.strip() for text in one.sample.references):
             flags.add("empty_reference")
+        if not all(unicodedata.is_normalized("NFC", text) for text in (*one.sample.outputs, *one.sample.references)):
+            flags.add("decomposed_text")
         counts.update(flags)
     return dict(counts)
 

@@ -92,3 +92,8 @@ def test_a_name_is_text_in_the_terminal():
     printed = cli("score", *files, "--references", "[red]a.txt", "--metric", "exact_match").stdout
     assert "[red]a.txt" in printed
     assert "b\\x1b[2J.txt" in printed
+
+
+def test_decomposed_text_is_warned_of():
+    files = "--outputs", write("o.txt", "\u1112\u1161\u11ab\nb\n"), "--references", write("r.txt", "한\nb\n")
+    assert "1 of 2 samples have decomposed characters" in cli("score", *files, "--metric", "bleu").stderr

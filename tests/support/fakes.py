@@ -4,7 +4,7 @@ from harness import Generation, Likelihood, Model, Options
 
 
 class Scripted(Model):
-    """``answer`` maps a request to its answer. A bare text is a generation, and a number is one token's log-probability."""
+    """``answer`` maps a request to its answer: a bare text is a generation, a number one token's log-probability."""
 
     def __init__(self, answer=lambda request: "Paris", name="scripted"):
         super().__init__(name, Options())

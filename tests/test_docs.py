@@ -1,0 +1,39 @@
+"""The manual's examples and links work."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import harness
+from support.files import write
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https://)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_python_examples_run(capsys):
+    for example in blocks("plugins.md", "python"):
+        exec(example, {"__name__": "example"})
+    first, second, third = capsys.readouterr().out.splitlines()
+    assert (first.split()[0], second.split()[0], third) == ("100.0", "value=1.0", "1.0")
+
+
+def test_the_example_task_is_valid():
+    write("capitals.csv", "code,country,capital\nfr,France,Paris\npe,Peru,Lima\nke,Kenya,Nairobi\n")
+    assert harness.validate(write("capitals.yaml", blocks("tasks.md", "yaml")[0])) == [("capitals", 3)]
+
+
+def test_every_metric_is_in_the_manual():
+    manual = (ROOT / "docs/metrics.md").read_text()
+    assert [each["name"] for each in harness.catalog("metrics") if each["name"] not in manual] == []
