@@ -7,13 +7,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from harness.analysis.ranking import rank_samples
     from harness.api.errors import HarnessError, InputError, RunError
     from harness.api.hooks import Record, hookimpl
     from harness.api.metric import Measurement, Metric, Score, TaskInfo, metric
     from harness.api.model import Identity, Model
     from harness.api.numbers import last_number
     from harness.api.options import ModelRef, Options
-    from harness.api.requests import Generation, GenerationRequest, Likelihood, LikelihoodRequest, Prompt
+    from harness.api.requests import Distributions, Generation, GenerationRequest, Likelihood, LikelihoodRequest, Prompt
     from harness.api.resources import ModelClient, Resources
     from harness.api.sample import Sample
     from harness.data.rows import read_rows
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from harness.runner.score import score, score_systems
 
 __all__ = [
+    "Distributions",
     "Generation",
     "GenerationRequest",
     "HarnessError",
@@ -54,6 +56,7 @@ __all__ = [
     "last_number",
     "load_result",
     "metric",
+    "rank_samples",
     "read_rows",
     "rescore",
     "run",
@@ -64,13 +67,14 @@ __all__ = [
 
 # Imported on first use, so that `harness --help` and a plugin's hooks load neither pydantic nor NumPy.
 _HOMES = {
+    "analysis.ranking": "rank_samples",
     "api.errors": "HarnessError InputError RunError",
     "api.hooks": "Record hookimpl",
     "api.metric": "Measurement Metric Score TaskInfo metric",
     "api.model": "Identity Model",
     "api.numbers": "last_number",
     "api.options": "ModelRef Options",
-    "api.requests": "Generation GenerationRequest Likelihood LikelihoodRequest Prompt",
+    "api.requests": "Distributions Generation GenerationRequest Likelihood LikelihoodRequest Prompt",
     "api.resources": "ModelClient Resources",
     "api.sample": "Sample",
     "data.rows": "read_rows",

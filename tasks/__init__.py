@@ -11,6 +11,8 @@ _TASKS = {
     "demo_prose": "Demo: perplexity of short paragraphs",
     "gsm8k": "GSM8K: maths word problems, five shots",
     "humaneval": "HumanEval: Python functions from docstrings",
+    "lambada": "LAMBADA: the last word of a passage",
+    "wikitext2": "WikiText-2: perplexity of Wikipedia articles",
     "wmt22_en_de": "WMT22 general translation, English to German, reference A",
 }
 

@@ -29,6 +29,11 @@ def test_the_python_examples_run(capsys):
     assert (first.split()[0], second.split()[0], third) == ("100.0", "value=1.0", "1.0")
 
 
+def test_the_functions_of_distributions_run(capsys):
+    exec(blocks("metrics.md", "python")[0])
+    assert capsys.readouterr().out.startswith("1.0 ")
+
+
 def test_the_example_task_is_valid():
     write("capitals.csv", "code,country,capital\nfr,France,Paris\npe,Peru,Lima\nke,Kenya,Nairobi\n")
     assert harness.validate(write("capitals.yaml", blocks("tasks.md", "yaml")[0])) == [("capitals", 3)]

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, overload
 
 from pydantic import create_model
 
+from harness.api.errors import InputError, suggest
 from harness.api.options import Options, significant
 from harness.api.resources import Resources
 from harness.api.sample import Sample
@@ -55,7 +56,7 @@ class Metric:
     """Distributions whose versions the result records."""
     batch_size: ClassVar[int] = 256
     costly: ClassVar[bool] = False
-    """Cache each row, keyed on the sample, the options and the signatures."""
+    """Cache each row, keyed on the sample, the options, the signatures and the models that ``check`` asked for."""
     all_draws: ClassVar[bool] = False
     """Measure a sample's outputs together. Otherwise each is measured alone and the rows are averaged."""
     options: Options
@@ -145,6 +146,8 @@ def metric(
 def _from_function(function: _Function, higher_is_better: bool, bounds: tuple[float, float] | None) -> type[Metric]:
     parameters = inspect.signature(function, eval_str=True).parameters
     inputs = [name for name in parameters if name in _FIELDS or name == "sample"]
+    for name in parameters.keys() & {"outputs", "reference", "sources"}:
+        raise InputError(f"{function.__name__}: nothing is passed as {name!r}. {suggest(name, _FIELDS)}")
     fields: dict[str, Any] = {name: _field(item) for name, item in parameters.items() if name not in inputs}
 
     class FunctionMetric(Metric):

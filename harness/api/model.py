@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from harness.api.options import Options, significant
-from harness.api.requests import Generation, GenerationRequest, Likelihood, LikelihoodRequest
+from harness.api.requests import Distributions, Generation, GenerationRequest, Likelihood, LikelihoodRequest
 from harness.api.resources import Resources
 
 
@@ -53,6 +53,10 @@ class Model:
         raise NotImplementedError
 
     def loglikelihood(self, requests: Sequence[LikelihoodRequest]) -> Iterable[Mapping[int, Likelihood]]:
+        raise NotImplementedError
+
+    def distributions(self, requests: Sequence[LikelihoodRequest]) -> Iterable[Distributions]:
+        """Unlike the others, this yields in the order of the requests and their tokens, and is too large to cache."""
         raise NotImplementedError
 
     def close(self) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 from harness.api.thinking import answer_start, first_stop
 
@@ -71,6 +72,10 @@ class LikelihoodRequest:
     """Scored as the start of ``text``, except after a chat template's assistant header."""
     rivals: tuple[str, ...] = ()
     """The texts that this one is compared with. If shots must be dropped, drop as many as the longest needs."""
+    window: int | None = None
+    """The most tokens to read at once, if fewer than the model can."""
+    stride: int | None = None
+    """How many new tokens each window after the first scores; by default a whole window's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,3 +90,16 @@ class Likelihood:
     @property
     def total(self) -> float:
         return math.fsum(self.logprobs)
+
+
+@dataclass(frozen=True, slots=True)
+class Distributions:
+    """The model's whole next-token distribution at some consecutive scored tokens of one request."""
+
+    request: int
+    """The request's index."""
+    tokens: tuple[int, ...]
+    """The ids of the tokens that really came next."""
+    logprobs: Any
+    """A NumPy array of natural logarithms, as [token, vocabulary]."""
+    truncated: bool = False

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from harness.api.options import ModelRef
-from harness.api.requests import Generation, GenerationRequest, Likelihood, LikelihoodRequest
+from harness.api.requests import Distributions, Generation, GenerationRequest, Likelihood, LikelihoodRequest
 
 Key = TypeVar("Key")
 
@@ -22,6 +22,8 @@ class ModelClient(Protocol):
     def generate(self, requests: Sequence[GenerationRequest]) -> list[Generation]: ...
 
     def loglikelihood(self, requests: Sequence[LikelihoodRequest]) -> list[Likelihood]: ...
+
+    def distributions(self, requests: Sequence[LikelihoodRequest]) -> Iterable[Distributions]: ...
 
 
 class Resources(Protocol):

@@ -112,16 +112,26 @@ def list_(kind: str, as_json: bool) -> None:
 
 @main.command()
 @click.argument("result")
+@click.option("--sort", "score", metavar="SCORE", help="List the samples by this score, lowest first.")
+@click.option("--descending", is_flag=True, help="Highest first.")
+@click.option("--min", "minimum", type=float, help="Leave out samples that score less.")
+@click.option("--max", "maximum", type=float, help="Leave out samples that score more.")
+@click.option("--top", type=click.IntRange(min=1), metavar="N", help="Keep the first N.  [default: 20 in a table]")
+@click.option("--export", type=Path, metavar="FILE", help="Write the samples to a new .jsonl, .csv or .txt file.")
 @_json
-def show(result: str, as_json: bool) -> None:
-    """Show a stored result.
+def show(result: str, as_json: bool, score: str | None, export: Path | None, **selection: Any) -> None:
+    """Show a stored result, or its samples.
 
-    RESULT is a result.json or its folder.
+    RESULT is a result.json, a suite.json or the folder of either.
     """
-    from harness.cli.output import json_line
-    from harness.report.terminal import result_page
+    from harness.cli import output
 
-    click.echo((json_line if as_json else result_page)(harness.load_result(result)))
+    if not score and any(value is not None and value is not False for value in selection.values()):
+        raise click.UsageError("--descending, --min, --max and --top need --sort SCORE.")
+    if score or export:
+        output.show_samples(harness.load_result(result), score, selection, export, as_json)
+    else:
+        output.show(Path(result), as_json)
 
 
 @main.command()

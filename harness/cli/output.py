@@ -1,13 +1,19 @@
 """Results on standard output."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
 
 import click
 
-from harness.report import terminal
+from harness.analysis.ranking import rank_samples
+from harness.report import samples, terminal
+from harness.result.read import load_result, load_suite
 from harness.result.schema import Result
 from harness.result.write import json_text
 from harness.runner.outcome import PartialRunError
+
+_ROWS_SHOWN = 20
 
 
 def json_line(result: Result) -> str:
@@ -32,5 +38,30 @@ def _print(results: Sequence[Result], as_json: bool) -> None:
     for suite in getattr(results, "suites", ()):
         click.echo(terminal.suite_line(suite) + "\n", err=as_json)
     if not as_json:
-        for result in results:
-            click.echo(f"Saved {result.path}")
+        for path in [*(each.path for each in results), *(suite["path"] for suite in getattr(results, "suites", ()))]:
+            click.echo(f"Saved {path}")
+
+
+def show(path: Path, as_json: bool) -> None:
+    if suite := load_suite(path):
+        summary, results = suite
+        click.echo(
+            json_text(summary) if as_json else f"{terminal.scores_table(results)}\n\n{terminal.suite_line(summary)}"
+        )
+    else:
+        click.echo((json_line if as_json else terminal.result_page)(load_result(path)))
+
+
+def show_samples(
+    result: Result, score: str | None, selection: dict[str, Any], export: Path | None, as_json: bool
+) -> None:
+    records = rank_samples(result, score, **selection) if score else list(result.samples())
+    if export:
+        samples.export(records, list(result.scores), export)
+    elif as_json:
+        for record in records:
+            click.echo(json_text(record))
+    elif score:
+        shown = records[: selection["top"] or _ROWS_SHOWN]
+        click.echo(samples.samples_table(shown, score))
+        click.echo(f"\n{len(shown)} of {result.counts['samples']} samples", err=True)

@@ -1,5 +1,6 @@
 """A file of texts, such as outputs or references: plain lines, or named columns."""
 
+import logging
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,9 +10,11 @@ from harness.api.errors import InputError, suggest
 from harness.data.rows import STRUCTURED, read_rows
 from harness.data.text import file_format
 
+_log = logging.getLogger(__name__)
+_SPELT_OUT = re.compile(r"""\s*(\{".*\}|\[["'].*["']\])\s*""", re.DOTALL)
 # The column that plays each role, by preference.
 NAMES = {
-    "id": ("id", "task_id"),
+    "id": ("id", "task_id", "doc_id"),
     "output": ("output", "outputs", "completion", "prediction", "hypothesis"),
     "references": ("references", "reference"),
     "source": ("source", "sources"),
@@ -43,7 +46,8 @@ class TextFile:
         return [folded[name] for name in NAMES[role] if name in folded][:1]
 
     def has(self, role: str) -> bool:
-        return bool(self.columns(role))
+        names = self.columns(role)
+        return any(row.get(name) not in (None, []) for name in names for row in self.rows)
 
     def values(self, role: str) -> list[list[str | None]]:
         """Each row's texts for a role; a file with no such column may have one named `text` instead."""
@@ -53,7 +57,12 @@ class TextFile:
                 f"{self.path}: has no column {self._chosen.get(role, NAMES[role][0])!r}; its columns are "
                 f"{', '.join(map(repr, self._columns[:20]))}. Rename one, or choose it with --column {role}=NAME."
             )
-        return [self._cells(row, names, number) for number, row in enumerate(self.rows, 1)]
+        found = [self._cells(row, names, number) for number, row in enumerate(self.rows, 1)]
+        if "json" not in file_format(self.path) and all(_SPELT_OUT.fullmatch(c[0] or "") for c in found if c):
+            _log.warning(
+                "%s: its texts look like JSON or lists, but are read as text. Use .jsonl for those.", self.path
+            )
+        return found
 
     def texts(self, role: str) -> list[str | None]:
         found = self.values(role)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -11,6 +12,7 @@ from pathlib import Path
 from harness.api.errors import InputError
 from harness.data.text import file_format, read_text
 
+_log = logging.getLogger(__name__)
 _DELIMITERS = ",;\t|"
 _MAX_TITLE_LINES = 20
 
@@ -65,10 +67,15 @@ def _find_header(lines: list[str], wanted: Collection[str], usual: str) -> _Head
 def _body(path: Path, lines: list[str], header: _Header) -> Iterator[list[str]]:
     width = len(header.cells)
     named = max(index for index, cell in enumerate(header.cells, 1) if cell or index == 1)
+    gap = None
     for line, cells in _records(path, lines, header):
         quoted_blank = width == 1 and cells == [""]
         if not (quoted_blank or any(cell.strip() for cell in cells)):
+            gap = line if gap is None else gap
             continue
+        if gap and width == 1:
+            _log.warning('%s:%d: blank rows are skipped. If this one is an empty text, write it as "".', path, gap)
+            gap = 0
         if [cell.strip() for cell in cells] == header.cells and width > 1:
             raise InputError(f"{path}:{line}: the header is repeated here. Delete this line.")
         if len(cells) < named or any(cell.strip() for cell in cells[named:]):
@@ -96,4 +103,7 @@ def _records(path: Path, lines: list[str], header: _Header) -> list[tuple[int, l
             ) from error
         # Tab-separated text is often written with no quoting, and then its quotation marks are its own.
         return [(n, line.removesuffix("\n").split("\t")) for n, line in enumerate(lines[first:], first + 1)]
+    spanning = next((line for line, cells in records if any("\n" in cell for cell in cells)), None)
+    if spanning and header.delimiter == "\t":
+        _log.warning("%s:%d: quotation marks join this line to those above. Check that they are meant.", path, spanning)
     return records

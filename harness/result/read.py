@@ -3,12 +3,13 @@
 import json
 import os
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
-from harness.api.errors import InputError
+from harness.api.errors import InputError, explain
 from harness.data.text import read_text
-from harness.result.schema import RESULT, SCHEMA_VERSION, Result
+from harness.result.schema import RESULT, SCHEMA_VERSION, SUITE, Result
 
 
 def load_result(path: str | os.PathLike[str]) -> Result:
@@ -36,3 +37,15 @@ def load_result(path: str | os.PathLike[str]) -> Result:
         raise InputError(f"{file}: not a whole result file: {key}: {first['msg']}.") from None
     result._path = file
     return result
+
+
+def load_suite(path: Path) -> tuple[dict[str, Any], list[Result]] | None:
+    """A suite's summary and its tasks' results; None if the path is neither a `suite.json` nor its folder."""
+    file = path / SUITE if path.is_dir() else path
+    if file.name != SUITE or not file.exists():
+        return None
+    try:
+        summary = json.loads(read_text(file))
+        return summary, [load_result(file.absolute().parents[3] / task["result"]) for task in summary["tasks"]]
+    except (ValueError, LookupError, TypeError) as error:
+        raise InputError(f"{file}: not a suite's summary in its results folder: {explain(error)}") from None

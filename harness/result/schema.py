@@ -11,7 +11,7 @@ from harness.api.errors import InputError
 from harness.digest import file_sha256
 
 SCHEMA_VERSION = 1
-RESULT, SAMPLES, STATISTICS = "result.json", "samples.jsonl", "statistics.jsonl"
+RESULT, SAMPLES, STATISTICS, SUITE = "result.json", "samples.jsonl", "statistics.jsonl", "suite.json"
 
 
 class _Part(BaseModel):

@@ -10,7 +10,7 @@ from typing import Any
 
 from harness.api.errors import HarnessError, InputError, RunError, explain
 from harness.api.model import Identity, Model
-from harness.api.requests import Generation, GenerationRequest, Likelihood, LikelihoodRequest
+from harness.api.requests import Distributions, Generation, GenerationRequest, Likelihood, LikelihoodRequest
 from harness.api.resources import Resources
 from harness.data.fetch import public_url
 from harness.data.rows import plain_data
@@ -95,8 +95,18 @@ class Client:
         answers = self._ask("loglikelihood", requests)
         return [dataclasses.replace(Likelihood(**each), logprobs=tuple(each["logprobs"])) for each in answers]
 
+    def distributions(self, requests: Sequence[LikelihoodRequest]) -> Iterator[Distributions]:
+        self.require("distributions")
+        with self._explained():
+            yield from self.model.distributions(requests)
+
+    @property
+    def key(self) -> list[object]:
+        """Of everything that can change its answers."""
+        return ["model", self.adapter, self.model.version, self.identity.key]
+
     def _space(self, capability: str) -> object:
-        return ["model", self.adapter, self.model.version, self.identity.key, capability]
+        return [*self.key, capability]
 
     def _ask(self, capability: str, requests: Sequence[Any]) -> list[dict[str, Any]]:
         def compute(absent: list[Any]) -> Iterator[dict[int, dict[str, Any]]]:

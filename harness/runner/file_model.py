@@ -12,6 +12,7 @@ from harness.api.resources import Resources
 from harness.data.align import fit
 from harness.data.columns import TextFile
 from harness.digest import file_sha256
+from harness.spec.task import LoadedTask
 
 _log = logging.getLogger(__name__)
 
@@ -30,8 +31,9 @@ class FileModel(Model):
         sha256 = file_sha256(Path(self.name).expanduser())
         return Identity({"sha256": sha256}, revision=sha256)
 
-    def answers(self, ids: Sequence[str], count: int) -> list[list[Generation]]:
-        """The draws of the first ``count`` of a dataset's samples."""
+    def answers(self, task: LoadedTask) -> list[list[Generation]]:
+        """The draws of each sample within the task's limit."""
+        ids, count = task.ids, len(task.items)
         chosen = {"output": self.options.column, "id": self.options.id_column}
         file = TextFile(Path(self.name).expanduser(), {role: name for role, name in chosen.items() if name})
         for role, name in chosen.items():
@@ -39,6 +41,7 @@ class FileModel(Model):
                 raise InputError(f"{self.name}: has no column {name!r}. {suggest(name, file.rows[0])}")
         outputs = file.values("output")
         if (given := file.ids()) is not None:
+            self._check_ids_are_meant(file.columns("id")[0], given, task)
             outputs = self._by_id(given, outputs, ids, count)
         elif file.is_plain:
             wanted = len(ids) if len(outputs) >= len(ids) else count
@@ -52,6 +55,17 @@ class FileModel(Model):
                 *(self.name, min(sizes), max(sizes)),
             )
         return [[stored_output(text) for text in cells or [None]] for cells in outputs[:count]]
+
+    def _check_ids_are_meant(self, column: str, given: list[str], task: LoadedTask) -> None:
+        """The data's own ids can look like row numbers, and would then pair outputs with the wrong rows."""
+        if task.file.spec.id is not None:
+            return
+        own = [str(view.row.get(column)).strip() for view in task.views]
+        if own != task.ids and set(given) <= set(own):
+            raise InputError(
+                f"{self.name}: its ids are those of the data's column {column!r}, but the task numbers its rows. "
+                f'Add `id: "{{{{ {column} }}}}"` to the task.'
+            )
 
     def _by_id(
         self, given: list[str], outputs: list[list[str | None]], ids: Sequence[str], count: int

@@ -43,7 +43,7 @@ def grade(bound: Bound, answered: Sequence[Answered], fingerprint: str, memo: Me
 
 def _grade(bound: Bound, answered: Sequence[Answered], fingerprint: str, memo: Memo) -> Graded:
     metric = bound.metric
-    measurements = measure(metric, answered, memo)
+    measurements = measure(bound, answered, memo)
     rows = [each.row for each in measurements]
     each = [values_of(metric, [] if row is None else [row]) for row in rows]
     whole = Summary(metric, rows, each)

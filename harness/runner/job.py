@@ -1,5 +1,6 @@
 """One task with its model and metrics: checked first, then run."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from harness.runner.metrics import Chosen
 from harness.runner.session import Session
 from harness.spec.task import LoadedTask, TaskFile
 
+_log = logging.getLogger(__name__)
+
 
 class Job:
     """Making one checks the spec; ``load`` checks it against the data. Neither loads a model."""
@@ -32,6 +35,7 @@ class Job:
             raise InputError(f"{file.document.place('metrics')}: the task has no metric. Add one, or pass --metric.")
         self.metrics = metrics.bind(session, chosen, self._subject)
         self._stored: list[list[Generation]] | None = None
+        self._is_uncut = False
         kind = file.spec.kind
         if model and not (kind == "generate" and isinstance(model.model, FileModel)):
             model.require("generate" if kind == "generate" else "loglikelihood")
@@ -47,13 +51,25 @@ class Job:
         task.content  # noqa: B018 - Renders the program template, which may be wrong too.
         draws = self.file.spec.generation.samples
         if self.model and isinstance(self.model.model, FileModel):
-            self._stored = self.model.model.answers(task.ids, len(task.items))
-            if self.model.model.options.stop:
-                self._stored = predict.cut_at_stops(task, self._stored)
+            self._stored = self._from_file(self.model.model, task)
             draws = min(map(len, self._stored))
         info = TaskInfo(self.file.spec.kind, [item.sample for item in task.items], draws)
         metrics.check(self.metrics, info, self.file.fields)
         return task
+
+    def _from_file(self, file: FileModel, task: LoadedTask) -> list[list[Generation]]:
+        whole = file.answers(task)
+        cut = predict.cut_at_stops(task, whole)
+        if file.options.stop:
+            return cut
+        if overrunning := sum(first != second for first, second in zip(whole, cut, strict=True)):
+            self._is_uncut = True
+            _log.warning(
+                "%s: %d outputs hold one of the task's stop strings, and are scored whole, so the result does not "
+                "compare with a model's. Add stop=true to cut them.",
+                *(file.name, overrunning),
+            )
+        return whole
 
     def run(self, task: LoadedTask, model: Client, out: Path) -> tuple[Result | None, HarnessError | None]:
         clock, spec = Clock(self.session), self.file.spec
@@ -62,7 +78,7 @@ class Job:
             name=spec.name,
             version=spec.version,
             kind=spec.kind,
-            fingerprint=digest([spec.version, task.content, model.identity.prompt_format]),
+            fingerprint=digest([spec.version, task.content, model.identity.prompt_format, self._is_uncut]),
             limit=len(task.items) if len(task.items) < len(task.ids) else None,
             spec=self.file.resolved(),
         )

@@ -12,18 +12,20 @@ from harness.api.sample import Sample
 from harness.data.rows import plain_data
 from harness.digest import changed_fields, digest
 from harness.runner.memo import Memo, progress
+from harness.runner.metrics import Bound
 from harness.runner.predict import Answered
 
 _MISSING = Measurement(None)
 
 
-def measure(metric: Metric, answered: Sequence[Answered], memo: Memo) -> list[Measurement]:
+def measure(bound: Bound, answered: Sequence[Answered], memo: Memo) -> list[Measurement]:
     """One measurement for each sample; that of a sample without an answer has no row."""
+    metric = bound.metric
     samples = [each.sample for each in answered if not each.is_missing]
     metric.prepare(samples)
     units = [[] if each.is_missing else _units(metric, each.sample) for each in answered]
     flat = [unit for some in units for unit in some]
-    found = _through_cache(metric, flat, samples, memo) if metric.costly else _directly(metric, flat)
+    found = _through_cache(bound, flat, samples, memo) if metric.costly else _directly(metric, flat)
     if len(widths := {len(each.row) for each in found if each.row is not None}) > 1:
         raise RunError(f"its rows must have one length, not {sorted(widths)}")
     remaining = iter(found)
@@ -57,14 +59,16 @@ def _directly(metric: Metric, units: Sequence[Sample]) -> list[Measurement]:
     return found
 
 
-def _through_cache(metric: Metric, units: list[Sample], corpus: list[Sample], memo: Memo) -> list[Measurement]:
+def _through_cache(bound: Bound, units: list[Sample], corpus: list[Sample], memo: Memo) -> list[Measurement]:
+    metric = bound.metric
+
     def compute(absent: list[Sample]) -> Iterator[dict[int, dict[str, Any]]]:
         for start, batch in _batches(metric, absent):
             yield dict(enumerate(map(changed_fields, batch), start))
 
     signatures = [plain_data(metric.signature(score.name)) for score in metric.scores()]
     sees_corpus = type(metric).prepare is not Metric.prepare
-    space = ["metric", metric.name, metric.version, significant(metric.options), signatures]
+    space = ["metric", metric.name, metric.version, significant(metric.options), signatures, bound.lender.seal()]
     space.append(digest(corpus) if sees_corpus else None)
     stored = memo.compute(space, units, compute, label=metric.name, keep=lambda row: row["row"] is not None)
     return [Measurement(**each) for each in stored]

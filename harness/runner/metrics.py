@@ -36,9 +36,11 @@ class Chosen:
 
 def choose(given: MetricRef | Iterable[MetricRef]) -> list[Chosen]:
     chosen = []
-    for each in [given] if isinstance(given, str | Mapping | type) else given:
+    for each in [given] if isinstance(given, str | Mapping) or callable(given) else given:
         if isinstance(each, type):
             chosen.append(Chosen(Selector(each.__name__, {}, Origin.user(each.__name__)), each))
+        elif callable(each):
+            raise InputError("a plain function is not a metric yet. Put @harness.metric above it.")
         else:
             name = each.get("name") if isinstance(each, Mapping) else str(each).partition(":")[0]
             chosen.append(Chosen(metric_selector(each, Origin.user(f"metric {name}"))))

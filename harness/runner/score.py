@@ -96,7 +96,7 @@ def score_systems(
 def _reference_sets(given: Any) -> list[Texts]:
     if given is None:
         return []
-    is_files = not isinstance(given, str | os.PathLike) and all(isinstance(each, os.PathLike) for each in given)
+    is_files = isinstance(given, list | tuple) and all(isinstance(each, os.PathLike) for each in given)
     return list(given) if is_files else [given]
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from harness.api.errors import InputError
+from harness.api.errors import InputError, RunError
 from harness.api.model import Model
 from harness.api.options import ModelRef
 from harness.api.resources import Key, ModelClient
@@ -72,10 +72,25 @@ class Lender:
     origin: Origin
     subject: Callable[[str], ModelClient] = _no_subject
     lent: list[Client] = dataclasses.field(default_factory=list)
+    """The models that it has named."""
+    used: list[Any] = dataclasses.field(default_factory=list)
+    """Those, and the one under test if it has asked for that."""
+    _is_sealed: bool = False
 
     def model(self, ref: ModelRef | None, *, needs: str) -> ModelClient:
-        if ref is None:
-            return self.subject(needs)
+        client = self.subject(needs) if ref is None else self._named(ref, needs)
+        if not any(client is each for each in self.used):
+            if self._is_sealed:
+                raise RunError("its rows are cached under its models, so it must ask for each of them in `check`")
+            self.used.append(client)
+        return client
+
+    def seal(self) -> list[object]:
+        """The keys of the models that it uses. It can ask for no others after this."""
+        self._is_sealed = True
+        return [client.key for client in self.used]
+
+    def _named(self, ref: ModelRef, needs: str) -> Client:
         origin = Origin(lambda *keys: self.origin.place("model", *keys), self.origin.folder)
         client = self.session.client(ref, origin)
         client.require(needs)

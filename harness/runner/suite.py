@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.api.errors import InputError, suggest
-from harness.result.schema import SCHEMA_VERSION, Estimate, Result
+from harness.result.schema import SCHEMA_VERSION, SUITE, Estimate, Result
 from harness.result.write import task_folder, write_summary
 from harness.runner.job import Job
 from harness.spec.find import SuiteFile
@@ -42,7 +42,7 @@ def store_average(suite: SuiteFile, results: Sequence[Result], out: Path) -> dic
         "tasks": members,
     } | ({"value": None, "low": None, "high": None} if suite.spec.average == "none" else _average(estimates))
     model = results[0].model
-    path = write_summary(task_folder(out, model.adapter, model.name, suite.spec.name), "suite.json", summary)
+    path = write_summary(task_folder(out, model.adapter, model.name, suite.spec.name), SUITE, summary)
     return summary | {"path": str(path)}
 
 

@@ -55,6 +55,8 @@ class Summary:
 
     def estimate(self, score: Score) -> dict[str, Any]:
         value = finite(self.values.get(score.name))
+        if value is not None and score.bounds and not score.bounds[0] - 1e-6 <= value <= score.bounds[1] + 1e-6:
+            raise RunError(f"it gave {value:g} as {score.name}, outside the bounds {score.bounds} that it declares")
         method, low, high = (None, None, None) if value is None else self._interval(score, value)
         return {
             "value": value,

@@ -1,8 +1,9 @@
 """The texts that `score` is given, as samples."""
 
+import logging
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,6 +15,7 @@ from harness.digest import digest, file_sha256
 from harness.runner.file_model import stored_output
 from harness.runner.predict import Answered
 
+_log = logging.getLogger(__name__)
 Texts: TypeAlias = str | os.PathLike[str] | Sequence[str | Sequence[str] | None]
 """A file's path, or one item for each sample."""
 Cells = list[list[str | None]]
@@ -56,12 +58,16 @@ class Column:
 
 
 def _listed(given: Any, role: str) -> Cells:
+    if isinstance(given, Mapping | Set) or hasattr(given, "columns") or not isinstance(given, Iterable):
+        raise InputError(f"{role}: expected a path, or a list with one item a sample, not a {type(given).__name__}.")
     cells = [[item] if isinstance(item, str | None) else item for item in given]
     for number, some in enumerate(cells, 1):
         if not (isinstance(some, list | tuple) and all(isinstance(text, str | None) for text in some)):
             raise InputError(f"{role}: item {number} must be text or a list of texts, not {some!r:.80}.")
     if not cells:
         raise InputError(f"{role}: there are no texts.")
+    if role == "output" and len({len(some) for some in cells}) > 1:
+        _log.warning("outputs: each item of a list is scored as a draw of its own. If they are tokens, join them.")
     return [list(some) for some in cells]
 
 

@@ -9,7 +9,9 @@ _BLOCK = re.compile(r"^( *)```[ \t]*([\w+-]*)[^\n]*\n(.*?)(?:^ *```|```\s*\Z|\Z)
 _BODY_THEN_FENCE = re.compile(r"\A(\n*(?: {2,}|\t)(?![ `]).*?)^```", re.DOTALL | re.MULTILINE)
 # "A" and "I" are also words, so before a lower-case word they count only when a reason follows.
 _LETTER = r"(?![AI] (?!is\b|because\b|since\b)[a-z]|I['’])([A-J])(?![^\W_])"
-_STATED = re.compile(rf"(?i:\banswer(?: is| would be)?[\s:*]*(?:option|choice)?)[\s(\[*$]*(?:\\boxed\{{)?{_LETTER}")
+_STATED = re.compile(
+    rf"(?i:\banswer( is| would be|\**:)?[\s:*]*(?:option|choice)?)[\s(\[*$]*(?:\\boxed\{{)?{_LETTER}",
+)
 _LEADING = re.compile(r"\A[\s(\[*]*([A-J])(?:[)\].:*]|[ \t]*(?:\n|\Z))")
 _ALONE = re.compile(rf"(?<![^\W_]){_LETTER}")
 
@@ -41,7 +43,8 @@ def _code(text: str) -> str:
 def _letter(text: str) -> str | None:
     """The last letter stated as the answer; else a leading one; else the only one that stands alone."""
     if stated := _STATED.findall(text):
-        return str(stated[-1])
+        # "The answer is B" outranks the bare "answer A" of a remark on another option.
+        return str(([each for each in stated if each[0]] or stated)[-1][1])
     if leading := _LEADING.match(text):
         return leading[1]
     alone = set(_ALONE.findall(text))

@@ -61,7 +61,7 @@ class RowView:
     def __init__(self, templates: Templates, data: Rows, index: int) -> None:
         self._templates = templates.by_key
         self._task = templates.task
-        self._row: Row = data.rows[index]
+        self.row: Row = data.rows[index]
         self._label = data.label
         self._index = index
 
@@ -78,7 +78,7 @@ class RowView:
         found = []
         for position, template in enumerate(self._templates.get(key, ())):
             with self._blame(key, position):
-                value = template.value(self._row, **more)
+                value = template.value(self.row, **more)
             found += value if isinstance(value, list) else [value]
         return found
 
@@ -93,7 +93,7 @@ class RowView:
         with self._blame(key):
             if len(self._templates[key]) > 1:
                 raise InputError("expected one text here, not a list.")
-            return as_text(self._templates[key][0].value(self._row, **more))
+            return as_text(self._templates[key][0].value(self.row, **more))
 
     def id(self) -> str:
         return str(self._index) if self._task.id is None else (self.text("id") or "").strip()
@@ -112,7 +112,7 @@ class RowView:
         sample = Sample(
             id=self.id(),
             group=self.text("group"),
-            row=self._row,
+            row=self.row,
             prompt=prompts[0].plain(),
             references=self._references(),
             source=self.text("source"),
@@ -172,6 +172,11 @@ class RowView:
         with self._blame("answer"):
             if count and not answers:
                 raise InputError("no choice is marked true.")
+            if len(answers) == count > 0 and all(answer in (0, 1) for answer in answers):
+                raise InputError(
+                    f"{answers} marks each choice true or false, but indices are expected. For one true choice "
+                    "write `{{ column.index(1) }}`."
+                )
             for answer in answers:
                 if not isinstance(answer, int):
                     raise InputError(

@@ -11,6 +11,7 @@ from harness.api.sample import Sample
 from harness.data.fetch import public_url
 from harness.digest import digest
 from harness.spec.datasets import Rows, load_dataset
+from harness.spec.doubts import doubt_choices, doubt_templates
 from harness.spec.fewshot import Shots
 from harness.spec.render import Item, RowView, Templates
 from harness.spec.schema import Dataset, Task
@@ -59,6 +60,7 @@ class TaskFile:
 
     def load(self, limit: int | None) -> "LoadedTask":
         data = self._rows(self.spec.dataset, "dataset")
+        doubt_templates(self.templates, data.rows[0])
         views = self._views(data)
         ids = [view.id() for view in views]
         if len(set(ids)) < len(ids):
@@ -68,15 +70,20 @@ class TaskFile:
                 f"{self.document.place('id')}: rows {first} and {second} of {data.label} share the id "
                 f"{repeated!r}. Make the ids distinct, or delete `id` to number the rows."
             )
-        fewshot, files = self.spec.fewshot, data.files
+        shots, more_files = self._shots(views)
+        items = [view.item(shots.draw(view) if shots else ()) for view in views[:limit]]
+        doubt_choices(self.templates, items)
+        return LoadedTask(self, items, views, ids, data.files + more_files)
+
+    def _shots(self, views: list[RowView]) -> tuple[Shots | None, list[dict[str, Any]]]:
+        """With the files that they come from, if those are not the task's own."""
+        fewshot, place = self.spec.fewshot, self.document.place("fewshot")
         if not (fewshot and fewshot.count):
-            return LoadedTask(self, [view.item() for view in views[:limit]], views, ids, files)
-        pool = views
-        if fewshot.dataset:
-            other = self._rows(fewshot.dataset, "fewshot", "dataset")
-            pool, files = self._views(other), files + other.files
-        shots = Shots(fewshot, pool, self.document.place("fewshot"))
-        return LoadedTask(self, [view.item(shots.draw(view)) for view in views[:limit]], views, ids, files)
+            return None, []
+        if not fewshot.dataset:
+            return Shots(fewshot, views, place), []
+        other = self._rows(fewshot.dataset, "fewshot", "dataset")
+        return Shots(fewshot, self._views(other), place), other.files
 
     def _rows(self, dataset: Dataset, *location: str) -> Rows:
         columns = self.templates.columns - {"row"}

@@ -57,8 +57,12 @@ def _integer(value: Any) -> int:
     return int(number)
 
 
+def _regex_replace(text: str, pattern: str, replacement: str) -> str:
+    return re.sub(pattern, replacement, as_text(text))
+
+
 _ENVIRONMENT = _Environment(undefined=jinja2.StrictUndefined, keep_trailing_newline=True, finalize=as_text)
-_ENVIRONMENT.filters.update(int=_integer, float=float)
+_ENVIRONMENT.filters.update(int=_integer, float=float, regex_replace=_regex_replace)
 _ENVIRONMENT.globals = {name: _ENVIRONMENT.globals[name] for name in ("range", "dict", "namespace")} | {"zip": zip}
 
 
@@ -66,7 +70,7 @@ class Template:
     """A template that is one expression keeps its value's type; any other gives text."""
 
     def __init__(self, source: str, place: str) -> None:
-        self.place = place
+        self.source, self.place = source, place
         try:
             self.names = meta.find_undeclared_variables(_ENVIRONMENT.parse(source))
             single = _ONE_EXPRESSION.fullmatch(source)

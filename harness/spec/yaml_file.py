@@ -50,7 +50,7 @@ class Document:
             message = "expected indented `key: value` lines here"
         elif error["type"] == "string_type":
             message = self._not_text(location, error["input"])
-        return f"{self.place(*location)}: {message[0].lower()}{message[1:]}"
+        return f"{self.place(*location)}: {message if message[1].isupper() else message[0].lower() + message[1:]}"
 
     def _not_text(self, location: Location, value: object) -> str:
         typed = self.typed.get(location) or self.typed.get(location[:-1])

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 from pydantic import ValidationError
 
 from harness import (
+    Distributions,
     Generation,
     GenerationRequest,
     Identity,
@@ -98,6 +99,9 @@ class HFModel(Model):
 
     def loglikelihood(self, requests: Sequence[LikelihoodRequest]) -> Iterable[Mapping[int, Likelihood]]:
         return self._runtime.loglikelihood(requests)
+
+    def distributions(self, requests: Sequence[LikelihoodRequest]) -> Iterable[Distributions]:
+        return self._runtime.distributions(requests)
 
     def close(self) -> None:
         self.__dict__.pop("_runtime", None)

@@ -21,6 +21,7 @@ class HFOptions(Options):
     system: str | None = None
     bos: bool | None = None
     window: int | None = Field(None, ge=2)
+    engine: Literal["auto", "plain"] = "auto"
     batch_tokens: int | None = Field(None, ge=1)
     trust_remote_code: bool = False
 

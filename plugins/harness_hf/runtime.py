@@ -5,12 +5,12 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from harness import Generation, GenerationRequest, InputError, Likelihood, LikelihoodRequest, Prompt
-from harness_hf.draws import Draw, Vocabulary
-from harness_hf.engine import Engine
+from harness import Distributions, Generation, GenerationRequest, InputError, Likelihood, LikelihoodRequest, Prompt
+from harness_hf.engine.draws import Draw, Vocabulary
+from harness_hf.engine.engine import Engine
+from harness_hf.engine.plain import Scored
 from harness_hf.loading import InMemory, OnDisk, hash_vocabulary
 from harness_hf.options import HFOptions
-from harness_hf.plain import Scored
 from harness_hf.prompts import Prompts
 from harness_hf.spans import Planner
 
@@ -58,6 +58,17 @@ class Runtime:
                     joined = tuple(itertools.chain.from_iterable(logprobs))
                     answers[index] = Likelihood(joined, all(greedy), plans[index].truncated)
             yield answers
+
+    def distributions(self, requests: Sequence[LikelihoodRequest]) -> Iterator[Distributions]:
+        plans = list(self._planner.plan(requests))
+        if error := next((plan.error for plan in plans if plan.error), None):
+            raise InputError(f"{error}.")
+        owners = [index for index, plan in enumerate(plans) for _ in plan.spans]
+        spans = [span for plan in plans for span in plan.spans]
+        targets = (token for span in spans for token in span.tokens[-span.scored :])
+        for number, logprobs in self._engine.distributions(spans):
+            tokens = tuple(itertools.islice(targets, len(logprobs)))
+            yield Distributions(owners[number], tokens, logprobs.numpy(), plans[owners[number]].truncated)
 
     def generate(self, requests: Sequence[GenerationRequest]) -> Iterator[dict[int, Generation]]:
         prompts = self._prompts

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from harness import LikelihoodRequest
+from harness import InputError, LikelihoodRequest
 from harness_hf.prompts import Prompts, Tokens, fewer_shots
 
 _REQUESTS_AT_ONCE = 512
@@ -18,6 +18,11 @@ class Span:
     scored: int
     source: Tokens = ()
     """The encoder's input."""
+
+    @property
+    def size(self) -> int:
+        """How many tokens the model reads."""
+        return len(self.tokens) - 1 + len(self.source)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +60,8 @@ class Planner:
         pairs = [self._texts(request, rendered[request.prompt]) for request in requests]
         contexts = prompts.encode([context for context, _ in pairs])
         if prompts.is_seq2seq:
-            return list(zip(map(prompts.wrap, contexts), prompts.encode([text for _, text in pairs]), strict=True))
+            sources = [prompts.wrap(context) or prompts.empty_context for context in contexts]
+            return list(zip(sources, prompts.encode([text for _, text in pairs]), strict=True))
         wholes = prompts.encode([context + text for context, text in pairs])
         return [self._split(context, whole) for context, whole in zip(contexts, wholes, strict=True)]
 
@@ -75,8 +81,16 @@ class Planner:
         repeated = not shared and len(whole) > 1 and whole[:1] == opening
         return opening, whole[shared + repeated :]
 
+    def _window(self, request: LikelihoodRequest) -> int:
+        window = request.window or self._prompts.window
+        if window > self._prompts.window:
+            raise InputError(f"a window of {window} is asked for, but the model's is {self._prompts.window} tokens.")
+        if request.stride and request.stride > window:
+            raise InputError(f"a stride of {request.stride} would skip tokens: the window is {window}.")
+        return window
+
     def _causal(self, request: LikelihoodRequest, context: Tokens, text: Tokens) -> Planned:
-        window = self._prompts.window
+        window = self._window(request)
         truncated = False
         shorter = fewer_shots(request.prompt)
         while not self._fits(request, context, text, window + 1) and (prompt := next(shorter, None)):
@@ -85,7 +99,7 @@ class Planner:
         if len(text) <= window:
             kept = self._prompts.keep_end(context, window + 1 - len(text))
             return Planned([Span(kept + text, len(text))], truncated or len(kept) < len(context))
-        spans = list(windows(context + text, len(context), window, window))
+        spans = list(windows(context + text, len(context), window, request.stride or window))
         return Planned(spans, truncated or len(spans[0].tokens) - spans[0].scored < len(context))
 
     def _fits(self, request: LikelihoodRequest, context: Tokens, text: Tokens, size: int) -> bool:
@@ -98,7 +112,7 @@ class Planner:
         return all(len(first) + len(second) <= size for first, second in rivals)
 
     def _seq2seq(self, request: LikelihoodRequest, source: Tokens, text: Tokens) -> Planned:
-        window = self._prompts.window
+        window = self._window(request)
         if len(text) > window:
             return Planned((), error=f"the text has {len(text)} tokens, and the decoder takes {window}")
         source, truncated = self._prompts.fit(request.prompt, source, window)

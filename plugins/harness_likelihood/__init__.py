@@ -1,19 +1,32 @@
-"""Metrics that read a model's log-likelihoods."""
+"""Metrics that read a model's probabilities, and the same quantities as functions of distributions."""
+
+from typing import TYPE_CHECKING
 
 from harness import Record, hookimpl
+
+if TYPE_CHECKING:
+    from harness_likelihood.information import cross_entropy, entropy, kl_divergence, perplexity
+
+__all__ = ["cross_entropy", "entropy", "kl_divergence", "perplexity"]
+
+_METRICS = [
+    ("accuracy", "The likeliest choice, or the greedy text, is right", "accuracy:Accuracy"),
+    ("entropy", "How unsure a model is of each next token", "next_token:Entropy"),
+    ("kl_divergence", "How far a model's next-token distributions are from another's", "next_token:KLDivergence"),
+    ("perplexity", "Cross entropy, perplexity, and bits per character and byte", "perplexities:Perplexity"),
+]
 
 
 @hookimpl
 def harness_metrics() -> list[Record]:
-    return [
-        Record(
-            "accuracy",
-            "The likeliest choice, or the greedy text, is right",
-            "harness_likelihood.accuracy:Accuracy",
-        ),
-        Record(
-            "perplexity",
-            "Cross entropy, perplexity, and bits per character and byte",
-            "harness_likelihood.perplexity:Perplexity",
-        ),
-    ]
+    return [Record(name, summary, f"{__name__}.{target}") for name, summary, target in _METRICS]
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from harness_likelihood import information
+
+        return getattr(information, name)

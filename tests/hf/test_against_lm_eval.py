@@ -1,8 +1,14 @@
 """Real models on real data, beside lm-eval."""
 
+from importlib.resources import files
+
 import pytest
+import yaml
 
 import harness
+from support import wikitext
+from support.fakes import Scripted
+from support.files import task
 from support.models import hub_model
 
 
@@ -14,10 +20,16 @@ def lm_eval_samples(model, rows, **config):
     from lm_eval.models.huggingface import HFLM
 
     splits = datasets.DatasetDict(test=datasets.Dataset.from_list(rows))
-    task = ConfigurableTask(config={"task": "t", "test_split": "test", "custom_dataset": lambda **_: splits, **config})
+    made = ConfigurableTask(config={"task": "t", "test_split": "test", "custom_dataset": lambda **_: splits, **config})
     peer = HFLM(model.removeprefix("hf:"), device="cpu", dtype="float32", batch_size=16)
-    found = lm_eval.evaluate(peer, {"t": task}, bootstrap_iters=0, log_samples=True)
+    found = lm_eval.evaluate(peer, {"t": made}, bootstrap_iters=0, log_samples=True)
     return found["results"]["t"], found["samples"]["t"]
+
+
+def peer_config(name):
+    """One of lm-eval's own tasks, less its data."""
+    config = yaml.safe_load((files("lm_eval") / "tasks" / name).read_text())
+    return {key: config[key] for key in ("output_type", "doc_to_text", "doc_to_target", "metric_list")}
 
 
 def assert_same_choices(result, model, rows):
@@ -44,3 +56,48 @@ def test_arc_easy_on_distilgpt2(data):
 def test_arc_easy_on_t5(data):
     rows, model = harness.read_rows(data("arc/arc_easy_test.jsonl"))[:20], hub_model("google-t5/t5-small")
     assert_same_choices(harness.run("arc_easy", model, limit=20)[0], model, rows)
+
+
+def test_lambada_on_distilgpt2(data):
+    rows, model = harness.read_rows(data("lambada/lambada_test.jsonl"))[:100], hub_model("distilbert/distilgpt2")
+    (result,) = harness.run("lambada", model, limit=100)
+    scores, samples = lm_eval_samples(model, rows, **peer_config("lambada/lambada_openai.yaml"))
+    for ours, theirs in zip(result.samples(), samples, strict=True):
+        assert (ours["loglikelihoods"][0], ours["greedy"][0]) == pytest.approx(theirs["filtered_resps"][0], abs=1e-3)
+    assert result.scores["accuracy"].value == scores["acc,none"]
+    assert result.scores["example_perplexity"].value == pytest.approx(scores["perplexity,none"], rel=1e-5)
+
+
+def test_wikitext_is_cleaned_as_lm_eval_cleans_it(data):
+    from lm_eval.tasks.wikitext.preprocess_wikitext import wikitext_detokenizer
+
+    rows = wikitext.articles(data("wikitext2"))
+    (result,) = harness.run(wikitext.local_task(rows), Scripted(lambda request: -1.0))
+    assert len(rows) == 62
+    assert [sample["text"] for sample in result.samples()] == list(map(wikitext_detokenizer, rows))
+
+
+def test_wikitext_on_distilgpt2(data):
+    from lm_eval.tasks.wikitext import preprocess_wikitext as peer
+
+    rows, model = wikitext.articles(data("wikitext2"))[:2], hub_model("distilbert/distilgpt2")
+    (result,) = harness.run(wikitext.local_task(rows), model)
+    config = {"output_type": "loglikelihood_rolling", "doc_to_text": "", "doc_to_target": peer.wikitext_detokenizer}
+    metrics = [{"metric": name} for name in ("word_perplexity", "byte_perplexity", "bits_per_byte")]
+    scores, _ = lm_eval_samples(model, rows, **config, process_results=peer.process_results, metric_list=metrics)
+    for name in ("word_perplexity", "bits_per_byte"):
+        assert result.scores[name].value == pytest.approx(scores[f"{name},none"], rel=1e-5)
+
+
+def test_gsm8k_generations_on_smollm2(data):
+    rows, model = harness.read_rows(data("gsm8k/test.jsonl"))[:3], hub_model("HuggingFaceTB/SmolLM2-135M-Instruct")
+    prompt, stops = "Question: {{question}}\nAnswer:", ["\n\n", "Question:"]
+    file = task(rows=rows, prompt=prompt, references="{{answer}}", generation={"max_tokens": 24, "stop": stops})
+    _, samples = lm_eval_samples(
+        model,
+        rows,
+        doc_to_text=prompt,
+        doc_to_target="answer",
+        generation_kwargs={"until": stops, "max_gen_toks": 24, "do_sample": False},
+    )
+    assert [each["outputs"] for each in harness.run(file, model)[0].samples()] == [each["resps"][0] for each in samples]

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import torch
 import transformers
 
-from harness_hf.draws import Draw, advance
+from harness_hf.engine.draws import Draw, advance
 from harness_hf.prompts import Tokens
 from harness_hf.spans import Span
 
@@ -44,21 +44,20 @@ class Plain:
         self._model = model
         self._is_seq2seq = model.config.is_encoder_decoder
 
-    def logits(self, spans: Sequence[Span]) -> list[torch.Tensor]:
-        """For each span, those that predict its scored tokens."""
+    def inputs(self, spans: Sequence[Span]) -> dict[str, torch.Tensor]:
         # Padding follows the real tokens, which never look ahead, so it needs no mask.
         tokens, _ = padded([span.tokens[:-1] for span in spans], self._model.device)
-        if self._is_seq2seq:
-            source, mask = padded([span.source for span in spans], self._model.device)
-            inputs = {"input_ids": source, "attention_mask": mask, "decoder_input_ids": tokens}
-        else:
-            inputs = {"input_ids": tokens, "attention_mask": torch.ones_like(tokens)}
-        logits = self._model(**inputs, use_cache=False).logits[:, -tokens.shape[1] :]
-        return [row[: len(span.tokens) - 1][-span.scored :] for row, span in zip(logits, spans, strict=True)]
+        if not self._is_seq2seq:
+            return {"input_ids": tokens, "attention_mask": torch.ones_like(tokens)}
+        source, mask = padded([span.source for span in spans], self._model.device)
+        return {"input_ids": source, "attention_mask": mask, "decoder_input_ids": tokens}
+
+    def logits(self, spans: Sequence[Span]) -> list[torch.Tensor]:
+        return scored_rows(self._model(**self.inputs(spans), use_cache=False).logits, spans)
 
     def score(self, spans: Mapping[int, Span], budget: int) -> Iterator[dict[int, Scored]]:
         def size(index: int) -> int:
-            return len(spans[index].tokens) + len(spans[index].source)
+            return spans[index].size
 
         # The longest first, so that a lack of memory shows at once.
         for batch in batches(sorted(spans, key=size, reverse=True), size, budget):
@@ -106,6 +105,12 @@ class Plain:
             for prompts in ([(5, 6)], [(5, 6), tuple(range(3, 12))])
         )
         return agree(alone, together, self._model.dtype)
+
+
+def scored_rows(states: torch.Tensor, spans: Sequence[Span]) -> list[torch.Tensor]:
+    """For each span of a padded batch, the rows that predict its scored tokens. A soft prompt's come first."""
+    states = states[:, -max(len(span.tokens) - 1 for span in spans) :]
+    return [row[: len(span.tokens) - 1][-span.scored :] for row, span in zip(states, spans, strict=True)]
 
 
 def agree(first: torch.Tensor, second: torch.Tensor, dtype: torch.dtype) -> bool:

@@ -9,9 +9,10 @@ Totals are pooled over the corpus; documents' perplexities are never averaged.
 import math
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Literal
 
-from harness import Likelihood, Metric, Options, Sample, Score
+from harness import Likelihood, Measurement, ModelClient, Sample, Score, TaskInfo
+from harness_likelihood.information import NATS_PER
+from harness_likelihood.reading import Reading, text_of
 
 _PER = {
     "perplexity": "token",
@@ -23,29 +24,41 @@ _PER = {
 }
 
 
-class PerplexityOptions(Options):
-    unit: Literal["nats", "bits"] = "nats"
-    """Of `cross_entropy`."""
-
-
-class Perplexity(Metric):
-    options: PerplexityOptions
+class Perplexity(Reading):
+    batch_size = 8192
     _prompted = False
 
+    def _model(self) -> ModelClient:
+        return self.resources.model(self.options.model, needs="loglikelihood")
+
+    @property
+    def _asks_itself(self) -> bool:
+        return any((self.options.model, self.options.window, self.options.stride))
+
     def needs(self, kind: str) -> Collection[str]:
-        return ("likelihoods", "text")
+        return ("likelihoods",) if kind == "likelihood" and not self._asks_itself else super().needs(kind)
 
     def scores(self) -> Sequence[Score]:
         return [Score(name, higher_is_better=False) for name in _PER]
 
-    def prepare(self, corpus: Sequence[Sample]) -> None:
-        self._prompted = any(sample.prompt for sample in corpus)
+    def check(self, task: TaskInfo) -> None:
+        super().check(task)
+        self._model()
+        self._prompted = task.kind == "likelihood" and any(sample.prompt for sample in task.samples)
 
-    def measure(self, batch: Sequence[Sample]) -> Iterable[Sequence[float]]:
-        return [self._row(sample, sample.likelihoods[0]) for sample in batch]
+    def measure(self, batch: Sequence[Sample]) -> Iterable[Measurement]:
+        if self._asks_itself or not batch[0].likelihoods:
+            found = self._model().loglikelihood([self.request(sample, self.options.window) for sample in batch])
+        else:
+            found = [sample.likelihoods[0] for sample in batch]
+        for sample, each in zip(batch, found, strict=True):
+            if each.error:
+                yield Measurement(None, {"error": each.error})
+            else:
+                yield Measurement(self._row(sample, each), flags=["truncated"] * each.truncated)
 
     def _row(self, sample: Sample, likelihood: Likelihood) -> list[float]:
-        text = sample.original_text or sample.text or ""
+        text = sample.original_text or text_of(sample)
         # lm-eval counts the empty fields at a document's edges as words. A continuation's leading space is none.
         words = len(text.split() if self._prompted or not text else re.split(r"\s+", text))
         size = len(text.encode(errors="surrogatepass"))
@@ -54,10 +67,10 @@ class Perplexity(Metric):
 
     def summarize(self, totals: Sequence[float]) -> Mapping[str, float]:
         nll_nats, tokens, words, characters, size, *texts = totals
-        nll_bits = nll_nats / math.log(2)
+        nll_bits = nll_nats / NATS_PER["bits"]
         return {
             "perplexity": _exp(nll_nats / tokens),
-            "cross_entropy": (nll_bits if self.options.unit == "bits" else nll_nats) / tokens,
+            "cross_entropy": nll_nats / tokens / NATS_PER[self.options.unit],
             "word_perplexity": _exp(nll_nats / words) if words else math.inf,
             **({"example_perplexity": _exp(nll_nats / texts[0])} if texts else {}),
             "bits_per_character": nll_bits / characters,
@@ -65,13 +78,12 @@ class Perplexity(Metric):
         }
 
     def signature(self, score: str) -> Mapping[str, object]:
-        facts = self.resources.model(None, needs="loglikelihood").describe()
+        facts = self._model().describe()
         return {
             "per": _PER[score],
             **({"unit": self.options.unit} if score == "cross_entropy" else {}),
             **({"tokenizer": facts.get("tokenizer")} if _PER[score] == "token" else {}),
-            "window": facts.get("window"),
-            "stride": "rolling",
+            **self.windowing(facts),
         }
 
 

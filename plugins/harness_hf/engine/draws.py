@@ -46,6 +46,21 @@ class Draw:
         self._lead = list(prompt[-_CONTEXT_TOKENS:]) if continues else []
         self._reach = max((len(stop.encode(errors="replace")) for stop in request.stop), default=0) + _CONTEXT_TOKENS
 
+    @property
+    def size(self) -> int:
+        """The most tokens that it can reach."""
+        return len(self.prompt) + self.request.max_tokens
+
+    @property
+    def last(self) -> int:
+        """The token that the model reads next."""
+        return (self.tokens or self.prompt)[-1]
+
+    @property
+    def position(self) -> int:
+        """Of ``last``."""
+        return len(self.prompt) + len(self.tokens) - 1
+
     def restart(self) -> None:
         self.tokens.clear()
         self.result = None

@@ -1,0 +1,46 @@
+"""Warnings about a task that is valid, but probably not what its author meant."""
+
+import logging
+import re
+from collections.abc import Sequence
+
+from harness.data.rows import Row
+from harness.spec.render import Item, Templates
+
+_log = logging.getLogger(__name__)
+
+
+def doubt_templates(templates: Templates, row: Row) -> None:
+    """Other tools name a column bare, or in single braces. Here both are constant text."""
+    for key, some in templates.by_key.items():
+        for template in (each for each in some if not each.names):
+            bare = [] if key == "choices" and len(some) > 1 and len(template.source) == 1 else [template.source]
+            for name in (name for name in bare + re.findall(r"\{\s*(\w+)\s*\}", template.source) if name in row):
+                _log.warning(
+                    "%s: this is the same text for every row. For the column, write {{ %s }}.", template.place, name
+                )
+
+
+def doubt_choices(templates: Templates, items: Sequence[Item]) -> None:
+    if "choices" not in templates.by_key:
+        return
+    checks = {
+        "have a blank choice": lambda item: not all(text.strip() for text in item.sample.choices),
+        "have a true choice that is repeated as a false one": _is_ambiguous,
+        "have two spaces before a choice, since the delimiter adds one": _is_doubly_spaced,
+    }
+    for words, holds in checks.items():
+        if found := [item.sample.id for item in items if holds(item)]:
+            place = templates.by_key["choices"][0].place
+            _log.warning("%s: %d samples %s (the first is %r).", place, len(found), words, found[0])
+
+
+def _is_ambiguous(item: Item) -> bool:
+    choices, answers = item.sample.choices, item.sample.answers
+    return any(text == choices[true] for true in answers for n, text in enumerate(choices) if n not in answers)
+
+
+def _is_doubly_spaced(item: Item) -> bool:
+    prompt = item.prompts[0]
+    is_spaced = prompt.text.endswith(" ") or all(text.startswith(" ") for text in item.sample.choices)
+    return prompt.delimiter == " " and is_spaced

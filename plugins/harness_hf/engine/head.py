@@ -1,0 +1,103 @@
+"""Logits only where they are wanted, a bounded number at a time."""
+
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from harness_hf.engine.kernels import Forwards, is_ordinary, linear, quick_forwards, replaced
+
+_NONE: Forwards = {}
+_LOGITS_PER_TOKEN = 2**15
+"""For each token of the budget, this many logits may exist at once."""
+_CACHED_LOGITS = 2**20
+"""A block of this many stays in the processor's cache while it is reduced."""
+
+
+class Head:
+    """The model's forward pass, cut open at its output layer."""
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+        self._layer = model.get_output_embeddings()
+        self._is_linear = is_ordinary(self._layer, nn.Linear)
+        self.forwards = quick_forwards(model)
+
+    def through(self, inputs: dict[str, Any], choose: Callable[[Tensor], Tensor], forwards: Forwards = _NONE) -> Tensor:
+        """The model's own logits, for the rows that ``choose`` makes of the last hidden states."""
+        hook = self._layer.register_forward_pre_hook(lambda _, given: choose(given[0])[None])
+        with hook, replaced({**self.forwards, **forwards}):
+            logits: Tensor = self._model(**inputs, use_cache=False).logits
+        return logits[0]
+
+    def hidden(self, inputs: dict[str, Any], forwards: Forwards = _NONE) -> Tensor:
+        """What the output layer would be given, as [batch, position, feature]. No logit is computed."""
+        seen: list[Tensor] = []
+
+        def keep(states: Tensor) -> Tensor:
+            seen.append(states)
+            return states[0, :0]
+
+        self.through(inputs, keep, forwards)
+        return seen[0]
+
+    def _own_logits(self, hidden: Tensor) -> Tensor:
+        """A pass over one token, with these states swapped in, applies whatever follows the output layer."""
+        token = torch.zeros((1, 1), dtype=torch.long, device=self._model.device)
+        decoder = {"decoder_input_ids": token} if self._model.config.is_encoder_decoder else {}
+        return self.through({"input_ids": token, **decoder}, lambda _: hidden)
+
+    @functools.cached_property
+    def _is_bare(self) -> bool:
+        """Whether no cap, scale or bias follows the output layer. Large states make a soft cap show."""
+        if not self._is_linear:
+            return False
+        weight = self._layer.weight
+        probe = torch.linspace(-50, 50, weight.shape[1], dtype=weight.dtype, device=weight.device)[None]
+        return torch.equal(self._own_logits(probe).float(), self._layer(probe[None])[0].float().to(weight.device))
+
+    def logits(self, hidden: Tensor, budget: int) -> Iterator[Tensor]:
+        """In float32, for a few of the rows at a time."""
+        rows = max(1, budget * _LOGITS_PER_TOKEN // self._model.config.get_text_config().vocab_size)
+        for some in hidden.split(rows):
+            found = linear(some, self._layer.weight, self._layer.bias) if self._is_bare else self._own_logits(some)
+            yield found.float()
+
+    def score(self, hidden: Tensor, rows: Tensor, targets: Tensor, budget: int) -> tuple[Tensor, Tensor]:
+        """Each target's log-probability after its row of ``hidden``, and whether it is the first choice there.
+
+        ``rows`` is sorted, and may name a row several times.
+        """
+        if self._is_bare and hidden.is_cpu and hidden.dtype == torch.float32:
+            return self._score_by_columns(hidden, rows, targets)
+        logprobs, greedy, start = [], [], 0
+        for logits in self.logits(hidden, budget):
+            here = (rows >= start) & (rows < start + len(logits))
+            row, target = (rows[here] - start).to(logits.device), targets[here].to(logits.device)
+            logprobs.append(logits[row, target] - logits.logsumexp(-1)[row])
+            greedy.append(logits.argmax(-1)[row] == target)
+            start += len(logits)
+        return torch.cat(logprobs).cpu(), torch.cat(greedy).cpu()
+
+    def _score_by_columns(self, hidden: Tensor, rows: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """A block of the vocabulary at a time: writing whole rows of logits out costs as much as computing them."""
+        weight, bias = self._layer.weight, self._layer.bias
+        width = max(512, 2 ** (_CACHED_LOGITS // len(hidden)).bit_length() // 2)
+        block_of = targets // width
+        chosen, leads = torch.empty(len(rows)), torch.zeros(len(rows), dtype=torch.bool)
+        peaks, sums = [], []
+        for block, start in enumerate(range(0, len(weight), width)):
+            logits = linear(
+                hidden, weight[start : start + width], bias if bias is None else bias[start : start + width]
+            )
+            peaks.append(logits.amax(-1))
+            if len(here := (block_of == block).nonzero()[:, 0]):
+                chosen[here] = logits[rows[here], targets[here] - start]
+                top = here[chosen[here] == peaks[-1][rows[here]]]
+                leads[top] = logits[rows[top]].argmax(-1) == targets[top] - start
+            sums.append(logits.sub_(peaks[-1][:, None]).exp_().sum(-1))
+        peak = torch.stack(peaks)
+        totals = (peak.double() + torch.stack(sums).log()).logsumexp(0)
+        return (chosen - totals[rows]).float(), leads & (peak.argmax(0)[rows] == block_of)

@@ -1,0 +1,49 @@
+"""What the metrics that have a model read one text share."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from harness import InputError, LikelihoodRequest, Metric, ModelRef, Options, Prompt, Sample, TaskInfo
+from harness_likelihood.information import Unit
+
+
+class ReadingOptions(Options):
+    model: ModelRef | None = None
+    """By default the one under test."""
+    window: int | None = Field(None, ge=1)
+    stride: int | None = Field(None, ge=1)
+    unit: Unit = "nats"
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.window and self.stride and self.stride > self.window:
+            raise ValueError("a stride longer than the window would skip tokens")
+        return self
+
+
+class Reading(Metric):
+    """Reads a likelihood task's text after its prompt, or an output by itself."""
+
+    options: ReadingOptions
+
+    def needs(self, kind: str) -> Collection[str]:
+        return ("outputs",) if kind == "generate" else ()
+
+    def check(self, task: TaskInfo) -> None:
+        if task.kind == "choice":
+            raise InputError(f"{self.name} reads one text a sample. Use a task of kind `likelihood`.")
+
+    def request(self, sample: Sample, window: int | None) -> LikelihoodRequest:
+        prompt = Prompt("" if sample.text is None else sample.prompt, delimiter="")
+        return LikelihoodRequest(prompt, text_of(sample), window=window, stride=self.options.stride)
+
+    def windowing(self, facts: Mapping[str, Any]) -> dict[str, object]:
+        """For the signature, given the model's description."""
+        window, stride = self.options.window or facts.get("window"), self.options.stride
+        return {"window": window, "stride": "rolling" if stride in (None, window) else stride}
+
+
+def text_of(sample: Sample) -> str:
+    return sample.output if sample.text is None else sample.text
