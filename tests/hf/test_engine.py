@@ -81,6 +81,16 @@ def test_each_distinct_prefix_is_computed_once():
     assert computed[0] == len(ids(SHOTS)) + 20
 
 
+def test_the_last_block_finishes_only_the_tokens_that_are_read():
+    model = tiny_model("llama")
+    finished = count_rows(model.model.layers[-1].mlp.down_proj)
+    fast = adapter(model)
+    fast.describe()
+    finished[0] = 0
+    (found,) = likelihoods(fast, [(PROSE[0][:90], " the end")])
+    assert finished[0] == len(found.logprobs)
+
+
 def test_a_source_is_encoded_and_projected_once(monkeypatch):
     from harness_hf.engine import kernels
 
@@ -166,7 +176,7 @@ def test_the_budget_shrinks_when_memory_runs_out(caplog):
         if given[0].shape[1] > most[0]:
             raise torch.OutOfMemoryError("out of memory")
 
-    model.model.layers[1].mlp.register_forward_pre_hook(allocate)
+    model.model.layers[0].mlp.register_forward_pre_hook(allocate)
     logprobs, others = answers(adapter(model))
     assert (logprobs, others) == (pytest.approx(plain_answers("llama")[0], abs=2e-4), plain_answers("llama")[1])
     assert generations(adapter(model), PROMPTS, max_tokens=7) == others[1]

@@ -2,7 +2,9 @@
 
 import contextlib
 import functools
+import math
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -11,7 +13,7 @@ from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
 Forwards = Mapping[Any, Callable[..., Tensor]]
-_FEWEST_ROWS = 4
+_FEWEST_ROWS, _FEW_ROWS = 4, 64
 
 
 @contextlib.contextmanager
@@ -30,11 +32,20 @@ def replaced(forwards: Forwards) -> Iterator[None]:
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    """oneDNN's float32 product is up to twice as fast as torch's default, which is MKL's, on AMD processors."""
-    if _suits_onednn(weight) and inputs.numel() >= _FEWEST_ROWS * inputs.shape[-1]:
+    if _suits_onednn(weight) and _is_onednn_quicker(inputs.numel() // inputs.shape[-1], weight):
         product: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
         return product
     return nn.functional.linear(inputs, weight, bias)
+
+
+def _is_onednn_quicker(rows: int, weight: Tensor) -> bool:
+    """Than torch's default, MKL, which is slow for a few rows, and leaves AVX-512 unused on AMD processors."""
+    if rows < _FEWEST_ROWS:
+        return False
+    if weight.is_contiguous():
+        return rows <= _FEW_ROWS or _is_amd()
+    # Transposed weights, such as GPT-2's, cost oneDNN up to half its speed.
+    return _is_amd() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def _suits_onednn(weight: Tensor) -> bool:
@@ -45,6 +56,23 @@ def _suits_onednn(weight: Tensor) -> bool:
 def _has_onednn() -> bool:
     is_x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
     return is_x86 and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+
+
+@functools.cache
+def _is_amd() -> bool:
+    """The maker decides, not a timing, so that one machine always rounds alike."""
+    about = Path("/proc/cpuinfo")
+    return about.exists() and "AuthenticAMD" in about.read_text()
+
+
+def _gelu(inputs: Tensor) -> Tensor:
+    """GPT-2's tanh formula, in one buffer. On a CPU, a sigmoid costs half of what torch's fused tanh does."""
+    if not inputs.is_cpu or inputs.dtype != torch.float32:
+        return nn.functional.gelu(inputs, approximate="tanh")
+    slope = math.sqrt(8 / math.pi)
+    return (
+        torch.addcmul(torch.tensor(slope), inputs, inputs, value=0.044715 * slope).mul_(inputs).sigmoid_().mul_(inputs)
+    )
 
 
 def is_ordinary(layer: Any, kind: type) -> bool:
@@ -62,6 +90,17 @@ def quick_forwards(model: nn.Module) -> Forwards:
         elif is_ordinary(layer, Conv1D) and _suits_onednn(layer.weight):
             found[layer] = functools.partial(linear, weight=layer.weight.detach().T, bias=layer.bias)
         elif is_ordinary(layer, NewGELUActivation):
-            # The same formula, in one pass over memory instead of eight.
-            found[layer] = functools.partial(nn.functional.gelu, approximate="tanh")
+            found[layer] = _gelu
     return found
+
+
+def last_perceptron(model: nn.Module) -> nn.Module | None:
+    """The last block's dense feed-forward layer. Nothing after it lets one token read another."""
+    named = [layer for name, layer in model.named_modules() if name.endswith(".mlp")]
+    return named[-1] if named and type(named[-1]).__name__.endswith("MLP") else None
+
+
+def on_rows(forward: Callable[[Tensor], Tensor], rows: Tensor, states: Tensor) -> Tensor:
+    """A layer that treats each token alone, applied to these tokens only; the others get zeros."""
+    found = forward(states[:, rows.to(states.device)])
+    return found.new_zeros(states.shape).index_copy_(1, rows.to(found.device), found)

@@ -4,6 +4,7 @@ Between packs, only the keys and values of the next node's ancestors are kept. T
 is computed once, and how a text longer than the budget goes through in pieces.
 """
 
+import functools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -13,6 +14,7 @@ from torch import Tensor
 
 from harness_hf.engine.attention import Layer, additive_mask, flat_inputs, packed
 from harness_hf.engine.head import Head
+from harness_hf.engine.kernels import last_perceptron, on_rows
 from harness_hf.engine.plain import Scored
 from harness_hf.engine.tree import Ints, Tree
 from harness_hf.spans import Span
@@ -67,6 +69,7 @@ class TreeScorer:
     def __init__(self, model: Any, head: Head) -> None:
         self._model = model
         self._head = head
+        self._last_perceptron = last_perceptron(model)
         # Small tiles skip most of the masked scores; a GPU would rather have few large ones.
         self._tile = 128 if model.device.type == "cpu" else 1024
         self.windows: list[int | None] = []
@@ -78,24 +81,26 @@ class TreeScorer:
         sorted_nodes = tree.read_nodes[by_node]
         logprobs, greedy = np.empty(len(by_node)), np.empty(len(by_node), dtype=bool)
         last_nodes, bounds = tree.read_nodes[tree.read_ends - 1], np.concatenate([[0], tree.read_ends])
-        for start, hidden in self._hidden(tree, budget):
-            stop = start + len(hidden)
-            reads = by_node[slice(*np.searchsorted(sorted_nodes, [start, stop]))]
-            if len(reads):
-                nodes, rows = map(torch.from_numpy, np.unique(tree.read_nodes[reads] - start, return_inverse=True))
-                targets = torch.from_numpy(tree.read_targets[reads])
-                found = self._head.score(hidden[nodes], rows, targets, budget)
-                logprobs[reads], greedy[reads] = (each.numpy() for each in found)
-            done = {n: slice(*bounds[n : n + 2]) for n in np.flatnonzero((last_nodes >= start) & (last_nodes < stop))}
-            yield {tree.order[n]: (logprobs[own].tolist(), bool(greedy[own].all())) for n, own in done.items()}
-
-    def _hidden(self, tree: Tree, budget: int) -> Iterator[tuple[int, Tensor]]:
         ancestors: Ints = np.empty(0, dtype=np.int64)
         carried: Carried = {}
         for start in range(0, len(tree), budget):
             stop = min(start + budget, len(tree))
+            reads = by_node[slice(*np.searchsorted(sorted_nodes, [start, stop]))]
+            nodes, rows = map(torch.from_numpy, np.unique(tree.read_nodes[reads] - start, return_inverse=True))
             pack = _Pack(tree, ancestors, start, stop, carried, self._tile)
-            with packed(self._model, pack) as self.windows:
-                hidden = self._head.hidden(flat_inputs(self._model, tree.tokens[start:stop], tree.depths[start:stop]))
+            hidden = self._hidden(
+                flat_inputs(self._model, tree.tokens[start:stop], tree.depths[start:stop]), pack, nodes
+            )
             ancestors = pack.next_ancestors
-            yield start, hidden[0]
+            if len(reads):
+                found = self._head.score(hidden, rows, torch.from_numpy(tree.read_targets[reads]), budget)
+                logprobs[reads], greedy[reads] = (each.numpy() for each in found)
+            done = {n: slice(*bounds[n : n + 2]) for n in np.flatnonzero((last_nodes >= start) & (last_nodes < stop))}
+            yield {tree.order[n]: (logprobs[own].tolist(), bool(greedy[own].all())) for n, own in done.items()}
+
+    def _hidden(self, inputs: dict[str, Any], pack: _Pack, nodes: Tensor) -> Tensor:
+        """The last states of the pack's nodes that predict a scored token."""
+        last = self._last_perceptron
+        with packed(self._model, pack) as self.windows:
+            forwards = {last: functools.partial(on_rows, last.forward, nodes)} if last else {}
+            return self._head.hidden(inputs, forwards)[0, nodes]

@@ -16,7 +16,7 @@ from harness_hf.engine.tree_scoring import TreeScorer
 from harness_hf.spans import Span
 
 # Branches at several depths, and a budget that cuts one of them, show a leak between siblings, a position
-# that is ignored, and state that is lost between packs.
+# that is ignored, and state that is lost between packs or at the tokens that are not scored.
 _TRIAL_TOKENS = [(11, 12, 13, 14, 15, 16, 17), (11, 12, 13, 21, 22, 23, 24, 25), (11, 31, 32), (41, 42, 43, 44)]
 _TRIAL_BUDGET = 9
 
@@ -57,7 +57,7 @@ def _check_configuration(model: Any, config: Any) -> None:
 
 def _compare(scorer: TreeScorer | SourceScorer, plain: Plain, model: Any, sources: list[tuple[int, ...]]) -> None:
     pairs = enumerate(zip(_TRIAL_TOKENS, sources, strict=True))
-    spans = {index: Span(tokens, len(tokens) - 1, source) for index, (tokens, source) in pairs}
+    spans = {index: Span(tokens, len(tokens) - 2, source) for index, (tokens, source) in pairs}
     found = []
     for batches in (scorer.score(spans, _TRIAL_BUDGET), plain.score(spans, 64)):
         scored = {index: logprobs for batch in batches for index, (logprobs, _) in batch.items()}

@@ -1,0 +1,72 @@
+"""The `hf` adapter beside lm-eval at its best batch size, in float32 on the CPU.
+
+HARNESS_DATA=... python benchmarks/inference [WORKLOAD...]
+
+The exit status is 1 if answers differ, a ratio is under its floor, or our peak memory is the higher.
+"""
+
+import logging
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import sides
+from workloads import WORKLOADS, Workload, requests_of
+
+TOLERANCE = 1e-3
+# lm-eval adds up a document's thousands of tokens in float32, whose steps there are wider than the tolerance.
+RELATIVE_TOLERANCE = 1e-6
+
+
+def best_of_lm_eval(work: Workload, requests: Sequence[Any]) -> tuple[int, sides.Timing]:
+    first, *others = work.batch_sizes
+    best = first, sides.apart(sides.lm_eval, work.model, requests, first, 0)
+    for size in others:
+        found = sides.apart(sides.lm_eval, work.model, requests, size, best[1].seconds)
+        best = (size, found) if found and found.seconds < best[1].seconds else best
+    return best
+
+
+def agreement(work: Workload, ours: list[Any], theirs: list[Any]) -> tuple[bool, str]:
+    pairs = list(zip(ours, theirs, strict=True))
+    if work.generation.get("temperature"):
+        return True, f"sampled: {sum(map(len, ours))} and {sum(map(len, theirs))} characters"
+    if isinstance(ours[0], str):
+        return ours == theirs, f"{sum(a == b for a, b in pairs)} of {len(pairs)} identical"
+    is_close = all(abs(a - b) <= max(TOLERANCE, RELATIVE_TOLERANCE * abs(b)) for a, b in pairs)
+    return is_close, f"within {max(abs(a - b) for a, b in pairs):.0e}"
+
+
+def compare(name: str, peak_flops: float) -> bool:
+    work = WORKLOADS[name]
+    with tempfile.TemporaryDirectory() as folder:
+        requests = requests_of(work, Path(folder))
+    ours = sides.apart(sides.ours, work.model, requests)
+    size, theirs = best_of_lm_eval(work, requests)
+    agrees, words = agreement(work, ours.answers, theirs.answers)
+    ratio = theirs.seconds / ours.seconds
+    is_met = agrees and ratio >= work.floor and ours.peak_mb <= theirs.peak_mb
+    print(
+        f"{name:17}{work.samples:8}{ours.seconds:8.2f}s{theirs.seconds:8.1f}s{size:6}{ratio:7.1f}x{work.floor:6g}x"
+        f"{ours.peak_mb:8.0f}{theirs.peak_mb:8.0f}{ours.flops / ours.seconds / peak_flops:7.0%}  {words}"
+        + ("" if is_met else "  MISSED"),
+        flush=True,
+    )
+    return is_met
+
+
+def main() -> None:
+    if unknown := set(sys.argv[1:]) - WORKLOADS.keys():
+        sys.exit(f"there is no workload {min(unknown)}. Known: {', '.join(WORKLOADS)}")
+    logging.disable(logging.WARNING)
+    peak_flops = sides.apart(sides.peak_flops)
+    print(f"matrix-product peak: {peak_flops / 1e9:.0f} GFLOPS")
+    print(f"{'':17} samples  harness  lm-eval batch   ratio  floor  our MB its MB  of peak  answers", flush=True)
+    verdicts = [compare(name, peak_flops) for name in sys.argv[1:] or WORKLOADS]
+    sys.exit(not all(verdicts))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,111 @@
+"""Each side's inference on some requests: from text to answers, with the model loaded and warm."""
+
+import multiprocessing
+import resource
+import signal
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+import transformers
+from lm_eval.api.instance import Instance
+from lm_eval.models.huggingface import HFLM
+
+from harness import GenerationRequest, LikelihoodRequest, Prompt
+from harness_hf import HFModel
+from harness_hf.engine import head, kernels
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    peak_mb: float
+    answers: list[Any]
+    flops: int = 0
+
+
+def apart(function: Callable[..., Any], *arguments: Any) -> Any:
+    """In a process of its own, so that peak memory is this call's. None if it was stopped."""
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+    process = multiprocessing.get_context("fork").Process(target=lambda: sender.send(function(*arguments)))
+    process.start()
+    sender.close()
+    try:
+        return receiver.recv()
+    except EOFError:
+        process.join()
+        if process.exitcode == -signal.SIGALRM:
+            return None
+        raise
+    finally:
+        process.join()
+
+
+def _timed(work: Callable[[], list[Any]]) -> tuple[float, float, list[Any]]:
+    start = time.perf_counter()
+    answers = work()
+    return time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, answers
+
+
+def load(name: str) -> tuple[Any, Any]:
+    transformers.logging.disable_progress_bar()
+    model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype="float32").eval()
+    return model, transformers.AutoTokenizer.from_pretrained(name)
+
+
+def ours(name: str, requests: Sequence[Any]) -> Timing:
+    flops, linear = [], kernels.linear
+
+    def counted(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
+        flops.append(2 * inputs.numel() * len(weight))
+        return linear(inputs, weight, bias)
+
+    def work() -> list[Any]:
+        generates = isinstance(requests[0], GenerationRequest)
+        batches = (model.generate if generates else model.loglikelihood)(requests)
+        found = {index: answer for batch in batches for index, answer in batch.items()}
+        return [found[index].text if generates else found[index].total for index in range(len(requests))]
+
+    kernels.linear = head.linear = counted
+    model = HFModel.from_object(*load(name))
+    list(model.loglikelihood([LikelihoodRequest(Prompt("Warm"), " up")]))
+    flops.clear()
+    return Timing(*_timed(work), sum(flops))
+
+
+def lm_eval(name: str, requests: Sequence[Any], batch_size: int, patience_seconds: float) -> Timing:
+    model, tokenizer = load(name)
+    peer = HFLM(model, tokenizer=tokenizer, batch_size=batch_size)
+
+    def ask(kind: str, arguments: list[tuple[Any, ...]]) -> list[Any]:
+        return getattr(peer, kind)([Instance(kind, {}, each, 0) for each in arguments], disable_tqdm=True)
+
+    def work() -> list[Any]:
+        if isinstance(requests[0], GenerationRequest):
+            return ask("generate_until", [(each.prompt.plain(), _settings(each)) for each in requests])
+        if not requests[0].prompt.plain():
+            return ask("loglikelihood_rolling", [(each.text,) for each in requests])
+        pairs = [(each.prompt.plain(), each.delimiter + each.text) for each in requests]
+        return [total for total, _ in ask("loglikelihood", pairs)]
+
+    ask("loglikelihood", [("Warm", " up")])
+    signal.setitimer(signal.ITIMER_REAL, patience_seconds)
+    return Timing(*_timed(work))
+
+
+def _settings(request: GenerationRequest) -> dict[str, Any]:
+    # transformers keeps the 50 likeliest tokens unless it is told not to.
+    sampling = {"temperature": request.temperature, "top_k": 0} if request.temperature else {}
+    return {"until": list(request.stop), "max_gen_toks": request.max_tokens, "do_sample": bool(sampling), **sampling}
+
+
+def peak_flops() -> float:
+    """The best rate of a large float32 matrix product, by either of torch's two libraries."""
+    matrix, times = torch.randn(2048, 2048), []
+    for product in (torch.nn.functional.linear, kernels.linear) * 8:
+        start = time.perf_counter()
+        product(matrix, matrix, None)
+        times.append(time.perf_counter() - start)
+    return 2 * 2048**3 / min(times)
