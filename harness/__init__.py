@@ -14,7 +14,16 @@ if TYPE_CHECKING:
     from harness.api.model import Identity, Model
     from harness.api.numbers import last_number
     from harness.api.options import ModelRef, Options
-    from harness.api.requests import Distributions, Generation, GenerationRequest, Likelihood, LikelihoodRequest, Prompt
+    from harness.api.requests import (
+        Distributions,
+        Generation,
+        GenerationRequest,
+        Likelihood,
+        LikelihoodRequest,
+        Prompt,
+        Tokenized,
+        TokenizeRequest,
+    )
     from harness.api.resources import ModelClient, Resources
     from harness.api.sample import Sample
     from harness.data.rows import read_rows
@@ -51,6 +60,8 @@ __all__ = [
     "Sample",
     "Score",
     "TaskInfo",
+    "TokenizeRequest",
+    "Tokenized",
     "catalog",
     "hookimpl",
     "last_number",
@@ -74,7 +85,9 @@ _HOMES = {
     "api.model": "Identity Model",
     "api.numbers": "last_number",
     "api.options": "ModelRef Options",
-    "api.requests": "Distributions Generation GenerationRequest Likelihood LikelihoodRequest Prompt",
+    "api.requests": (
+        "Distributions Generation GenerationRequest Likelihood LikelihoodRequest Prompt TokenizeRequest Tokenized"
+    ),
     "api.resources": "ModelClient Resources",
     "api.sample": "Sample",
     "data.rows": "read_rows",

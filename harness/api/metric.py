@@ -78,8 +78,13 @@ class Metric:
     def check(self, task: TaskInfo) -> None:
         """Raise ``InputError`` if the task cannot be measured. Runs before any model loads."""
 
-    def prepare(self, corpus: Sequence[Sample]) -> None:
-        """See every answered sample before the first is measured, as idf weights require."""
+    def prepare(self, corpus: Sequence[Sample]) -> object:
+        """See every answered sample before the first is measured, as idf weights require.
+
+        A costly metric may return the JSON-like part of the corpus that its rows depend on. Otherwise any change
+        to the corpus retires its cached rows.
+        """
+        return None
 
     def measure(self, batch: Sequence[Sample]) -> Iterable[Sequence[float] | Measurement | None]:
         """A row for each sample, in order; None for one that cannot be measured."""

@@ -5,7 +5,15 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from harness.api.options import Options, significant
-from harness.api.requests import Distributions, Generation, GenerationRequest, Likelihood, LikelihoodRequest
+from harness.api.requests import (
+    Distributions,
+    Generation,
+    GenerationRequest,
+    Likelihood,
+    LikelihoodRequest,
+    Tokenized,
+    TokenizeRequest,
+)
 from harness.api.resources import Resources
 
 
@@ -46,7 +54,10 @@ class Model:
         return Identity({"name": self.name, "options": significant(self.options)})
 
     def describe(self) -> Mapping[str, Any]:
-        """Facts for the result. ``window`` and ``tokenizer`` also enter perplexity's signature."""
+        """Facts for the result. ``window`` and ``tokenizer`` also enter perplexity's signature.
+
+        ``scripts`` lists the Unicode scripts that it knows, for a warning when a metric has it read another.
+        """
         return {}
 
     def generate(self, requests: Sequence[GenerationRequest]) -> Iterable[Mapping[int, Generation]]:
@@ -57,6 +68,17 @@ class Model:
 
     def distributions(self, requests: Sequence[LikelihoodRequest]) -> Iterable[Distributions]:
         """Unlike the others, this yields in the order of the requests and their tokens, and is too large to cache."""
+        raise NotImplementedError
+
+    def tokenize(self, requests: Sequence[TokenizeRequest]) -> Sequence[Tokenized]:
+        """In the order of the requests. A model that has ``embeddings`` must have this too."""
+        raise NotImplementedError
+
+    def embeddings(self, texts: Sequence[tuple[int, ...]], layers: Sequence[int]) -> Iterable[Mapping[int, Any]]:
+        """For the ids of each tokenized text, a NumPy array as [layer, token, feature].
+
+        Layer 0 is the input of the first block, and -1 the output of the last.
+        """
         raise NotImplementedError
 
     def close(self) -> None:

@@ -20,15 +20,17 @@ class Prompt:
     """Between a shot's prompt and its answer."""
     separator: str = "\n\n"
     """After each shot."""
+    ending: str | None = None
+    """Follows ``text``. If it is given, even empty, a prompt that is too long loses the end of ``text``."""
 
     def plain(self) -> str:
         """The prompt as one text, for a base model."""
         shots = "".join(prompt + self.delimiter + answer + self.separator for prompt, answer in self.shots)
-        return self.instruction + shots + self.text
+        return self.instruction + shots + self.text + (self.ending or "")
 
     def messages(self) -> list[dict[str, str]]:
         """The prompt as chat turns; the instruction opens the first of them."""
-        texts = [text for shot in self.shots for text in shot] + [self.text]
+        texts = [text for shot in self.shots for text in shot] + [self.text + (self.ending or "")]
         texts[0] = self.instruction + texts[0]
         return [{"role": ("user", "assistant")[turn % 2], "content": text} for turn, text in enumerate(texts)]
 
@@ -76,6 +78,10 @@ class LikelihoodRequest:
     """The most tokens to read at once, if fewer than the model can."""
     stride: int | None = None
     """How many new tokens each window after the first scores; by default a whole window's."""
+    whole: bool = False
+    """An encoder-decoder takes ``text`` as a training target: no delimiter, and its start and end tokens scored."""
+    clip: bool = False
+    """An encoder-decoder scores as much of a long ``text`` as fits, instead of giving an error."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,4 +108,25 @@ class Distributions:
     """The ids of the tokens that really came next."""
     logprobs: Any
     """A NumPy array of natural logarithms, as [token, vocabulary]."""
+    truncated: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class TokenizeRequest:
+    """A text as an encoder reads it: between its special tokens, and cut at the end to fit."""
+
+    text: str
+    window: int | None = None
+    """The most tokens, special ones included, if fewer than the model can read."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tokenized:
+    ids: tuple[int, ...]
+    pieces: tuple[str, ...]
+    """Each token as text."""
+    markers: tuple[bool, ...]
+    """Whether each token is the classifier or separator token, as ``[CLS]`` and ``[SEP]`` are."""
+    continues: tuple[bool, ...]
+    """Whether each token is a later piece of a word."""
     truncated: bool = False

@@ -5,7 +5,15 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from harness.api.options import ModelRef
-from harness.api.requests import Distributions, Generation, GenerationRequest, Likelihood, LikelihoodRequest
+from harness.api.requests import (
+    Distributions,
+    Generation,
+    GenerationRequest,
+    Likelihood,
+    LikelihoodRequest,
+    Tokenized,
+    TokenizeRequest,
+)
 
 Key = TypeVar("Key")
 
@@ -24,6 +32,15 @@ class ModelClient(Protocol):
     def loglikelihood(self, requests: Sequence[LikelihoodRequest]) -> list[Likelihood]: ...
 
     def distributions(self, requests: Sequence[LikelihoodRequest]) -> Iterable[Distributions]: ...
+
+    def tokenize(self, requests: Sequence[TokenizeRequest]) -> Sequence[Tokenized]: ...
+
+    def embeddings(self, texts: Sequence[tuple[int, ...]], layers: Sequence[int]) -> list[Any]:
+        """For the ids of each tokenized text, a float32 array as [layer, token, feature]. Do not change it.
+
+        One pass gives all the layers that anyone has asked for so far. So call this in ``Metric.check`` too,
+        with no texts, and metrics that read different layers of one model encode each text once.
+        """
 
 
 class Resources(Protocol):

@@ -8,9 +8,19 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from harness.api.errors import HarnessError, InputError, RunError, explain
 from harness.api.model import Identity, Model
-from harness.api.requests import Distributions, Generation, GenerationRequest, Likelihood, LikelihoodRequest
+from harness.api.requests import (
+    Distributions,
+    Generation,
+    GenerationRequest,
+    Likelihood,
+    LikelihoodRequest,
+    Tokenized,
+    TokenizeRequest,
+)
 from harness.api.resources import Resources
 from harness.data.fetch import public_url
 from harness.data.rows import plain_data
@@ -18,6 +28,7 @@ from harness.digest import changed_fields, digest
 from harness.registry import Plugin
 from harness.result.schema import ModelRecord
 from harness.runner.memo import Memo
+from harness.runner.vectors import Array
 
 _SECRET_NAME = re.compile(r"(?i)(^|[_.-])(api_?key|key|token|secret|password|authorization)$")
 _URL = re.compile(r"[a-z]+://[^\s,]+")
@@ -48,6 +59,7 @@ class Client:
         self._memo = memo
         self._resources = resources
         self._has_run = False
+        self._layers: set[int] = set()
 
     def require(self, capability: str) -> None:
         if getattr(type(self.model), capability, None) is getattr(Model, capability, None):
@@ -99,6 +111,33 @@ class Client:
         self.require("distributions")
         with self._explained():
             yield from self.model.distributions(requests)
+
+    def tokenize(self, requests: Sequence[TokenizeRequest]) -> Sequence[Tokenized]:
+        self.require("tokenize")
+        with self._explained():
+            return self.model.tokenize(requests)
+
+    def embeddings(self, texts: Sequence[tuple[int, ...]], layers: Sequence[int]) -> list[Array]:
+        self.require("embeddings")
+        self._layers.update(layers)
+        if not texts:
+            return []
+        store, space, computed = self._memo.vectors, digest(self.key), sorted(self._layers)
+        found: dict[tuple[int, ...], Array] = {}
+        for ids in set(texts):
+            stored = [vectors for layer in layers if (vectors := store.get((space, layer, ids))) is not None]
+            found |= {ids: np.stack(stored)} if len(stored) == len(layers) else {}
+        absent = [ids for ids in dict.fromkeys(texts) if ids not in found]
+        with self._explained():
+            for batch in self.model.embeddings(absent, computed) if absent else ():
+                for index, given in batch.items():
+                    vectors = np.asarray(given, dtype=np.float32)
+                    if not np.isfinite(vectors).all():
+                        raise RunError(f"{self.label} gave NaN or infinity. Try a wider dtype.")
+                    found[absent[index]] = vectors[[computed.index(layer) for layer in layers]]
+                    for layer, own in zip(computed, vectors, strict=True):
+                        store.put((space, layer, absent[index]), own)
+        return [found[ids] for ids in texts]
 
     @property
     def key(self) -> list[object]:

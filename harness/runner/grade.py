@@ -15,6 +15,7 @@ from harness.runner.measure import measure
 from harness.runner.memo import Memo
 from harness.runner.metrics import Bound
 from harness.runner.predict import Answered
+from harness.runner.scripts import warn_of_unknown_script
 from harness.runner.summarize import Summary, finite, values_of
 
 _LONGEST_FIELD = 120
@@ -43,6 +44,7 @@ def grade(bound: Bound, answered: Sequence[Answered], fingerprint: str, memo: Me
 
 def _grade(bound: Bound, answered: Sequence[Answered], fingerprint: str, memo: Memo) -> Graded:
     metric = bound.metric
+    warn_of_unknown_script(bound, [each.sample for each in answered])
     measurements = measure(bound, answered, memo)
     rows = [each.row for each in measurements]
     each = [values_of(metric, [] if row is None else [row]) for row in rows]

@@ -1,7 +1,10 @@
 """Answered samples to rows of numbers."""
 
+import contextlib
 import dataclasses
+import itertools
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -21,18 +24,51 @@ _MISSING = Measurement(None)
 def measure(bound: Bound, answered: Sequence[Answered], memo: Memo) -> list[Measurement]:
     """One measurement for each sample; that of a sample without an answer has no row."""
     metric = bound.metric
-    samples = [each.sample for each in answered if not each.is_missing]
-    metric.prepare(samples)
-    units = [[] if each.is_missing else _units(metric, each.sample) for each in answered]
+    space = _prepared(bound, answered)
+    units = [_units(metric, each) for each in answered]
     flat = [unit for some in units for unit in some]
-    found = _through_cache(bound, flat, samples, memo) if metric.costly else _directly(metric, flat)
+    found = _directly(metric, flat) if space is None else _through_cache(metric, space, flat, memo)
     if len(widths := {len(each.row) for each in found if each.row is not None}) > 1:
         raise RunError(f"its rows must have one length, not {sorted(widths)}")
     remaining = iter(found)
     return [_averaged([next(remaining) for _ in some]) for some in units]
 
 
-def _units(metric: Metric, sample: Sample) -> list[Sample]:
+def measure_ahead(systems: Sequence[tuple[Bound, Sequence[Answered]]], memo: Memo) -> None:
+    """Cache one costly metric's rows for several systems, with their answers to each sample side by side.
+
+    A model then meets a source or reference in one batch, and reads it once.
+    """
+    # An error comes again when its own system is measured, which records it.
+    with contextlib.suppress(Exception):
+        alike = defaultdict(list)
+        for bound, answered in systems:
+            alike[_prepared(bound, answered)].append((bound.metric, answered))
+        for space, group in alike.items():
+            if space is not None and len(group) > 1:
+                metrics, answers = zip(*group, strict=True)
+                abreast = filter(None, itertools.chain.from_iterable(itertools.zip_longest(*answers)))
+                _through_cache(metrics[0], space, [u for each in abreast for u in _units(metrics[0], each)], memo)
+
+
+def _prepared(bound: Bound, answered: Sequence[Answered]) -> str | None:
+    """Shows the metric the corpus. For a costly one, gives the key of all but the sample that decides a row."""
+    metric = bound.metric
+    corpus = [each.sample for each in answered if not each.is_missing]
+    basis = metric.prepare(corpus)
+    if not metric.costly:
+        return None
+    if basis is None and type(metric).prepare is not Metric.prepare:
+        basis = corpus
+    signatures = [plain_data(metric.signature(score.name)) for score in metric.scores()]
+    options = significant(metric.options)
+    return digest(["metric", metric.name, metric.version, options, signatures, bound.lender.seal(), basis])
+
+
+def _units(metric: Metric, answered: Answered) -> list[Sample]:
+    sample = answered.sample
+    if answered.is_missing:
+        return []
     if metric.all_draws or len(sample.outputs) < 2:
         return [sample]
     return [
@@ -59,17 +95,11 @@ def _directly(metric: Metric, units: Sequence[Sample]) -> list[Measurement]:
     return found
 
 
-def _through_cache(bound: Bound, units: list[Sample], corpus: list[Sample], memo: Memo) -> list[Measurement]:
-    metric = bound.metric
-
+def _through_cache(metric: Metric, space: str, units: list[Sample], memo: Memo) -> list[Measurement]:
     def compute(absent: list[Sample]) -> Iterator[dict[int, dict[str, Any]]]:
         for start, batch in _batches(metric, absent):
             yield dict(enumerate(map(changed_fields, batch), start))
 
-    signatures = [plain_data(metric.signature(score.name)) for score in metric.scores()]
-    sees_corpus = type(metric).prepare is not Metric.prepare
-    space = ["metric", metric.name, metric.version, significant(metric.options), signatures, bound.lender.seal()]
-    space.append(digest(corpus) if sees_corpus else None)
     stored = memo.compute(space, units, compute, label=metric.name, keep=lambda row: row["row"] is not None)
     return [Measurement(**each) for each in stored]
 

@@ -10,6 +10,7 @@ from tqdm import tqdm
 from harness.api.errors import RunError
 from harness.digest import digest, file_sha256
 from harness.runner.cache import Cache
+from harness.runner.vectors import VectorStore
 
 Key = TypeVar("Key")
 
@@ -22,6 +23,7 @@ def progress(label: str, total: int, done: int = 0, *, shown: bool = True) -> "t
 class Memo:
     def __init__(self, cache: Cache) -> None:
         self.cache = cache
+        self.vectors = VectorStore(cache.path.parent if cache.path else None)
         self.counts: Counter[str] = Counter()
 
     def compute(

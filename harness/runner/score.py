@@ -11,6 +11,7 @@ from harness.digest import digest
 from harness.result.schema import DatasetRecord, ModelRecord, Result, TaskRecord
 from harness.result.write import check_writable
 from harness.runner.finish import Clock, Draft, finish
+from harness.runner.measure import measure_ahead
 from harness.runner.metrics import MetricRef, bind, check, choose
 from harness.runner.outcome import Results, conclude
 from harness.runner.run import PathLike
@@ -77,6 +78,9 @@ def score_systems(
             draws = min(len(each.raw) for each in answered)
             check(bound, TaskInfo("generate", [each.sample for each in answered], draws), fields)
             checked.append((outputs, answered, bound))
+        clock = Clock(session)
+        for number in range(len(chosen) if len(checked) > 1 else 0):
+            measure_ahead([(bound[number], answered) for _, answered, bound in checked], session.memo)
         for outputs, answered, bound in checked:
             others = [*shared, *([source] if source else [])]
             fingerprint = digest([asked(each.sample) for each in answered])
@@ -85,11 +89,12 @@ def score_systems(
                 DatasetRecord(rows=len(answered), files=[each.record() for each in others or [outputs]]),
                 _system_record(outputs, columns),
                 answered,
-                Clock(session),
+                clock,
             )
             result, failure = finish(session, draft, bound, folder)
             results += [result] if result else []
             failures |= {outputs.name: failure} if failure else {}
+            clock = Clock(session)
     return conclude(results, failures)
 
 

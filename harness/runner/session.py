@@ -38,7 +38,7 @@ class Session:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        for close in (*self.closers, self.memo.cache.close):
+        for close in (*self.closers, self.memo.vectors.close, self.memo.cache.close):
             close()
 
     def client(self, given: ModelRef | Model, origin: Origin) -> Client:

@@ -20,6 +20,8 @@ from harness import (
     LikelihoodRequest,
     Model,
     Resources,
+    Tokenized,
+    TokenizeRequest,
 )
 from harness_hf.options import HFOptions
 from harness_hf.source import Source, find_files, find_model, hashed
@@ -102,6 +104,12 @@ class HFModel(Model):
 
     def distributions(self, requests: Sequence[LikelihoodRequest]) -> Iterable[Distributions]:
         return self._runtime.distributions(requests)
+
+    def tokenize(self, requests: Sequence[TokenizeRequest]) -> Sequence[Tokenized]:
+        return self._runtime.tokenize(requests)
+
+    def embeddings(self, texts: Sequence[tuple[int, ...]], layers: Sequence[int]) -> Iterable[Mapping[int, Any]]:
+        return self._runtime.embeddings(texts, layers)
 
     def close(self) -> None:
         self.__dict__.pop("_runtime", None)

@@ -1,12 +1,16 @@
 """A model's configuration, tokenizer and weights. The weights load last, and only when they are used."""
 
+import contextlib
 import functools
 import hashlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
-from transformers.utils.hub import has_file
+from transformers.utils.hub import cached_file, has_file
 
 from harness import InputError
 from harness_hf.options import HFOptions
@@ -16,6 +20,9 @@ from harness_hf.source import Source, hashed
 class InMemory:
     def __init__(self, model: Any, tokenizer: Any) -> None:
         self.model, self.tokenizer, self.config = model, tokenizer, model.config
+
+    def settings(self, name: str) -> Any:
+        return None
 
 
 class OnDisk:
@@ -37,6 +44,12 @@ class OnDisk:
             return source.base
         return source
 
+    def settings(self, name: str) -> Any:
+        """A JSON file beside the weights, or None."""
+        quiet = {"_raise_exceptions_for_missing_entries": False, "_raise_exceptions_for_connection_errors": False}
+        path = cached_file(self._weights.location, name, revision=self._weights.commit, **quiet)
+        return json.loads(Path(path).read_bytes()) if path else None
+
     def _load(self, kind: Any, source: Source, **settings: Any) -> Any:
         trusted = self._options.trust_remote_code
         try:
@@ -54,11 +67,11 @@ class OnDisk:
         device = _device(options.device)
         # On a CPU the narrow types are slow as well as imprecise.
         dtype = "float32" if options.dtype == "auto" and device.type == "cpu" else options.dtype
-        kind = transformers.AutoModelForSeq2SeqLM if self.config.is_encoder_decoder else _causal_class(self.config)
-        model, report = self._load(
-            kind, self._weights, dtype=dtype, device_map=options.device_map or device, output_loading_info=True
-        )
-        if absent := sorted(report["missing_keys"]):
+        settings = {"dtype": dtype, "device_map": options.device_map or device, "output_loading_info": True}
+        with _without_load_report():
+            model, report = self._load(_model_class(self.config), self._weights, **settings)
+        # An encoder's pooler comes after the token vectors, and nothing here reads it.
+        if absent := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
             raise InputError(
                 f"{self._weights.location} has no weights for {absent[0]} ({len(absent)} in all), "
                 "so its answers would be random. Name a language model's full checkpoint."
@@ -70,12 +83,27 @@ class OnDisk:
         return model.eval()
 
 
-def _causal_class(config: Any) -> Any:
+def is_encoder(config: Any) -> bool:
     """transformers would load BERT as a causal model, and each token would then see its own future."""
-    masked = transformers.MODEL_FOR_MASKED_LM_MAPPING
-    if type(config) in masked and not getattr(config, "is_decoder", False):
-        raise InputError(f"a {config.model_type} model is an encoder, and cannot generate or score text in order.")
-    return transformers.AutoModelForCausalLM
+    decodes = config.is_encoder_decoder or getattr(config, "is_decoder", False)
+    return type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING and not decodes
+
+
+def _model_class(config: Any) -> Any:
+    if is_encoder(config):
+        return transformers.AutoModel
+    return transformers.AutoModelForSeq2SeqLM if config.is_encoder_decoder else transformers.AutoModelForCausalLM
+
+
+@contextlib.contextmanager
+def _without_load_report() -> Iterator[None]:
+    """transformers prints a table of every unused weight. Only missing ones matter, and those are an error."""
+    saved = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        transformers.logging.set_verbosity(saved)
 
 
 def _device(name: str) -> torch.device:
@@ -85,10 +113,6 @@ def _device(name: str) -> torch.device:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError) as error:
         raise InputError(f"the device {name!r} cannot be used: {str(error).splitlines()[0]}") from None
-
-
-def hash_vocabulary(tokenizer: Any) -> str:
-    return hashed(tokenizer.get_vocab())[:12]
 
 
 def hash_objects(model: Any, tokenizer: Any) -> str:
@@ -107,8 +131,8 @@ def hash_objects(model: Any, tokenizer: Any) -> str:
         [
             weights.hexdigest(),
             model.config.to_json_string(),
-            getattr(model.generation_config, "eos_token_id", None),
-            backend.to_str() if backend else hash_vocabulary(tokenizer),
+            getattr(getattr(model, "generation_config", None), "eos_token_id", None),
+            backend.to_str() if backend else tokenizer.get_vocab(),
             [tokenizer.chat_template, tokenizer.special_tokens_map],
             adapters,
         ]

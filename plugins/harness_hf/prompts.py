@@ -1,17 +1,19 @@
 """A prompt as the tokens that the model expects."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jinja2
 
 from harness import InputError, Prompt
+from harness_hf.loading import is_encoder
 from harness_hf.options import HFOptions
 
 Tokens = tuple[int, ...]
 _WINDOW_KEYS = ("n_positions", "max_position_embeddings", "n_ctx", "max_seq_len")
 _UNSTATED_WINDOW = 2048
+_UNLIKELY = "\N{REFERENCE MARK}"
 
 
 class Prompts:
@@ -73,7 +75,7 @@ class Prompts:
         opened = tokens if tokens[: len(self.before)] == self.before else self.before + tokens
         return opened + self.after
 
-    def keep_end(self, tokens: Tokens, size: int) -> Tokens:
+    def _keep_end(self, tokens: Tokens, size: int) -> Tokens:
         """The last ``size`` tokens of a wrapped text, which still begin with its start token."""
         start = self.before or tokens[: tokens[:1] == (self.tokenizer.bos_token_id,)]
         start = start if len(start) < size else ()
@@ -84,10 +86,30 @@ class Prompts:
         if len(tokens) <= size:
             return tokens, False
         for shorter in fewer_shots(prompt):
-            tokens = self.wrap(self.encode([self.render(shorter)])[0])
+            tokens, prompt = self._tokens(shorter), shorter
             if len(tokens) <= size:
                 break
-        return self.keep_end(tokens, size), True
+        return self.cut(prompt, tokens, size, self._tokens), True
+
+    def _tokens(self, prompt: Prompt) -> Tokens:
+        return self.wrap(self.encode([self.render(prompt)])[0])
+
+    def cut(self, prompt: Prompt, tokens: Tokens, size: int, encode: Callable[[Prompt], Tokens]) -> Tokens:
+        """At most ``size`` of a prompt's tokens, which ``encode`` made."""
+        if len(tokens) <= size or prompt.ending is None:
+            return self._keep_end(tokens, size)
+        # What follows the text is what a prompt with another text ends with too.
+        after = shared_length(tokens[::-1], encode(dataclasses.replace(prompt, text=_UNLIKELY))[::-1])
+        return tokens[: size - after] + tokens[len(tokens) - after :] if after < size else self._keep_end(tokens, size)
+
+
+def shared_length(first: Tokens, second: Tokens) -> int:
+    """Of their common prefix, by bisection: comparing slices is far quicker than a loop in Python."""
+    low, high = 0, min(len(first), len(second))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if first[low:middle] == second[low:middle] else (low, middle - 1)
+    return low
 
 
 def fewer_shots(prompt: Prompt) -> Iterator[Prompt]:
@@ -97,6 +119,9 @@ def fewer_shots(prompt: Prompt) -> Iterator[Prompt]:
 
 def _window(config: Any, tokenizer: Any, chosen: int | None) -> int:
     stated = next((size for key in _WINDOW_KEYS if (size := getattr(config, key, None)) and size > 0), None)
+    if stated and is_encoder(config) and stated % 64 == 2:
+        # RoBERTa and its kin state 514 positions, of which two are reserved for padding.
+        stated -= 2
     # T5's positions are relative, so its stated length is no hard limit.
     if chosen and stated and chosen > stated and not hasattr(config, "relative_attention_num_buckets"):
         raise InputError(f"window={chosen} is more than the {stated} positions that this model has.")

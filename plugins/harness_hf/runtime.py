@@ -5,13 +5,25 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from harness import Distributions, Generation, GenerationRequest, InputError, Likelihood, LikelihoodRequest, Prompt
+from harness import (
+    Distributions,
+    Generation,
+    GenerationRequest,
+    InputError,
+    Likelihood,
+    LikelihoodRequest,
+    Prompt,
+    Tokenized,
+    TokenizeRequest,
+)
+from harness_hf.encoding import Splitter
 from harness_hf.engine.draws import Draw, Vocabulary
 from harness_hf.engine.engine import Engine
 from harness_hf.engine.plain import Scored
-from harness_hf.loading import InMemory, OnDisk, hash_vocabulary
+from harness_hf.facts import sentence_recipe, vocabulary_facts
+from harness_hf.loading import InMemory, OnDisk, is_encoder
 from harness_hf.options import HFOptions
-from harness_hf.prompts import Prompts
+from harness_hf.prompts import Prompts, Tokens
 from harness_hf.spans import Planner
 
 
@@ -21,6 +33,7 @@ class Runtime:
         self._options = options
         self._prompts = Prompts(parts.tokenizer, parts.config, options, template)
         self._planner = Planner(self._prompts, getattr(parts.config, "decoder_start_token_id", None))
+        self._splitter = Splitter(parts.tokenizer, self._prompts.window)
 
     @functools.cached_property
     def _engine(self) -> Engine:
@@ -34,14 +47,16 @@ class Runtime:
         return {
             "architecture": self._parts.config.model_type,
             "window": prompts.window,
-            "tokenizer": hash_vocabulary(tokenizer),
             "start_token": tokenizer.bos_token if starts else None,
+            **vocabulary_facts(tokenizer),
+            **sentence_recipe(self._parts),
         }
 
     def describe(self) -> dict[str, Any]:
         return self._facts | self._engine.describe()
 
     def loglikelihood(self, requests: Sequence[LikelihoodRequest]) -> Iterator[dict[int, Likelihood]]:
+        self._refuse_an_encoder()
         plans = list(self._planner.plan(requests))
         yield {index: Likelihood((), error=plan.error) for index, plan in enumerate(plans) if not plan.spans}
         spans = [span for plan in plans for span in plan.spans]
@@ -60,6 +75,7 @@ class Runtime:
             yield answers
 
     def distributions(self, requests: Sequence[LikelihoodRequest]) -> Iterator[Distributions]:
+        self._refuse_an_encoder()
         plans = list(self._planner.plan(requests))
         if error := next((plan.error for plan in plans if plan.error), None):
             raise InputError(f"{error}.")
@@ -71,6 +87,7 @@ class Runtime:
             yield Distributions(owners[number], tokens, logprobs.numpy(), plans[owners[number]].truncated)
 
     def generate(self, requests: Sequence[GenerationRequest]) -> Iterator[dict[int, Generation]]:
+        self._refuse_an_encoder()
         prompts = self._prompts
         most = max(request.max_tokens for request in requests)
         if most >= prompts.window + prompts.is_seq2seq:
@@ -87,6 +104,16 @@ class Runtime:
             draws[index] = Draw(request, fitted, truncated, vocabulary, continues=not prompts.is_seq2seq)
         for finished in self._engine.generate(draws):
             yield {index: result for index in finished if (result := draws[index].result)}
+
+    def tokenize(self, requests: Sequence[TokenizeRequest]) -> list[Tokenized]:
+        return self._splitter.split(requests)
+
+    def embeddings(self, texts: Sequence[Tokens], layers: Sequence[int]) -> Iterator[dict[int, Any]]:
+        return self._engine.embeddings(dict(enumerate(texts)), layers)
+
+    def _refuse_an_encoder(self) -> None:
+        if is_encoder(config := self._parts.config):
+            raise InputError(f"a {config.model_type} model is an encoder, and cannot generate or score text in order.")
 
     def _end_ids(self) -> set[int]:
         stated = getattr(self._parts.model.generation_config, "eos_token_id", None)

@@ -57,7 +57,9 @@ def find_files(name: str, revision: str | None, resources: Resources, marks: tup
     if revision:
         raise InputError(f"{folder} is a folder, and only a model on the hub has a `revision`.")
     files = [path for path in folder.iterdir() if path.is_file() and not path.name.startswith((".", *_TRAINING_STATE))]
-    return Source(str(folder), None, hashed({path.name: resources.file_digest(path) for path in files})), found
+    digests = {path.name: resources.file_digest(path) for path in files}
+    digests |= {path.parent.name: resources.file_digest(path) for path in folder.glob("*_Pooling/config.json")}
+    return Source(str(folder), None, hashed(digests)), found
 
 
 def _from_hub(name: str, revision: str | None, marks: tuple[str, ...]) -> Path:

@@ -4,8 +4,8 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from harness import InputError, LikelihoodRequest
-from harness_hf.prompts import Prompts, Tokens, fewer_shots
+from harness import InputError, LikelihoodRequest, Prompt
+from harness_hf.prompts import Prompts, Tokens, fewer_shots, shared_length
 
 _REQUESTS_AT_ONCE = 512
 
@@ -32,15 +32,6 @@ class Planned:
     error: str | None = None
 
 
-def shared_length(first: Tokens, second: Tokens) -> int:
-    """Of their common prefix, by bisection: comparing slices is far quicker than a loop in Python."""
-    low, high = 0, min(len(first), len(second))
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if first[low:middle] == second[low:middle] else (low, middle - 1)
-    return low
-
-
 class Planner:
     def __init__(self, prompts: Prompts, decoder_start: int | None) -> None:
         self._prompts = prompts
@@ -61,11 +52,14 @@ class Planner:
         contexts = prompts.encode([context for context, _ in pairs])
         if prompts.is_seq2seq:
             sources = [prompts.wrap(context) or prompts.empty_context for context in contexts]
-            return list(zip(sources, prompts.encode([text for _, text in pairs]), strict=True))
+            targets = zip(requests, prompts.encode([text for _, text in pairs]), strict=True)
+            return list(zip(sources, (prompts.wrap(t) if each.whole else t for each, t in targets), strict=True))
         wholes = prompts.encode([context + text for context, text in pairs])
         return [self._split(context, whole) for context, whole in zip(contexts, wholes, strict=True)]
 
     def _texts(self, request: LikelihoodRequest, context: str) -> tuple[str, str]:
+        if self._prompts.is_seq2seq and request.whole:
+            return context, request.text
         if self._prompts.is_chat and context:
             return context, request.text or request.delimiter
         # Tokenisers attach a space to the word after it, so the prompt's last spaces belong to the text.
@@ -97,7 +91,11 @@ class Planner:
             request, truncated = dataclasses.replace(request, prompt=prompt), True
             ((context, text),) = self._encode([request])
         if len(text) <= window:
-            kept = self._prompts.keep_end(context, window + 1 - len(text))
+
+            def encode(prompt: Prompt) -> Tokens:
+                return self._encode([dataclasses.replace(request, prompt=prompt)])[0][0]
+
+            kept = self._prompts.cut(request.prompt, context, window + 1 - len(text), encode)
             return Planned([Span(kept + text, len(text))], truncated or len(kept) < len(context))
         spans = list(windows(context + text, len(context), window, request.stride or window))
         return Planned(spans, truncated or len(spans[0].tokens) - spans[0].scored < len(context))
@@ -113,11 +111,14 @@ class Planner:
 
     def _seq2seq(self, request: LikelihoodRequest, source: Tokens, text: Tokens) -> Planned:
         window = self._window(request)
-        if len(text) > window:
-            return Planned((), error=f"the text has {len(text)} tokens, and the decoder takes {window}")
+        if is_long := len(text) > window:
+            if not request.clip:
+                return Planned((), error=f"the text has {len(text)} tokens, and the decoder takes {window}")
+            closing = self._prompts.after if request.whole else ()
+            text = text[: window - len(closing)] + closing
         source, truncated = self._prompts.fit(request.prompt, source, window)
         assert self._decoder_start is not None
-        return Planned([Span((self._decoder_start, *text), len(text), source)], truncated)
+        return Planned([Span((self._decoder_start, *text), len(text), source)], truncated or is_long)
 
 
 def windows(tokens: Tokens, first: int, window: int, stride: int) -> Iterator[Span]:

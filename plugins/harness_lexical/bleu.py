@@ -16,7 +16,7 @@ from pydantic import Field
 
 from harness import Metric, Options, Sample, Score, TaskInfo
 from harness_lexical.ngrams import Batch
-from harness_lexical.sacre_tokens import SacreTokenizer, TokenizerName
+from harness_lexical.sacre_tokens import SacreTokenizer, TokenizerName, warn_if_unsuited
 
 _DEFAULT_SMOOTH_VALUES = {"floor": 0.1, "add-k": 1.0}
 
@@ -50,6 +50,7 @@ class Bleu(Metric):
 
     def check(self, task: TaskInfo) -> None:
         self._tokenizer("")
+        warn_if_unsuited(self.options.tokenize, task.samples)
         self._reference_count = reference_count(task.samples)
 
     def measure(self, batch: Sequence[Sample]) -> Iterable[Sequence[float]]:

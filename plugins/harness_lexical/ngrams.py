@@ -33,7 +33,7 @@ class Batch:
         self.lengths = np.full((len(samples), counts.max()), -1, dtype=np.int64)
         """[sample, text]: its number of tokens, or -1 where the sample has fewer references."""
         self.lengths[sample_of, slot_of] = sizes
-        self._tokens = _numbered(texts, int(sizes.sum()))
+        self._tokens = numbered(texts, int(sizes.sum()))
         self._sample = np.repeat(sample_of, sizes)
         self._slot = np.repeat(slot_of, sizes)
         self._end = np.repeat(np.cumsum(sizes), sizes)
@@ -63,7 +63,8 @@ class Batch:
             starts, prefix = starts[alive], gram[alive]
 
 
-def _numbered(texts: Sequence[Sequence[str]], size: int) -> Ints:
+def numbered(texts: Sequence[Sequence[str]], size: int) -> Ints:
+    """All ``size`` tokens of the texts, with equal numbers for equal tokens."""
     if isinstance(texts[0], str):
         joined = "".join(map(str, texts)).encode("utf-32-le", "surrogatepass")
         return np.frombuffer(joined, dtype=np.uint32).astype(np.int64)

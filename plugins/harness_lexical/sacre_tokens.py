@@ -1,12 +1,34 @@
 """sacreBLEU's tokenisers."""
 
 import functools
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Sequence
 from typing import Literal
 
-from harness import InputError
+from harness import InputError, Sample
+from harness_lexical.scripts import UNSPACED, share_of
 
+_log = logging.getLogger("harness.lexical")
 TokenizerName = Literal["13a", "intl", "zh", "char", "none", "ja-mecab", "ko-mecab"]
+# The first whose letters have this share decides. Japanese is told from Chinese by its kana.
+_LANGUAGES = [
+    ("Japanese", r"\p{Hiragana}\p{Katakana}", 0.1, ("ja-mecab", "char")),
+    ("Korean", r"\p{Hangul}", 0.3, ("ko-mecab", "char")),
+    ("Chinese", r"\p{Han}", 0.2, ("zh", "char")),
+    ("in a script without spaces", UNSPACED, 0.3, ("char",)),
+]
+
+
+def warn_if_unsuited(name: TokenizerName, corpus: Sequence[Sample]) -> None:
+    """`none` is for text that the user has already split."""
+    for language, letters, least, suited in _LANGUAGES:
+        if share_of(letters, corpus) >= least:
+            if name not in (*suited, "none"):
+                advice = " or ".join(suited)
+                _log.warning(
+                    "bleu: the references are %s, which %s does not suit. Use tokenize=%s.", language, name, advice
+                )
+            return
 
 
 class SacreTokenizer:

@@ -11,7 +11,9 @@ __all__ = ["cross_entropy", "entropy", "kl_divergence", "perplexity"]
 
 _METRICS = [
     ("accuracy", "The likeliest choice, or the greedy text, is right", "accuracy:Accuracy"),
+    ("bartscore", "How likely BART finds the output given a source or reference, and back", "bartscore:BartScore"),
     ("entropy", "How unsure a model is of each next token", "next_token:Entropy"),
+    ("gptscore", "How likely a model finds the output when it is asked for some quality", "gptscore:GptScore"),
     ("kl_divergence", "How far a model's next-token distributions are from another's", "next_token:KLDivergence"),
     ("perplexity", "Cross entropy, perplexity, and bits per character and byte", "perplexities:Perplexity"),
 ]

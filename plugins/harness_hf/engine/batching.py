@@ -15,8 +15,7 @@ from harness_hf.engine.attention import flat_inputs, packed
 from harness_hf.engine.draws import Draw, advance
 from harness_hf.engine.head import Head
 from harness_hf.engine.slots import Fill, Slots, Step
-from harness_hf.prompts import Tokens
-from harness_hf.spans import shared_length
+from harness_hf.prompts import Tokens, shared_length
 
 KEPT_PER_COMPUTED = 16
 """This many times the token budget may wait in the key-value cache."""

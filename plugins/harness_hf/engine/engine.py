@@ -14,13 +14,17 @@ from harness import RunError
 from harness_hf.engine.attention import UnsupportedError
 from harness_hf.engine.batching import KEPT_PER_COMPUTED
 from harness_hf.engine.draws import Draw
+from harness_hf.engine.layers import Layers
 from harness_hf.engine.plain import Plain, Scored, batches, scored_rows
 from harness_hf.engine.vetting import Fast, rotary_reach, vet
+from harness_hf.loading import is_encoder
 from harness_hf.options import HFOptions
+from harness_hf.prompts import Tokens
 from harness_hf.spans import Span
 
 _log = logging.getLogger("harness.hf")
 Work = TypeVar("Work", Span, Draw)
+Item = TypeVar("Item")
 Done = TypeVar("Done", bound=Collection[int])
 Step = TypeVar("Step")
 _ROWS_AT_ONCE = 128
@@ -34,7 +38,7 @@ class Engine:
         self._budget = options.batch_tokens or (1024 if model.device.type == "cpu" else 8192)
         self._fast: Fast | None = None
         self._why_plain = "engine=plain was asked for"
-        if options.engine == "auto":
+        if options.engine == "auto" and not is_encoder(model.config):
             try:
                 with self._evaluating():
                     self._fast = vet(model, self._plain)
@@ -51,6 +55,8 @@ class Engine:
             "dtype": str(self._model.dtype).removeprefix("torch."),
             "device": torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
         }
+        if is_encoder(self._model.config):
+            return facts
         if not self._fast:
             return facts | {"engine": "plain", "engine_note": self._why_plain}
         if not self._fast.batcher:
@@ -91,12 +97,15 @@ class Engine:
 
         return self._stepwise(rows())
 
+    def embeddings(self, texts: Mapping[int, Tokens], layers: Sequence[int]) -> Iterator[dict[int, Any]]:
+        return self._within_memory(functools.partial(Layers(self._model).read, layers), texts)
+
     def _by_reach(self, work: Mapping[int, Work]) -> tuple[dict[int, Work], dict[int, Work]]:
         near = {index: each for index, each in work.items() if each.size <= self._reach}
         return near, {index: each for index, each in work.items() if index not in near}
 
     def _within_memory(
-        self, run: Callable[[Mapping[int, Work], int], Iterator[Done]], work: Mapping[int, Work]
+        self, run: Callable[[Mapping[int, Item], int], Iterator[Done]], work: Mapping[int, Item]
     ) -> Iterator[Done]:
         """When memory runs out, what is left starts again with half the budget."""
         pending = dict(work)

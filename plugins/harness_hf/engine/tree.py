@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from harness_hf.prompts import Tokens
-from harness_hf.spans import Span, shared_length
+from harness_hf.prompts import Tokens, shared_length
+from harness_hf.spans import Span
 
 Ints = NDArray[np.int64]
 
