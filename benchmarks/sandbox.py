@@ -1,6 +1,6 @@
 """Grade the same programs with pass_at_k and with the human-eval package, and compare their speed.
 
-    HARNESS_DATA=... python benchmarks/sandbox.py [--copies 5] [--workers N] [--rounds 3]
+    HARNESS_DATA=... python -m benchmarks.sandbox [--copies 5] [--workers N] [--rounds 3]
 
 Each side runs in a fresh process, from a file of completions to a file of verdicts. Imports are not timed;
 starting the workers is. CPU time includes every descendant.

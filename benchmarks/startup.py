@@ -1,6 +1,6 @@
 """How long commands take that compute nothing, beside lm-eval's.
 
-HARNESS_DATA=... python benchmarks/startup.py
+HARNESS_DATA=... python -m benchmarks.startup
 """
 
 import os

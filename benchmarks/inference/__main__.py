@@ -1,6 +1,6 @@
 """The `hf` adapter beside lm-eval at its best batch size, in float32 on the CPU.
 
-HARNESS_DATA=... python benchmarks/inference [WORKLOAD...]
+HARNESS_DATA=... python -m benchmarks.inference [WORKLOAD...]
 
 The exit status is 1 if answers differ, a ratio is under its floor, or our peak memory is the higher.
 """
@@ -12,8 +12,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import sides
-from workloads import WORKLOADS, Workload, requests_of
+from benchmarks.apart import apart
+from benchmarks.inference import sides
+from benchmarks.inference.workloads import WORKLOADS, Workload, requests_of
 
 TOLERANCE = 1e-3
 # lm-eval adds up a document's thousands of tokens in float32, whose steps there are wider than the tolerance.
@@ -22,9 +23,9 @@ RELATIVE_TOLERANCE = 1e-6
 
 def best_of_lm_eval(work: Workload, requests: Sequence[Any]) -> tuple[int, sides.Timing]:
     first, *others = work.batch_sizes
-    best = first, sides.apart(sides.lm_eval, work.model, requests, first, 0)
+    best = first, apart(sides.lm_eval, work.model, requests, first, 0)
     for size in others:
-        found = sides.apart(sides.lm_eval, work.model, requests, size, best[1].seconds)
+        found = apart(sides.lm_eval, work.model, requests, size, best[1].seconds)
         best = (size, found) if found and found.seconds < best[1].seconds else best
     return best
 
@@ -43,7 +44,7 @@ def compare(name: str, peak_flops: float) -> bool:
     work = WORKLOADS[name]
     with tempfile.TemporaryDirectory() as folder:
         requests = requests_of(work, Path(folder))
-    ours = sides.apart(sides.ours, work.model, requests)
+    ours = apart(sides.ours, work.model, requests)
     size, theirs = best_of_lm_eval(work, requests)
     agrees, words = agreement(work, ours.answers, theirs.answers)
     ratio = theirs.seconds / ours.seconds
@@ -61,7 +62,7 @@ def main() -> None:
     if unknown := set(sys.argv[1:]) - WORKLOADS.keys():
         sys.exit(f"there is no workload {min(unknown)}. Known: {', '.join(WORKLOADS)}")
     logging.disable(logging.WARNING)
-    peak_flops = sides.apart(sides.peak_flops)
+    peak_flops = apart(sides.peak_flops)
     print(f"matrix-product peak: {peak_flops / 1e9:.0f} GFLOPS")
     print(f"{'':17} samples  harness  lm-eval batch   ratio  floor  our MB its MB  of peak  answers", flush=True)
     verdicts = [compare(name, peak_flops) for name in sys.argv[1:] or WORKLOADS]

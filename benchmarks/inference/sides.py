@@ -1,10 +1,8 @@
 """Each side's inference on some requests: from text to answers, with the model loaded and warm."""
 
-import multiprocessing
-import resource
 import signal
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +11,7 @@ import transformers
 from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
 
+from benchmarks.apart import timed
 from harness import GenerationRequest, LikelihoodRequest, Prompt
 from harness_hf import HFModel
 from harness_hf.engine import head, kernels
@@ -24,29 +23,6 @@ class Timing:
     peak_mb: float
     answers: list[Any]
     flops: int = 0
-
-
-def apart(function: Callable[..., Any], *arguments: Any) -> Any:
-    """In a process of its own, so that peak memory is this call's. None if it was stopped."""
-    receiver, sender = multiprocessing.Pipe(duplex=False)
-    process = multiprocessing.get_context("fork").Process(target=lambda: sender.send(function(*arguments)))
-    process.start()
-    sender.close()
-    try:
-        return receiver.recv()
-    except EOFError:
-        process.join()
-        if process.exitcode == -signal.SIGALRM:
-            return None
-        raise
-    finally:
-        process.join()
-
-
-def _timed(work: Callable[[], list[Any]]) -> tuple[float, float, list[Any]]:
-    start = time.perf_counter()
-    answers = work()
-    return time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, answers
 
 
 def load(name: str) -> tuple[Any, Any]:
@@ -72,7 +48,7 @@ def ours(name: str, requests: Sequence[Any]) -> Timing:
     model = HFModel.from_object(*load(name))
     list(model.loglikelihood([LikelihoodRequest(Prompt("Warm"), " up")]))
     flops.clear()
-    return Timing(*_timed(work), sum(flops))
+    return Timing(*timed(work), sum(flops))
 
 
 def lm_eval(name: str, requests: Sequence[Any], batch_size: int, patience_seconds: float) -> Timing:
@@ -92,7 +68,7 @@ def lm_eval(name: str, requests: Sequence[Any], batch_size: int, patience_second
 
     ask("loglikelihood", [("Warm", " up")])
     signal.setitimer(signal.ITIMER_REAL, patience_seconds)
-    return Timing(*_timed(work))
+    return Timing(*timed(work))
 
 
 def _settings(request: GenerationRequest) -> dict[str, Any]:

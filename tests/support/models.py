@@ -78,7 +78,17 @@ def tiny_model(architecture="gpt2", seed=0, **changes):
     config = transformers.AutoConfig.for_model(architecture, **settings | ARCHITECTURES.get(architecture, {}) | changes)
     torch.manual_seed(seed)
     kind = transformers.AutoModelForSeq2SeqLM if config.is_encoder_decoder else transformers.AutoModelForCausalLM
-    model = kind.from_config(config).eval()
+    return _enlarged(kind.from_config(config).eval())
+
+
+def tiny_encoder(architecture="bert"):
+    sizes = {"hidden_size": 32, "num_hidden_layers": 6, "num_attention_heads": 4, "intermediate_size": 64}
+    config = transformers.AutoConfig.for_model(architecture, vocab_size=VOCABULARY, **sizes)
+    torch.manual_seed(0)
+    return _enlarged(transformers.AutoModel.from_config(config).eval())
+
+
+def _enlarged(model):
     # Freshly initialised weights are so small that a wrong mask or position would hardly show.
     with torch.no_grad():
         for weight in model.parameters():
@@ -91,6 +101,12 @@ def saved(folder="model", model=None, tokenizer=None):
     (model or tiny_model()).save_pretrained(folder)
     (tokenizer or tiny_tokenizer()).save_pretrained(folder)
     return f"hf:{folder}"
+
+
+def saved_encoder():
+    tokenizer = tiny_tokenizer("<s> $A </s>")
+    tokenizer.add_special_tokens({"cls_token": "<s>", "sep_token": "</s>"})
+    return saved("encoder", tiny_encoder(), tokenizer)
 
 
 @functools.cache
