@@ -1,4 +1,4 @@
-"""The options of `rouge`. docs/metrics.md describes them."""
+"""The options of `rouge`. docs/similarity.md describes them."""
 
 import re
 from typing import Literal, Self
