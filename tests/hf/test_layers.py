@@ -38,7 +38,9 @@ def test_the_last_layer_of_other_kinds_of_model(architecture):
 
 def test_no_block_runs_past_the_layer_needed(monkeypatch):
     ran, forward = [], BertLayer.forward
-    monkeypatch.setattr(BertLayer, "forward", lambda self, *given, **more: ran.append(self) or forward(self, *given, **more))
+    monkeypatch.setattr(
+        BertLayer, "forward", lambda self, *given, **more: ran.append(self) or forward(self, *given, **more)
+    )
     model = tiny_encoder()
     list(HFModel.from_object(model, tiny_tokenizer()).embeddings(TEXTS, [1, 3]))
     assert ran == list(model.encoder.layer[:3])
@@ -53,7 +55,11 @@ def test_a_text_is_encoded_once_for_all_systems_and_metrics(monkeypatch):
 
     monkeypatch.setattr(Layers, "read", counted)
     model = saved_encoder()
-    metrics = [f"bertscore:model={model},layer=2,idf=true", f"moverscore:model={model},idf=true", f"cosine:model={model}"]
+    metrics = [
+        f"bertscore:model={model},layer=2,idf=true",
+        f"moverscore:model={model},idf=true",
+        f"cosine:model={model}",
+    ]
     systems, references = [["a cat", "the dog"], ["a cat", "it sat"]], ["the cat", "a dog"]
     first = harness.score_systems(systems, references, metrics=metrics)
     assert list(encoded.values()) == [1] * 5
@@ -70,7 +76,7 @@ def test_a_text_is_encoded_once_for_all_systems_and_metrics(monkeypatch):
 def test_cached_rows_are_not_reused_under_other_idf_weights():
     metric = f"bertscore:model={saved_encoder()},layer=2,idf=true"
     first, second = (
-        harness.score(["a cat", "it"], ["the cat", other], metrics=metric).samples()[0]["scores"]
+        next(harness.score(["a cat", "it"], ["the cat", other], metrics=metric).samples())["scores"]
         for other in ("the dog", "a dog")
     )
     assert first != second

@@ -35,8 +35,10 @@ def test_golden_values(name):
 )
 def test_equal_to_bert_score(name, layer, options):
     model = hub_model(name)
-    outputs = [*column(golden.REFERENCE_CASES, "hypothesis"), " ".join(PROSE * 2)]
-    references = [*column(golden.REFERENCE_CASES, "references"), [PROSE[0]]]
+    # The package takes any text of two tokens for an empty one, though T5 adds only one marker to a word.
+    cases = [case for case in golden.REFERENCE_CASES if "t5" not in name or " " in case["hypothesis"]]
+    outputs = [*column(cases, "hypothesis"), " ".join(PROSE * 2)]
+    references = [*column(cases, "references"), [PROSE[0]]]
     official = BERTScorer(
         name,
         layer,

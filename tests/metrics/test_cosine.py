@@ -26,7 +26,9 @@ def with_steps(*steps, pooling):
         {"idx": n, "name": str(n), "path": f"{n}_{kind}" if n else "", "type": f"sentence_transformers.models.{kind}"}
         for n, kind in enumerate(["Transformer", *steps])
     ]
-    modes = {f"pooling_mode_{mode}": mode == pooling for mode in ("cls_token", "mean_tokens", "max_tokens", "lasttoken")}
+    modes = {
+        f"pooling_mode_{mode}": mode == pooling for mode in ("cls_token", "mean_tokens", "max_tokens", "lasttoken")
+    }
     write("encoder/modules.json", json.dumps(modules))
     write("encoder/sentence_bert_config.json", json.dumps({"max_seq_length": 20}))
     write("encoder/1_Pooling/config.json", json.dumps({"word_embedding_dimension": 32, **modes}))

@@ -30,7 +30,9 @@ def test_the_linear_form_is_that_of_the_released_package():
 
 def ngram_vectors(text, size, stop_words):
     """Version 1 as its paper describes it, from transformers' own hidden states."""
-    tokenizer, model = (kind.from_pretrained(DISTILBERT) for kind in (transformers.AutoTokenizer, transformers.AutoModel))
+    tokenizer, model = (
+        kind.from_pretrained(DISTILBERT) for kind in (transformers.AutoTokenizer, transformers.AutoModel)
+    )
     with torch.no_grad():
         states = torch.cat(model(**tokenizer(text, return_tensors="pt"), output_hidden_states=True).hidden_states[-5:])
     states = torch.nn.functional.normalize(states.double(), dim=-1)

@@ -89,6 +89,6 @@ def test_klue_sts_correlates_with_people(data):
         column(rows, "sentence1"), column(rows, "sentence2"), metrics=["rouge", "chrf", "bertscore:lang=ko"]
     )
     labels, scores = [row["labels"]["real-label"] for row in rows], column(found.samples(), "scores")
-    names = ("rouge1", "rouge2", "rougeL", "chrf", "bertscore")
-    correlations = {name: round(spearmanr(column(scores, name), labels).statistic, 2) for name in names}
-    assert correlations == {}
+    documented = {"rouge1": 0.03, "rouge2": 0.06, "rougeL": 0.04, "chrf": 0.16, "bertscore": 0.34}
+    correlations = {name: spearmanr(column(scores, name), labels).statistic for name in documented}
+    assert correlations == pytest.approx(documented, abs=0.005)

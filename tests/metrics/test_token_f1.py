@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from transformers.data.metrics.squad_metrics import compute_f1
+from lm_eval.tasks.mlqa.utils import f1_score
 
 from support.scoring import one
 
@@ -10,8 +10,8 @@ answers = st.lists(_PIECES, max_size=6).map(lambda pieces: "".join(pieces) + " e
 
 
 @given(answers, st.lists(answers, min_size=1, max_size=3))
-def test_equal_to_squads(output, references):
-    expected = max(compute_f1(reference, output) for reference in references)
+def test_equal_to_mlqas_form_of_squads_script(output, references):
+    expected = max(f1_score(output, reference, "en") for reference in references)
     assert one("token_f1", output, references)["token_f1"] == pytest.approx(expected)
 
 
