@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import re
 from collections.abc import Callable, Sequence
 from typing import Literal
 
@@ -17,6 +18,8 @@ _LANGUAGES = [
     ("Chinese", r"\p{Han}", 0.2, ("zh", "char")),
     ("in a script without spaces", UNSPACED, 0.3, ("char",)),
 ]
+# A word with no digit and no mark that 13a splits off, then at most one closing mark: nearly all of a real text.
+_PLAIN_WORD = re.compile(r"([^!-&(-,.-@\[-`{-~]+)([.,:;!?])?")
 
 
 def warn_if_unsuited(name: TokenizerName, corpus: Sequence[Sample]) -> None:
@@ -55,6 +58,8 @@ class SacreTokenizer:
         for word in text.split():
             if word.isalnum():
                 tokens.append(word)
+            elif plain := _PLAIN_WORD.fullmatch(word):
+                tokens += plain.groups() if plain[2] else (word,)
             else:
                 tokens += self._word(word)
         return tokens

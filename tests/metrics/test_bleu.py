@@ -1,9 +1,12 @@
+import string
+
 import pytest
 import sacrebleu
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import harness
+from harness_lexical.sacre_tokens import SacreTokenizer
 from support.corpora import corpora, streams
 
 
@@ -52,3 +55,9 @@ def test_wmt22_online_b(data):
     assert round(result.scores["bleu"].value, 4) == 38.3685
     scored = harness.score(outputs, data("wmt22/generaltest2022.en-de.ref.A.de"), metrics="bleu")
     assert scored.scores["bleu"].value == result.scores["bleu"].value
+
+
+@settings(max_examples=1000)
+@given(st.text(string.punctuation + "aä7٣„ " * 4, max_size=10))
+def test_the_short_cuts_of_13a_give_sacrebleus_tokens(text):
+    assert SacreTokenizer("13a")(text) == sacrebleu.BLEU().tokenizer(text.rstrip()).split()
