@@ -1,9 +1,10 @@
 """The real texts that the benchmarks of metrics read."""
 
 import os
-import pickle
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
+
+from harness_tasks import readers
 
 
 def path(name: str) -> Path:
@@ -22,11 +23,5 @@ def xsum() -> tuple[list[str], list[str]]:
     return lines("xsum_brio/xsum.test.ours.out.tokenized"), lines("xsum_brio/xsum.test.reference.tokenized")
 
 
-class _PlainValues(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> NoReturn:
-        raise pickle.UnpicklingError(f"the file holds a {module}.{name}, and only plain values are read")
-
-
 def summeval() -> list[dict[str, Any]]:
-    with path("summeval/summeval.pkl").open("rb") as file:
-        return list(_PlainValues(file).load().values())
+    return readers.summeval({"data": path("summeval/summeval.pkl")})

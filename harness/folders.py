@@ -1,4 +1,4 @@
-"""Where the cache and the data live."""
+"""Where the cache and the data live, and writing there."""
 
 import os
 from pathlib import Path
@@ -18,6 +18,17 @@ def nearest_existing(path: Path) -> Path:
     """The path itself, or the ancestor in which it would be created."""
     path = path.absolute()
     return next(place for place in (path, *path.parents) if place.exists())
+
+
+def replace_file(path: Path, text: str) -> None:
+    """A reader sees the old file or the whole new one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{os.getpid()}.partial")
+    try:
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _from_environment(variable: str) -> Path | None:

@@ -12,3 +12,4 @@ prompt: "{{ query }}\nAnswer:"
 choices: "{{ choices }}"
 answer: "{{ gold }}"
 metrics: [accuracy]
+score: accuracy_norm

@@ -13,6 +13,9 @@ prompt: "{{ prompt }}"
 generation:
   max_tokens: 512
   stop: ["\nclass", "\ndef", "\n#", "\nif", "\nprint"]
+chat:
+  prompt: "Complete this Python function. Reply with the whole function in one code block.\n\n```python\n{{ prompt | trim }}\n```"
+  generation: {max_tokens: 1024}
 extract: code
 program: "{{ prompt }}{{ output }}"
 tests: "{{ test }}\ncheck({{ entry_point }})"

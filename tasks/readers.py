@@ -1,8 +1,10 @@
 """Data files that are not rows as they stand."""
 
+import pickle
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from harness import InputError, read_rows
 
@@ -17,3 +19,32 @@ def aligned(files: Mapping[str, Path]) -> list[dict[str, Any]]:
         [{name: row["text"]} if row.keys() == {"text"} else row for row in rows] for name, rows in tables.items()
     ]
     return [{key: value for part in parts for key, value in part.items()} for parts in zip(*columns, strict=True)]
+
+
+def stacked(files: Mapping[str, Path]) -> list[dict[str, Any]]:
+    return [row for path in files.values() for row in read_rows(path)]
+
+
+def rocstories(files: Mapping[str, Path]) -> list[dict[str, Any]]:
+    """A line is `title <EOT> plot <EOL> </s> sentence </s> sentence ... @`."""
+    with zipfile.ZipFile(files["data"]) as archive:
+        lines = archive.read(archive.namelist()[0]).decode().splitlines()
+    return [
+        {
+            "title": line.partition("<EOT>")[0].strip(),
+            "sentences": [each.strip() for each in line.strip().removesuffix("@").split("</s>")[1:]],
+        }
+        for line in lines
+    ]
+
+
+def summeval(files: Mapping[str, Path]) -> list[dict[str, Any]]:
+    with files["data"].open("rb") as file:
+        return [{"id": key, **article} for key, article in _PlainValues(file).load().items()]
+
+
+class _PlainValues(pickle.Unpickler):
+    """A pickle runs code only through the classes and functions that it names."""
+
+    def find_class(self, module: str, name: str) -> NoReturn:
+        raise InputError(f"the pickle names {module}.{name}, and only plain values are read.")

@@ -4,7 +4,11 @@ kind: likelihood
 description: The raw WikiText-2 test set, an article a sample, with its tokenisation undone as lm-eval undoes it.
 licence: CC-BY-SA-3.0 and GFDL
 citation: "Merity et al. (2016), Pointer Sentinel Mixture Models. arXiv:1609.07843"
-dataset: {hub: EleutherAI/wikitext_document_level, config: wikitext-2-raw-v1, split: test}
+dataset:
+  hub: EleutherAI/wikitext_document_level
+  config: wikitext-2-raw-v1
+  split: test
+  revision: 647234772b9554e208af6c826f23b99e3cac88c8
 original_text: "{{ page }}"
 # The rules overlap, so their order is part of the published figures.
 text: |-
@@ -27,3 +31,4 @@ text: |-
   {%- endfor -%}
   {{ article.text }}
 metrics: [perplexity]
+score: word_perplexity

@@ -21,4 +21,6 @@ references: "{{ german }}"
 generation:
   max_tokens: 256
   stop: ["\n"]
-metrics: [bleu]
+chat:
+  prompt: "Translate this from English into German. Reply with the translation alone.\n\n{{ english }}"
+metrics: [bleu, chrf]

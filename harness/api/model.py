@@ -1,7 +1,7 @@
 """The interface of a model adapter."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from harness.api.options import Options, significant
@@ -26,7 +26,12 @@ class Identity:
     revision: str | None = None
     """A commit or a hash of the weights, for the result."""
     prompt_format: str = "plain"
-    """How prompts are wrapped. Part of the task's fingerprint: runs compare only when it is equal."""
+    """How prompts are wrapped. Part of the task's fingerprint: runs compare only when it is equal.
+
+    One that starts with ``chat`` selects a task's form for chat models.
+    """
+    pinned: Mapping[str, Any] = field(default_factory=dict)
+    """Options that select this very revision again, for ``reproduce``."""
 
 
 class Model:

@@ -21,6 +21,9 @@ class Options(BaseModel):
     neutral: ClassVar[frozenset[str]] = frozenset()
     """Options that change no answer (parallelism, batch size), and so no cache key or signature."""
 
+    incidental: ClassVar[frozenset[str]] = frozenset()
+    """A model's options that say where or how it runs. Runs that differ only in these share a leaderboard's row."""
+
     @field_validator("*", mode="before")
     @classmethod
     def _one_item_is_a_list(cls, value: object, info: ValidationInfo) -> object:

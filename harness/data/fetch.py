@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from harness.api.errors import DataError, RunError
 from harness.digest import file_sha256
-from harness.folders import cache_folder, data_folder, nearest_existing
+from harness.folders import cache_folder, data_folder, nearest_existing, replace_file
 
 _log = logging.getLogger(__name__)
 
@@ -22,9 +22,8 @@ def public_url(url: str) -> str:
 def fetch(url: str, sha256: str, name: str | None) -> Path:
     """A local file with this hash. ``name`` is its place in the data folder, as ``<set>/<file>``."""
     relative = Path(name or f"{sha256[:12]}/{PurePosixPath(unquote(urlsplit(url).path)).name or 'data'}")
-    for candidate in _candidates(relative):
-        if candidate.is_file() and file_sha256(candidate) == sha256:
-            return candidate
+    if found := find_pinned(relative, sha256):
+        return found
     target = data_folder() / relative
     if target.exists():
         _log.warning("%s does not have the pinned hash; it is left alone and the file is downloaded", target)
@@ -32,6 +31,28 @@ def fetch(url: str, sha256: str, name: str | None) -> Path:
         target = _spare_folder() / relative
     _download(url, sha256, target)
     return target
+
+
+def find_pinned(relative: Path, sha256: str) -> Path | None:
+    """The file with this hash, if it is here already."""
+    return next((path for path in _candidates(relative) if path.is_file() and file_sha256(path) == sha256), None)
+
+
+def store(relative: Path, text: str) -> Path:
+    """Put a file that has no pinned hash where ``find_stored`` looks."""
+    target = data_folder() / relative
+    target = target if _is_writable(target.parent) else _spare_folder() / relative
+    try:
+        replace_file(target, text)
+    except OSError as error:
+        raise RunError(f"cannot write {target}: {error.strerror}. Set HARNESS_DATA to another folder.") from None
+    return target
+
+
+def find_stored(relative: Path) -> Path | None:
+    """The newer copy, should both folders have one."""
+    copies = [path for folder in (data_folder(), _spare_folder()) if (path := folder / relative).is_file()]
+    return max(copies, key=lambda path: path.stat().st_mtime, default=None)
 
 
 def _spare_folder() -> Path:

@@ -43,10 +43,10 @@ def _cells(name: str, score: Estimate) -> list[str]:
 
 
 def scores_table(results: Sequence[Result], *, groups: bool = False) -> str:
-    several_models = len({(each.model.adapter, each.model.name) for each in results}) > 1
+    several_models = len({(each.model.adapter, each.model.title) for each in results}) > 1
     rows = []
     for result in results:
-        model = [result.model.name] if several_models else []
+        model = [result.model.title] if several_models else []
         task = result.task.name + (f" (first {result.task.limit})" if result.task.limit else "")
         parts = {task: result.scores}
         parts |= {f"  {group}": scores for group, scores in result.groups.items()} if groups else {}

@@ -12,6 +12,8 @@ from harness.digest import file_sha256
 
 SCHEMA_VERSION = 1
 RESULT, SAMPLES, STATISTICS, SUITE = "result.json", "samples.jsonl", "statistics.jsonl", "suite.json"
+HASHES = ("data", "prompt")
+"""Keys of a line of statistics: short hashes of the sample's row, and of all that the templates made of it."""
 
 
 class _Part(BaseModel):
@@ -39,6 +41,8 @@ class TaskRecord(_Part):
     kind: str
     fingerprint: str
     limit: int | None = None
+    source: str | None = None
+    """The bundled name, or the task file's path as it was given."""
     spec: dict[str, Any] | None = None
 
 
@@ -50,10 +54,20 @@ class DatasetRecord(_Part):
 class ModelRecord(_Part):
     adapter: str
     name: str
+    label: str | None = None
+    """What `as=` calls it."""
     revision: str | None = None
     options: dict[str, Any] = {}
+    variant: dict[str, Any] = {}
+    """Those of the options that make it another entry on a leaderboard."""
+    pinned: dict[str, Any] = {}
+    """Options that select this very revision again."""
     prompt_format: str = "plain"
     details: dict[str, Any] = {}
+
+    @property
+    def title(self) -> str:
+        return self.label or self.name
 
 
 class MetricRecord(_Part):
@@ -63,6 +77,8 @@ class MetricRecord(_Part):
     version: int
     options: dict[str, Any]
     scores: list[str]
+    is_mean: bool = False
+    """A row is one value for each score, then 1. Such rows can be summarized without the metric's plugin."""
     details: dict[str, Any] = {}
     flags: dict[str, int] = {}
     error: str | None = None
@@ -100,6 +116,11 @@ class Result(_Part):
         """Its `result.json`."""
         return self._path
 
+    @property
+    def main_score(self) -> str | None:
+        """The one that the task names, or else the first."""
+        return (self.task.spec or {}).get("score") or next(iter(self.scores), None)
+
     def samples(self) -> Iterator[dict[str, Any]]:
         """The records of `samples.jsonl`, in the dataset's order."""
         return self._records(SAMPLES)
@@ -115,4 +136,6 @@ class Result(_Part):
         if file_sha256(path) != self.files.get(name):
             raise InputError(f"{path} has changed since the run wrote it. Restore it, or run again.")
         with path.open("rb") as file:
-            yield from map(json.loads, file)
+            # One call for many lines takes half the time of one for each.
+            while lines := file.readlines(2**20):
+                yield from json.loads(b"[" + b",".join(lines) + b"]")

@@ -56,6 +56,8 @@ class Client:
         self.model = model
         self.plugin = plugin
         self.label = f"{adapter}:{without_secrets(model.name)}"
+        self.alias: str | None = None
+        """What `as=` calls it in results."""
         self._memo = memo
         self._resources = resources
         self._has_run = False
@@ -79,11 +81,18 @@ class Client:
         return self.label + revision + "".join(f",{key}={value}" for key, value in shown)
 
     def record(self) -> ModelRecord:
+        options = self.model.options
+        variant = options.model_dump(
+            mode="json", exclude_defaults=True, exclude={*options.neutral, *options.incidental}
+        )
         return ModelRecord(
             adapter=self.adapter,
             name=without_secrets(self.model.name),
+            label=self.alias,
             revision=self.identity.revision,
-            options=without_secrets(self.model.options.model_dump(mode="json")),
+            options=without_secrets(options.model_dump(mode="json")),
+            variant=without_secrets(variant),
+            pinned=without_secrets(self.identity.pinned),
             prompt_format=self.identity.prompt_format,
             details=dict(self.describe()),
         )

@@ -18,6 +18,8 @@ _log = logging.getLogger(__name__)
 
 
 class FileOptions(Options):
+    incidental = frozenset({"id_column", "stop"})
+
     column: str | None = None
     id_column: str | None = None
     stop: bool = False

@@ -55,6 +55,7 @@ class Draft:
     dataset: DatasetRecord
     model: ModelRecord
     answered: Sequence[Answered]
+    hashes: Sequence[dict[str, str]]
     clock: Clock
     subject: Client | None = None
     seeds: dict[str, int] = field(default_factory=dict)
@@ -98,8 +99,8 @@ def finish(
         versions = draft.earlier.versions | result.versions
         result = result.model_copy(update={"rescored_from": draft.earlier.path.parent.name, "versions": versions})
     _warn(result, draft.answered)
-    folder = task_folder(out, draft.model.adapter, draft.model.name, draft.task.name)
-    stored = write_result(folder, result, _samples(draft.answered, graded), _statistics(draft.answered, graded))
+    folder = task_folder(out, draft.model.adapter, draft.model.title, draft.task.name)
+    stored = write_result(folder, result, _samples(draft.answered, graded), _statistics(draft, graded))
     return stored, failures[0] if failures else None
 
 
@@ -142,9 +143,9 @@ def _samples(answered: Sequence[Answered], graded: Sequence[Graded]) -> Iterator
         yield record
 
 
-def _statistics(answered: Sequence[Answered], graded: Sequence[Graded]) -> Iterator[dict[str, Any]]:
+def _statistics(draft: Draft, graded: Sequence[Graded]) -> Iterator[dict[str, Any]]:
     graded = [each for each in graded if each.measurements]
-    for index, one in enumerate(answered):
+    for index, one in enumerate(draft.answered):
         group = {} if one.sample.group is None else {"group": one.sample.group}
         rows = {each.record.label: each.measurements[index].row for each in graded}
-        yield {"id": one.sample.id, **group, "rows": rows}
+        yield {"id": one.sample.id, **group, **draft.hashes[index], "rows": rows}

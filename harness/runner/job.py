@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.api.errors import HarnessError, InputError
+from harness.api.errors import HarnessError, InputError, suggest
 from harness.api.metric import TaskInfo
 from harness.api.requests import Generation
 from harness.api.resources import ModelClient
@@ -25,6 +25,8 @@ class Job:
     """Making one checks the spec; ``load`` checks it against the data. Neither loads a model."""
 
     def __init__(self, session: Session, file: TaskFile, model: Client | None, added: Sequence[Chosen]) -> None:
+        if file.for_chat and model and model.identity.prompt_format.startswith("chat"):
+            file = file.for_chat
         self.session = session
         self.file = file
         self.name = file.spec.name
@@ -34,11 +36,17 @@ class Job:
         if not chosen:
             raise InputError(f"{file.document.place('metrics')}: the task has no metric. Add one, or pass --metric.")
         self.metrics = metrics.bind(session, chosen, self._subject)
+        self.check_score(file.spec.score, file.document.place("score"))
         self._stored: list[list[Generation]] | None = None
         self._is_uncut = False
         kind = file.spec.kind
         if model and not (kind == "generate" and isinstance(model.model, FileModel)):
             model.require("generate" if kind == "generate" else "loglikelihood")
+
+    def check_score(self, score: str | None, place: str) -> None:
+        names = [each.shown(declared.name) for each in self.metrics for declared in each.metric.scores()]
+        if score and score not in names:
+            raise InputError(f"{place}: {self.name} has no score {score!r}. {suggest(score, names)}")
 
     def _subject(self, capability: str) -> ModelClient:
         if self.model:
@@ -80,12 +88,13 @@ class Job:
             kind=spec.kind,
             fingerprint=digest([spec.version, task.content, model.identity.prompt_format, self._is_uncut]),
             limit=len(task.items) if len(task.items) < len(task.ids) else None,
+            source=self.file.source,
             spec=self.file.resolved(),
         )
         seeds = {"generation": spec.generation.seed} if spec.kind == "generate" else {}
         seeds |= {"fewshot": spec.fewshot.seed} if spec.fewshot else {}
         dataset = DatasetRecord(rows=len(task.ids), files=task.files)
-        draft = Draft(record, dataset, model.record(), answered, clock, model, seeds)
+        draft = Draft(record, dataset, model.record(), answered, task.hashes(), clock, model, seeds)
         return finish(self.session, draft, self.metrics, out)
 
     def _predict(self, task: LoadedTask, model: Client) -> list[predict.Answered]:

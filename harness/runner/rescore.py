@@ -10,7 +10,7 @@ from harness.api.errors import InputError, RunError
 from harness.api.metric import Measurement, TaskInfo
 from harness.api.sample import Sample
 from harness.result.read import load_result
-from harness.result.schema import MetricRecord, Result
+from harness.result.schema import HASHES, MetricRecord, Result
 from harness.result.write import check_writable, slug
 from harness.runner.client import Client
 from harness.runner.finish import Clock, Draft, finish
@@ -20,7 +20,6 @@ from harness.runner.outcome import Results, conclude
 from harness.runner.records import from_record
 from harness.runner.run import PathLike
 from harness.runner.session import Session
-from harness.spec.selector import Origin
 
 
 def rescore(
@@ -54,8 +53,10 @@ def rescore(
         names = {each.shown(score.name) for each in bound for score in each.metric.scores()}
         if clash := names.intersection(name for each in kept for name in each.scores):
             raise InputError(f"the result already has a score {min(clash)!r}. Add `as=NAME` to the new metric.")
-        clock = Clock(session)
-        draft = Draft(earlier.task, earlier.dataset, earlier.model, answered, clock, None, earlier.seeds, earlier)
+        hashes, clock = [{key: line[key] for key in HASHES if key in line} for line in statistics], Clock(session)
+        draft = Draft(
+            earlier.task, earlier.dataset, earlier.model, answered, hashes, clock, None, earlier.seeds, earlier
+        )
         carried = [_carried(each, earlier, records, statistics) for each in kept]
         stored, failure = finish(session, draft, bound, folder, carried)
     results = Results()
@@ -110,9 +111,7 @@ class _StoredSubject:
 
     @functools.cached_property
     def _client(self) -> Client:
-        model, path = self._result.model, self._result.path
-        origin = Origin(lambda *keys: ": ".join((str(path), "model", *keys)), path.parent)
-        client = self._session.client({**model.options, "name": f'{model.adapter}:"{model.name}"'}, origin)
-        if client.identity.revision != model.revision:
+        client = self._session.stored_client(self._result.model, self._result.path)
+        if client.identity.revision != self._result.model.revision:
             raise RunError(f"{client.label} has changed since this run, so its answers would not belong to it.")
         return client

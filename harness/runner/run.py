@@ -16,7 +16,7 @@ from harness.runner.job import Job
 from harness.runner.metrics import Chosen, MetricRef, choose
 from harness.runner.outcome import Results, conclude
 from harness.runner.session import Session
-from harness.runner.suite import check_scores, store_average
+from harness.runner.suite import store_average
 from harness.spec.find import SuiteFile, find
 from harness.spec.selector import Origin
 from harness.spec.task import LoadedTask, TaskFile, origin_in
@@ -74,7 +74,12 @@ def validate(
 ) -> list[tuple[str, int]]:
     """Make every check that ``run`` makes before it loads a model. Returns each task's name and size."""
     with Session(cache=False, allow=allow) as session:
-        return [(job.name, len(job.load(None).items)) for job in _Plan(session, tasks, model, choose(metrics)).jobs]
+        jobs = _Plan(session, tasks, model, choose(metrics)).jobs
+        sizes = [(job.name, len(job.load(None).items)) for job in jobs]
+        for job in jobs:
+            if job.file.for_chat and not job.model:
+                job.file.for_chat.load(None)
+        return sizes
 
 
 def _run_each(loaded: dict[Job, LoadedTask], out: Path, failures: dict[Job, HarnessError]) -> dict[Job, Result]:
@@ -84,7 +89,7 @@ def _run_each(loaded: dict[Job, LoadedTask], out: Path, failures: dict[Job, Harn
         if len(loaded) > 1:
             _log.info("%s (%d of %d)", job.name, number, len(loaded))
         try:
-            check_writable(task_folder(out, job.model.adapter, job.model.model.name, job.name))
+            check_writable(task_folder(out, job.model.adapter, job.model.alias or job.model.model.name, job.name))
             result, failure = job.run(task, job.model, out)
         except HarnessError as error:
             result, failure = None, error
@@ -117,7 +122,8 @@ class _Plan:
                 continue
             shared = self._model or self._named_in(found)
             jobs = [self._job(task, shared) for task in found.tasks]
-            check_scores(found, jobs)
+            for index, (member, job) in enumerate(zip(found.spec.tasks, jobs, strict=True)):
+                job.check_score(member.score, found.document.place("tasks", index, "score"))
             self.suites.append((found, jobs))
         self.jobs = list(self._jobs.values())
 

@@ -17,7 +17,7 @@ from harness.runner.outcome import Results, conclude
 from harness.runner.run import PathLike
 from harness.runner.session import Session
 from harness.runner.texts import Column, Texts, join
-from harness.spec.task import asked
+from harness.spec.task import SHORT_HASH, asked
 
 
 def score(
@@ -83,12 +83,13 @@ def score_systems(
             measure_ahead([(bound[number], answered) for _, answered, bound in checked], session.memo)
         for outputs, answered, bound in checked:
             others = [*shared, *([source] if source else [])]
-            fingerprint = digest([asked(each.sample) for each in answered])
+            hashes = [digest(asked(each.sample)) for each in answered]
             draft = Draft(
-                TaskRecord(name="score", version=1, kind="generate", fingerprint=fingerprint),
+                TaskRecord(name="score", version=1, kind="generate", fingerprint=digest(hashes)),
                 DatasetRecord(rows=len(answered), files=[each.record() for each in others or [outputs]]),
                 _system_record(outputs, columns),
                 answered,
+                [{"data": each[:SHORT_HASH]} for each in hashes],
                 clock,
             )
             result, failure = finish(session, draft, bound, folder)

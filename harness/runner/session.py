@@ -13,10 +13,11 @@ from harness.api.resources import Key, ModelClient
 from harness.digest import digest
 from harness.folders import cache_folder
 from harness.registry import Entry, registry
+from harness.result.schema import ModelRecord
 from harness.runner.cache import Cache
 from harness.runner.client import Client
 from harness.runner.memo import Memo
-from harness.spec.selector import Origin, model_selector
+from harness.spec.selector import Origin, Selector, model_selector
 
 
 def find_entry(kind: str, name: str, origin: Origin) -> Entry:
@@ -50,14 +51,23 @@ class Session:
         adapter, _, name = selector.name.partition(":")
         entry = find_entry("models", adapter, origin)
         made = entry.load()
-        options = dataclasses.replace(selector, name=adapter).options_for(made)
+        own = {key: value for key, value in selector.options.items() if key != "as"}
+        options = Selector(adapter, own, origin).options_for(made)
         if origin.folder and (origin.folder / name).exists():
             name = str(origin.folder / name)
         key = digest([adapter, name, options.model_dump(mode="json")])
         if key not in self._clients:
             self._clients[key] = Client(adapter, made(name, options), entry.plugin, self.memo, lender)
             self.closers.append(self._clients[key].model.close)
+        if alias := selector.options.get("as"):
+            self._clients[key].alias = str(alias)
         return self._clients[key]
+
+    def stored_client(self, model: ModelRecord, result: Path) -> Client:
+        """The model that a result names. The file may be a stranger's, and is trusted no more than a task's."""
+        origin = Origin(lambda *keys: ": ".join((str(result), "model", *keys)), result.parent)
+        name = f'{model.adapter}:"{model.name}"'
+        return self.client({**model.options, **model.pinned, "name": name, "as": model.label}, origin)
 
 
 def _no_subject(capability: str) -> ModelClient:

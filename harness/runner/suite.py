@@ -1,38 +1,24 @@
 """A suite's average."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from harness.api.errors import InputError, suggest
-from harness.result.schema import SCHEMA_VERSION, SUITE, Estimate, Result
+from harness.result.schema import SCHEMA_VERSION, SUITE, Result
 from harness.result.write import task_folder, write_summary
-from harness.runner.job import Job
 from harness.spec.find import SuiteFile
 from harness.stats.intervals import weighted_mean
 
 
-def check_scores(suite: SuiteFile, jobs: Sequence[Job]) -> None:
-    for index, (member, job) in enumerate(zip(suite.spec.tasks, jobs, strict=True)):
-        names = [each.shown(score.name) for each in job.metrics for score in each.metric.scores()]
-        if member.score and member.score not in names:
-            raise InputError(
-                f"{suite.document.place('tasks', index, 'score')}: {job.name} has no score {member.score!r}. "
-                f"{suggest(member.score, names)}"
-            )
-
-
 def store_average(suite: SuiteFile, results: Sequence[Result], out: Path) -> dict[str, Any]:
     """Write `suite.json` for a suite whose every task has a result."""
-    members, estimates = [], []
+    members = []
     for member, result in zip(suite.spec.tasks, results, strict=True):
-        name = member.score or next(iter(result.scores))
+        name = member.score or result.main_score or ""
         estimate = result.scores.get(name)
         weight = member.weight * (estimate.n if estimate and suite.spec.average == "micro" else 1)
         run = result.path.parent.relative_to(out).as_posix()
         members.append({"task": result.task.name, "score": name, "weight": weight, "result": run})
-        if weight:
-            estimates.append((name, estimate, weight))
     summary = {
         "schema_version": SCHEMA_VERSION,
         "kind": "suite",
@@ -40,13 +26,22 @@ def store_average(suite: SuiteFile, results: Sequence[Result], out: Path) -> dic
         "version": suite.spec.version,
         "average": suite.spec.average,
         "tasks": members,
-    } | ({"value": None, "low": None, "high": None} if suite.spec.average == "none" else _average(estimates))
+    }
+    summary |= average(summary, results)
     model = results[0].model
-    path = write_summary(task_folder(out, model.adapter, model.name, suite.spec.name), SUITE, summary)
+    path = write_summary(task_folder(out, model.adapter, model.title, suite.spec.name), SUITE, summary)
     return summary | {"path": str(path)}
 
 
-def _average(scores: list[tuple[str, Estimate | None, float]]) -> dict[str, Any]:
+def average(summary: Mapping[str, Any], results: Sequence[Result]) -> dict[str, Any]:
+    """The value and interval that a summary's tasks and weights give."""
+    if summary["average"] == "none":
+        return {"value": None, "low": None, "high": None}
+    scores = [
+        (member["score"], result.scores.get(member["score"]), member["weight"])
+        for member, result in zip(summary["tasks"], results, strict=True)
+        if member["weight"]
+    ]
     spans = [
         (each.value, each.low, each.high)
         for _, each, _ in scores

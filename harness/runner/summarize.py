@@ -1,5 +1,6 @@
 """Rows of numbers to scores with intervals."""
 
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -14,7 +15,7 @@ Row = Sequence[float]
 Values = Mapping[str, float]
 
 
-def _is_additive(metric: Metric) -> bool:
+def is_additive(metric: Metric) -> bool:
     return type(metric).summarize_rows is Metric.summarize_rows
 
 
@@ -32,9 +33,22 @@ def values_of(metric: Metric, rows: Sequence[Row]) -> Values:
     if not rows:
         return {}
     try:
-        return metric.summarize(_totals(rows)) if _is_additive(metric) else metric.summarize_rows(rows)
+        return metric.summarize(_totals(rows)) if is_additive(metric) else metric.summarize_rows(rows)
     except ArithmeticError:
         return {}
+
+
+def resampled(metric: Metric, rows: Sequence[Row]) -> list[Values]:
+    """The scores of each bootstrap resample. Equally many rows get the same draws, which pairs two systems."""
+    if is_additive(metric):
+        return [values_of(metric, [each]) for each in intervals.resample_totals(np.array(rows, dtype=float)).tolist()]
+    draws = (draw for some in intervals.resample_indices(len(rows)) for draw in some.tolist())
+    return [values_of(metric, [rows[index] for index in draw]) for draw in draws]
+
+
+def column(found: Sequence[Values], score: str) -> intervals.Array:
+    """NaN stands for a score that is undefined."""
+    return np.array([values.get(score, math.nan) for values in found], dtype=float)
 
 
 class Summary:
@@ -45,7 +59,6 @@ class Summary:
         self._rows = [row for row in rows if row is not None]
         self._each = [values for row, values in zip(rows, each, strict=True) if row is not None]
         self._missing = len(rows) - len(self._rows)
-        self._replicates: list[Values] | None = None
         self.values = values_of(metric, self._rows)
         declared = metric.scores()
         # With nothing measured, a score of null still says how many samples are missing.
@@ -79,24 +92,17 @@ class Summary:
             return "wilson", min(low, value), max(high, value)
         if count == 1:
             return ("bounds", *score.bounds) if score.bounds else (None, None, None)
-        replicates = np.array([values.get(score.name, math.nan) for values in self._resampled()], dtype=float)
+        replicates = column(self._resampled, score.name)
         replicates = replicates[~np.isnan(replicates)]
         if len(replicates) < intervals.RESAMPLES / 2:
             return None, None, None
-        if not _is_additive(self._metric):
+        if not is_additive(self._metric):
             # Resampling repeats samples, which shifts a score such as distinct-n; only the spread is kept.
             replicates += value - np.median(replicates)
         low, high = intervals.percentile_interval(replicates, count)
         bottom, top = score.bounds or (-math.inf, math.inf)
         return "bootstrap", min(max(low, bottom), value), max(min(high, top), value)
 
+    @functools.cached_property
     def _resampled(self) -> list[Values]:
-        if self._replicates is None:
-            metric, rows = self._metric, self._rows
-            if _is_additive(metric):
-                totals = intervals.resample_totals(np.array(rows, dtype=float)).tolist()
-                self._replicates = [values_of(metric, [each]) for each in totals]
-            else:
-                draws = (draw for some in intervals.resample_indices(len(rows)) for draw in some.tolist())
-                self._replicates = [values_of(metric, [rows[index] for index in draw]) for draw in draws]
-        return self._replicates
+        return resampled(self._metric, self._rows)

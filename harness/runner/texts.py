@@ -25,6 +25,7 @@ class Column:
     """One role's texts, from a file or a list."""
 
     def __init__(self, given: Texts, role: str, columns: Mapping[str, str]) -> None:
+        self.role = role
         self.file = TextFile(Path(given).expanduser(), columns) if isinstance(given, str | os.PathLike) else None
         if self.file:
             self.name, self.cells, self.ids = str(self.file.path), self.file.values(role), self.file.ids()
@@ -36,8 +37,9 @@ class Column:
 
     def record(self) -> dict[str, Any]:
         if self.file:
-            return {"name": self.file.path.name, "sha256": file_sha256(self.file.path)}
-        return {"name": self.name, "sha256": digest(self.cells)}
+            path = self.file.path
+            return {"name": path.name, "sha256": file_sha256(path), "role": self.role, "path": str(path)}
+        return {"name": self.name, "sha256": digest(self.cells), "role": self.role}
 
     def filled(self) -> int:
         """How many items there are, less the blank lines that end a text file."""

@@ -1,19 +1,25 @@
 """A task's `dataset` to rows, with a record of where they came from."""
 
+import json
+import logging
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from harness.api.errors import DataError, HarnessError, InputError, RunError, explain
-from harness.data.fetch import fetch, public_url
+from harness.data.fetch import fetch, find_stored, public_url, store
 from harness.data.rows import STRUCTURED, Row, plain_data, read_rows
 from harness.data.text import file_format
 from harness.digest import digest, file_sha256
 from harness.folders import data_folder
 from harness.registry import registry
 from harness.spec.schema import Dataset, File
+from harness.spec.templates import Template
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -26,8 +32,10 @@ class Rows:
 
 
 def load_dataset(spec: Dataset, folder: Path, columns: Collection[str], place: str) -> Rows:
+    where = None if spec.where is None else Template(spec.where, f"{place}.where")
     try:
-        loaded = _from_hub(spec) if spec.hub else _from_files(spec, folder, columns)
+        loaded = _from_hub(spec) if spec.hub else _from_files(spec, folder, {*columns, *(where.names if where else ())})
+        loaded = _filtered(loaded, where) if where else loaded
     except HarnessError as error:
         raise type(error)(f"{place}: {error}") from error
     if not loaded.rows:
@@ -35,8 +43,35 @@ def load_dataset(spec: Dataset, folder: Path, columns: Collection[str], place: s
     return loaded
 
 
+def fetch_dataset(spec: Dataset, folder: Path) -> list[Path]:
+    """The files that a run will read with no network."""
+    if spec.hub:
+        name = _hub_copy(spec)
+        copy = find_stored(name) if spec.revision else None
+        return [copy or store(name, "".join(json.dumps(row) + "\n" for row in _download_rows(spec)))]
+    return [_locate(file, folder) for file in _files(spec).values()]
+
+
+def _filtered(data: Rows, where: Template) -> Rows:
+    kept = []
+    for number, row in enumerate(data.rows, 1):
+        try:
+            if not isinstance(holds := where.value(row), bool):
+                raise InputError(
+                    f"{holds!r:.80} is not true or false. Write one test, as in `{{{{ level == 'hard' }}}}`."
+                )
+        except InputError as error:
+            raise InputError(f"`where`, in row {number} of {data.label}: {error}") from None
+        kept += [row] if holds else []
+    return Rows(kept, f"{data.label} after `where`", data.files)
+
+
+def _files(spec: Dataset) -> Mapping[str, File]:
+    return spec.files or {"data": spec}
+
+
 def _from_files(spec: Dataset, folder: Path, columns: Collection[str]) -> Rows:
-    files: Mapping[str, File] = spec.files or {"data": spec}
+    files = _files(spec)
     paths = {name: _locate(file, folder) for name, file in files.items()}
     records = [
         {"name": paths[name].name, "sha256": file.sha256 or file_sha256(paths[name])}
@@ -75,12 +110,24 @@ def _read_with(reader: str, paths: dict[str, Path]) -> list[Row]:
         raise RunError(f"the reader {reader!r} failed: {explain(error)}") from error
 
 
+def _hub_copy(spec: Dataset) -> Path:
+    parts = (spec.hub, spec.config, spec.split, spec.revision)
+    return Path("hub", "+".join(quote(part or "", safe="") for part in parts) + ".jsonl")
+
+
 def _from_hub(spec: Dataset) -> Rows:
+    copy = find_stored(_hub_copy(spec))
+    if copy and not spec.revision:
+        _log.warning("%s has no `revision`, and is read from %s. `harness fetch` renews that copy.", spec.hub, copy)
+    rows = read_rows(copy) if copy else _download_rows(spec)
+    return Rows(rows, str(spec.hub), [{"name": spec.hub, "sha256": digest(rows)}])
+
+
+def _download_rows(spec: Dataset) -> list[Row]:
     import datasets
 
     try:
         table = datasets.load_dataset(spec.hub, spec.config, split=spec.split, revision=spec.revision)
     except Exception as error:
         raise DataError(f"cannot load {spec.hub} from the hub: {explain(error)}") from error
-    rows = [plain_data(row) for row in table.to_list()]
-    return Rows(rows, str(spec.hub), [{"name": spec.hub, "sha256": digest(rows)}])
+    return [plain_data(row) for row in table.to_list()]

@@ -24,13 +24,15 @@ def doubt_templates(templates: Templates, row: Row) -> None:
 def doubt_choices(templates: Templates, items: Sequence[Item]) -> None:
     if "choices" not in templates.by_key:
         return
+    # With the share of samples that may pass unremarked: a stray space in published data is not the task's fault.
     checks = {
-        "have a blank choice": lambda item: not all(text.strip() for text in item.sample.choices),
-        "have a true choice that is repeated as a false one": _is_ambiguous,
-        "have two spaces before a choice, since the delimiter adds one": _is_doubly_spaced,
+        "have a blank choice": (lambda item: not all(text.strip() for text in item.sample.choices), 0),
+        "have a true choice that is repeated as a false one": (_is_ambiguous, 0),
+        "have two spaces before a choice, since the delimiter adds one": (_is_doubly_spaced, 0.01),
     }
-    for words, holds in checks.items():
-        if found := [item.sample.id for item in items if holds(item)]:
+    for words, (holds, share) in checks.items():
+        found = [item.sample.id for item in items if holds(item)]
+        if len(found) > share * len(items):
             place = templates.by_key["choices"][0].place
             _log.warning("%s: %d samples %s (the first is %r).", place, len(found), words, found[0])
 

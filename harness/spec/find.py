@@ -21,7 +21,7 @@ class SuiteFile:
 def find(name: str | os.PathLike[str]) -> TaskFile | SuiteFile:
     document = load_yaml(_path(os.fspath(name), Path()))
     if "tasks" not in document.data:
-        return TaskFile(document)
+        return TaskFile(document, os.fspath(name))
     suite = document.parse(Suite)
     tasks: list[TaskFile] = []
     for index, member in enumerate(suite.tasks):
@@ -32,16 +32,20 @@ def find(name: str | os.PathLike[str]) -> TaskFile | SuiteFile:
             raise InputError(f"{place}: {error}") from error
         if "tasks" in inner.data:
             raise InputError(f"{place}: {member.task} is a suite. List its tasks instead.")
-        task = TaskFile(inner)
+        task = TaskFile(inner, str(inner.path) if _is_path(member.task) else member.task)
         if any(task.spec.name == other.spec.name for other in tasks):
             raise InputError(f"{place}: the suite already has a task named {task.spec.name!r}.")
         tasks.append(task)
     return SuiteFile(document, suite, tasks)
 
 
-def _path(name: str, folder: Path) -> Path:
+def _is_path(name: str) -> bool:
     """A name with a YAML extension or a folder in it is a path; a stray file never shadows a bundled task."""
-    if name.lower().endswith((".yaml", ".yml")) or Path(name).name != name:
+    return name.lower().endswith((".yaml", ".yml")) or Path(name).name != name
+
+
+def _path(name: str, folder: Path) -> Path:
+    if _is_path(name):
         return folder / name
     if name not in registry().names("tasks"):
         nearby = [path.name for path in folder.glob("*.y*ml")]

@@ -109,7 +109,21 @@ class Dataset(File):
     split: str | None = None
     revision: str | None = None
     files: Annotated[dict[str, Annotated[File, _short_form("path")]], BeforeValidator(_numbered)] = {}
+    each: dict[Literal["path", "url"], str] | None = Field(None, exclude=True)
     reader: str | None = None
+    where: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in_each(cls, value: Any) -> Any:
+        try:
+            files = {
+                name: {key: text.replace("{name}", name) for key, text in value["each"].items()} | file
+                for name, file in value["files"].items()
+            }
+        except (KeyError, TypeError, AttributeError):
+            return value  # There is no `each`, or a fault that the fields' own checks name.
+        return value | {"files": files}
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -156,6 +170,15 @@ class Extract(Spec):
         if (self.method is None) == (self.regex is None):
             raise _wrong("write `last_number`, `code`, `letter` or `{regex: ...}`.")
         return self
+
+
+class ChatForm(Spec):
+    """Keys that replace the task's own for a chat model. They are checked as part of the task that results."""
+
+    instruction: Any = None
+    prompt: Any = None
+    fewshot: Any = None
+    generation: Any = None
 
 
 # For each kind of task: the keys that it requires, and the others that only some kinds have.
@@ -211,8 +234,10 @@ class Task(Spec):
     text: str | None = None
     original_text: str | None = None
 
+    chat: ChatForm | None = None
     model: Any = None
     metrics: Annotated[list[Any], BeforeValidator(_listed)] = []
+    score: str | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:

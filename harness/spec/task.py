@@ -4,6 +4,7 @@ import dataclasses
 import functools
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from harness.api.errors import InputError
@@ -18,14 +19,19 @@ from harness.spec.schema import Dataset, Task
 from harness.spec.selector import Origin, Selector, metric_selector
 from harness.spec.yaml_file import Document
 
+SHORT_HASH = 8
 _ANY_OUTPUT = "\N{OBJECT REPLACEMENT CHARACTER}"
 
 
 class TaskFile:
     """All that can be known and checked without the data."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, source: str | None, folder: Path | None = None) -> None:
         self.document = document
+        self.source = source
+        """The bundled name or the path by which it was found."""
+        self.folder = folder or document.path.parent
+        """Where its data's relative paths start."""
         self.spec = document.parse(Task)
         self.templates = Templates(self.spec, document)
         self.metrics: list[Selector] = [
@@ -37,6 +43,7 @@ class TaskFile:
             raise InputError(f"{document.place('fewshot')}: shots need `references`, or `fewshot.answer`.")
         if spec.program is not None and "output" not in self.templates.by_key["program"][0].names:
             raise InputError(f"{document.place('program')}: the program must use `{{{{ output }}}}`.")
+        self.for_chat: TaskFile | None = TaskFile(document.overlaid("chat"), source, folder) if spec.chat else None
 
     @property
     def fields(self) -> set[str]:
@@ -51,7 +58,7 @@ class TaskFile:
 
     def resolved(self) -> dict[str, Any]:
         """The spec with its defaults, for the result. The model and metrics that ran are recorded apart."""
-        spec = self.spec.model_dump(mode="json", exclude_none=True, exclude={"model", "metrics"})
+        spec = self.spec.model_dump(mode="json", exclude_none=True, exclude={"chat", "model", "metrics"})
         if self.spec.kind != "generate":
             del spec["generation"]
         if self.spec.kind == "likelihood":
@@ -87,7 +94,7 @@ class TaskFile:
 
     def _rows(self, dataset: Dataset, *location: str) -> Rows:
         columns = self.templates.columns - {"row"}
-        return load_dataset(dataset, self.document.path.parent, columns, self.document.place(*location))
+        return load_dataset(dataset, self.folder, columns, self.document.place(*location))
 
     def _views(self, data: Rows) -> list[RowView]:
         return [RowView(self.templates, data, index) for index in range(len(data.rows))]
@@ -107,16 +114,29 @@ class LoadedTask:
         return self.views[index].text("program", output=output) or ""
 
     @functools.cached_property
+    def _questions(self) -> list[str]:
+        return [
+            digest([asked(item.sample), item.prompts, self.program(index, _ANY_OUTPUT)])
+            for index, item in enumerate(self.items)
+        ]
+
+    def hashes(self) -> list[dict[str, str]]:
+        """Of each sample's row, and of what the templates made of it. They show which samples two runs share."""
+        return [
+            {"data": digest(item.sample.row)[:SHORT_HASH], "prompt": question[:SHORT_HASH]}
+            for item, question in zip(self.items, self._questions, strict=True)
+        ]
+
+    @functools.cached_property
     def content(self) -> str:
         """A hash of what is asked and how it is marked: equal for any file or template that gives the same."""
         spec = self.file.spec
-        programs = [self.program(index, _ANY_OUTPUT) for index in range(len(self.items))]
         settings = [
             spec.kind,
             spec.generation.model_dump(exclude_defaults=True, exclude={"seed"}),
             spec.extract and spec.extract.model_dump(exclude_defaults=True),
         ]
-        return digest([settings, [(asked(item.sample), item.prompts) for item in self.items], programs])
+        return digest([settings, self._questions])
 
 
 def asked(sample: Sample) -> Sample:

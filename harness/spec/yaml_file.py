@@ -34,6 +34,13 @@ class Document:
         key = ".".join(part for part in location if isinstance(part, str))
         return f"{self.path}:{self.lines[known]}" + (f": {key}" if key else "")
 
+    def overlaid(self, key: str) -> "Document":
+        """The document in which the mapping under ``key`` replaces the top level's keys. A null deletes one."""
+        data = {name: value for name, value in (self.data | self.data[key]).items() if name != key}
+        moved = {location[1:]: line for location, line in self.lines.items() if location[:1] == (key,)}
+        kept = {location: line for location, line in self.lines.items() if location[:1] not in moved}
+        return Document(self.path, {name: value for name, value in data.items() if value is not None}, kept | moved)
+
     def parse(self, schema: type[Parsed]) -> Parsed:
         try:
             return schema.model_validate(self.data)

@@ -73,7 +73,8 @@ class HFModel(Model):
         }
         chat = "chat" + (f", system prompt {hashed(options.system)[:12]}" if options.system is not None else "")
         chat += f", template {hashed(self._template)[:12]}" if self._template else ""
-        return Identity(key, "+".join(versions), chat if options.is_chat else "plain")
+        pinned = {} if self._objects or not self._source.commit else {"revision": self._source.commit}
+        return Identity(key, "+".join(versions), chat if options.is_chat else "plain", pinned)
 
     @functools.cached_property
     def _template(self) -> str | None:

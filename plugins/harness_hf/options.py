@@ -10,6 +10,7 @@ from harness import Options
 class HFOptions(Options):
     user_only = frozenset({"trust_remote_code"})
     neutral = frozenset({"batch_tokens"})
+    incidental = frozenset({"revision", "device", "device_map", "engine", "trust_remote_code"})
 
     revision: str | None = None
     tokenizer: str | None = None

@@ -4,4 +4,6 @@ description: Short paragraphs. Model-written for this project.
 licence: MIT
 dataset: prose.txt
 text: "{{ text }}"
-metrics: [perplexity]
+metrics:
+  - {name: perplexity, window: 512}  # Models compare only under one window.
+score: bits_per_byte

@@ -128,8 +128,9 @@ def test_the_stored_files():
     jsonschema.validate(printed, json.loads((files("harness.result") / "result.schema.json").read_text()))
     assert printed["task"]["limit"] == 1
     assert printed["groups"]["True"]["exact_match"]["value"] == 1
+    # The hashes are pinned: stored results are compared with new ones by them.
     assert list(harness.load_result(path).statistics()) == [
-        {"id": "fr", "group": "True", "rows": {"exact_match": [1, 1]}}
+        {"id": "fr", "group": "True", "data": "1daae4a6", "prompt": "c5478e3e", "rows": {"exact_match": [1, 1]}}
     ]
     assert "exact_match   1.0000   [0.2065, 1.0000]" in cli("show", path.parent).stdout
 
