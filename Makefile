@@ -5,7 +5,10 @@ READY := .venv/.installed
 .PHONY: demo test lint install
 
 demo: $(READY)
-	$(BIN)/harness run demo
+	$(BIN)/harness run demo --out results/demo
+	$(BIN)/harness run demo --out results/demo --model hf:distilbert/distilgpt2
+	$(BIN)/harness leaderboard results/demo --suite demo --output results/demo/leaderboard.html
+	$(BIN)/harness leaderboard results/demo --suite demo
 
 test: $(READY)
 	$(BIN)/pytest

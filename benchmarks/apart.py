@@ -1,5 +1,6 @@
 """Measuring one call in a process of its own, so that no cache is warm and its peak memory is its own."""
 
+import gc
 import multiprocessing
 import resource
 import signal
@@ -10,6 +11,7 @@ from typing import Any
 
 def apart(function: Callable[..., Any], *arguments: Any) -> Any:
     """None if an alarm stopped it."""
+    gc.freeze()  # Or the child's first full collection would copy every page of the parent's imports.
     receiver, sender = multiprocessing.Pipe(duplex=False)
     process = multiprocessing.get_context("fork").Process(target=lambda: sender.send(function(*arguments)))
     process.start()

@@ -24,7 +24,8 @@ def measure(label: str, sides: Iterable[Iterable[str]], metrics: list[str]) -> t
         for file, texts in zip(files, sides, strict=True):
             with file.open("w") as opened:
                 opened.writelines(text + "\n" for text in texts)
-        seconds, peak_mb, _ = apart(timed, lambda: harness.score(*files, metrics=metrics, out=folder, cache=False).path)
+        out = Path(folder, "results")
+        seconds, peak_mb, _ = apart(timed, lambda: harness.score(*files, metrics=metrics, out=out, cache=False).path)
     print(f"{label:26}{seconds:7.1f}s{peak_mb:7.0f} MB", flush=True)
     return seconds, peak_mb
 

@@ -7,7 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from harness.analysis.compare import Comparison, compare
+    from harness.analysis.leaderboard.build import leaderboard
+    from harness.analysis.leaderboard.parts import Leaderboard
     from harness.analysis.ranking import rank_samples
+    from harness.analysis.reproduce import Reproduction, reproduce
+    from harness.analysis.verify import Verification, verify
     from harness.api.errors import HarnessError, InputError, RunError
     from harness.api.hooks import Record, hookimpl
     from harness.api.metric import Measurement, Metric, Score, TaskInfo, metric
@@ -28,20 +33,24 @@ if TYPE_CHECKING:
     from harness.api.sample import Sample
     from harness.data.rows import read_rows
     from harness.registry import catalog
+    from harness.report.leaderboard import format_leaderboard
     from harness.result.read import load_result
     from harness.result.schema import Result
     from harness.runner.outcome import PartialRunError, Results
+    from harness.runner.prefetch import fetch
     from harness.runner.rescore import rescore
     from harness.runner.run import run, validate
     from harness.runner.score import score, score_systems
 
 __all__ = [
+    "Comparison",
     "Distributions",
     "Generation",
     "GenerationRequest",
     "HarnessError",
     "Identity",
     "InputError",
+    "Leaderboard",
     "Likelihood",
     "LikelihoodRequest",
     "Measurement",
@@ -53,6 +62,7 @@ __all__ = [
     "PartialRunError",
     "Prompt",
     "Record",
+    "Reproduction",
     "Resources",
     "Result",
     "Results",
@@ -62,22 +72,34 @@ __all__ = [
     "TaskInfo",
     "TokenizeRequest",
     "Tokenized",
+    "Verification",
     "catalog",
+    "compare",
+    "fetch",
+    "format_leaderboard",
     "hookimpl",
     "last_number",
+    "leaderboard",
     "load_result",
     "metric",
     "rank_samples",
     "read_rows",
+    "reproduce",
     "rescore",
     "run",
     "score",
     "score_systems",
     "validate",
+    "verify",
 ]
 
 # Imported on first use, so that `harness --help` and a plugin's hooks load neither pydantic nor NumPy.
 _HOMES = {
+    "analysis.compare": "Comparison compare",
+    "analysis.leaderboard.build": "leaderboard",
+    "analysis.leaderboard.parts": "Leaderboard",
+    "analysis.reproduce": "Reproduction reproduce",
+    "analysis.verify": "Verification verify",
     "analysis.ranking": "rank_samples",
     "api.errors": "HarnessError InputError RunError",
     "api.hooks": "Record hookimpl",
@@ -92,10 +114,12 @@ _HOMES = {
     "api.sample": "Sample",
     "data.rows": "read_rows",
     "registry": "catalog",
+    "report.leaderboard": "format_leaderboard",
     "result.read": "load_result",
     "result.schema": "Result",
     "runner.rescore": "rescore",
     "runner.outcome": "PartialRunError Results",
+    "runner.prefetch": "fetch",
     "runner.run": "run validate",
     "runner.score": "score score_systems",
 }

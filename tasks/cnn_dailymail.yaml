@@ -15,6 +15,7 @@ source: "{{ src }}"
 references: "{{ ref_summ }}"
 generation:
   max_tokens: 128
+  stop: ["\n\n"]
 metrics:
   - {name: rouge, variants: [1, 2, L], stem: true}
 score: rougeL

@@ -17,8 +17,8 @@ from benchmarks.inference import sides
 from benchmarks.inference.workloads import WORKLOADS, Workload, requests_of
 
 TOLERANCE = 1e-3
-# lm-eval adds up a document's thousands of tokens in float32, whose steps there are wider than the tolerance.
-RELATIVE_TOLERANCE = 1e-6
+# lm-eval's float32 softmax is off by up to 1e-5 a token, all to one side, which a whole document adds up.
+RELATIVE_TOLERANCE = 5e-6
 
 
 def best_of_lm_eval(work: Workload, requests: Sequence[Any]) -> tuple[int, sides.Timing]:

@@ -4,8 +4,8 @@ import math
 import os
 from typing import Any
 
+from harness.analysis.stored import opened
 from harness.api.errors import InputError, suggest
-from harness.result.read import load_result
 from harness.result.schema import Result
 
 
@@ -22,7 +22,7 @@ def rank_samples(
 
     Samples with no value come last, and are left out if a ``minimum`` or ``maximum`` is given.
     """
-    result = result if isinstance(result, Result) else load_result(result)
+    result = opened(result)
     if score not in result.scores:
         raise InputError(f"{result.path}: has no score {score!r}. {suggest(score, result.scores)}")
     if top is not None and top < 0:

@@ -20,6 +20,10 @@ class DataError(InputError):
     """A data file is absent or is not the pinned one. In a suite, only its task fails."""
 
 
+class NewerFormatError(InputError):
+    """A later release wrote the file, so nothing can be said of its contents."""
+
+
 def suggest(word: str, valid: Iterable[str]) -> str:
     """A sentence that offers the nearest valid name, or else lists them."""
     names = {name.casefold(): name for name in valid}

@@ -6,21 +6,8 @@ from typing import Any
 import click
 
 import harness
+from harness.cli import analysis, options
 from harness.cli.frame import Commands, debug_option
-
-_METRIC_HELP = "NAME[:key=value,...]; may be repeated."
-_tasks = click.argument("tasks", nargs=-1, required=True, metavar="TASK...")
-_model = click.option("--model", metavar="ADAPTER:NAME[,key=value...]", help="Overrides the task's model.")
-_added_metrics = click.option(
-    "--metric", "metrics", multiple=True, metavar="M", help=f"Add to the task's metrics: {_METRIC_HELP}"
-)
-_metrics = click.option("--metric", "metrics", multiple=True, required=True, metavar="M", help=_METRIC_HELP)
-_out = click.option("--out", default="results", show_default=True, metavar="DIR", help="Where results go.")
-_cache = click.option("--no-cache", "cache", flag_value=False, default=True, help="Neither read nor write the cache.")
-_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, one result a line.")
-_allow = click.option(
-    "--allow", multiple=True, metavar="PERMISSION", help="Grant what no file can, such as uncontained-code."
-)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -34,14 +21,14 @@ def main() -> None:
 
 
 @main.command()
-@_tasks
-@_model
-@_added_metrics
+@options.tasks
+@options.model
+@options.added_metrics
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Take the first N samples of each task.")
-@_out
-@_cache
-@_allow
-@_json
+@options.out
+@options.cache
+@options.allow
+@options.as_json
 def run(as_json: bool, **settings: Any) -> None:
     """Run tasks on a model.
 
@@ -70,11 +57,11 @@ def _pairs(context: click.Context, parameter: click.Parameter, given: tuple[str,
     metavar="ROLE=NAME",
     help="The column that is the output, references, source, context, group or id.",
 )
-@_metrics
-@_out
-@_cache
-@_allow
-@_json
+@options.metrics
+@options.out
+@options.cache
+@options.allow
+@options.as_json
 def score(as_json: bool, **settings: Any) -> None:
     """Score texts that already exist.
 
@@ -86,14 +73,25 @@ def score(as_json: bool, **settings: Any) -> None:
 
 
 @main.command()
-@_tasks
-@_model
-@_added_metrics
-@_allow
+@options.tasks
+@options.model
+@options.added_metrics
+@options.allow
 def validate(**settings: Any) -> None:
     """Check tasks against their data, with no model loaded."""
     for name, count in harness.validate(**settings):
         click.echo(f"{name}: ok, {count} samples")
+
+
+@main.command()
+@options.tasks
+def fetch(tasks: tuple[str, ...]) -> None:
+    """Download the data of tasks ahead of time.
+
+    It goes into the data folder, HARNESS_DATA, which can be copied to a machine with no network.
+    """
+    for path in harness.fetch(tasks):
+        click.echo(path)
 
 
 @main.command("list")
@@ -117,8 +115,10 @@ def list_(kind: str, as_json: bool) -> None:
 @click.option("--min", "minimum", type=float, help="Leave out samples that score less.")
 @click.option("--max", "maximum", type=float, help="Leave out samples that score more.")
 @click.option("--top", type=click.IntRange(min=1), metavar="N", help="Keep the first N.  [default: 20 in a table]")
-@click.option("--export", type=Path, metavar="FILE", help="Write the samples to a new .jsonl, .csv or .txt file.")
-@_json
+@click.option(
+    "--export", type=Path, metavar="FILE", help="Write the samples to a new .jsonl, .csv, .txt or .html file."
+)
+@options.as_json
 def show(result: str, as_json: bool, score: str | None, export: Path | None, **selection: Any) -> None:
     """Show a stored result, or its samples.
 
@@ -136,13 +136,17 @@ def show(result: str, as_json: bool, score: str | None, export: Path | None, **s
 
 @main.command()
 @click.argument("result")
-@_metrics
+@options.metrics
 @click.option("--out", metavar="DIR", help="Where the new result goes.  [default: beside the old one]")
-@_cache
-@_allow
-@_json
+@options.cache
+@options.allow
+@options.as_json
 def rescore(as_json: bool, **settings: Any) -> None:
     """Add metrics to a stored result, without generating again."""
     from harness.cli.output import report
 
     report(lambda: [harness.rescore(**settings)], as_json)
+
+
+for _command in analysis.COMMANDS:
+    main.add_command(_command)

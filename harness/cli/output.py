@@ -57,7 +57,7 @@ def show_samples(
 ) -> None:
     records = rank_samples(result, score, **selection) if score else list(result.samples())
     if export:
-        samples.export(records, list(result.scores), export)
+        samples.export(result, records, export)
     elif as_json:
         for record in records:
             click.echo(json_text(record))

@@ -21,7 +21,7 @@ def harmless(text: str) -> str:
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], numeric: Sequence[str] = ()) -> str:
     drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name in header:
-        drawn.add_column(name, justify="right" if name in numeric else "left", overflow="fold")
+        drawn.add_column(Text(harmless(name)), justify="right" if name in numeric else "left", overflow="fold")
     for row in rows:
         drawn.add_row(*(Text(harmless(cell)) for cell in row))
     console = Console(width=shutil.get_terminal_size().columns if sys.stdout.isatty() else 400)
@@ -36,10 +36,19 @@ def number(value: float | None) -> str:
     return f"{value:.4f}" if value == 0 or 1e-3 <= abs(value) < 1e7 else f"{value:.3e}"
 
 
+def interval(low: float | None, high: float | None) -> str:
+    return f"[{number(low)}, {number(high)}]"
+
+
+def brief(text: str, most: int = 80) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= most else text[: most - 3] + "..."
+
+
 def _cells(name: str, score: Estimate) -> list[str]:
     direction = "" if score.higher_is_better else " (lower is better)"
     count = f"{score.n} ({score.missing} missing)" if score.missing else str(score.n)
-    return [name + direction, number(score.value), f"[{number(score.low)}, {number(score.high)}]", count]
+    return [name + direction, number(score.value), interval(score.low, score.high), count]
 
 
 def scores_table(results: Sequence[Result], *, groups: bool = False) -> str:
@@ -63,20 +72,23 @@ def suite_line(suite: Mapping[str, Any]) -> str:
         for each in suite["tasks"]
         if each["weight"]
     )
-    span = f"{number(suite['value'])} [{number(suite['low'])}, {number(suite['high'])}]"
+    span = f"{number(suite['value'])} {interval(suite['low'], suite['high'])}"
     return harmless(f"{suite['name']}: {span}, the {suite['average']} average of {parts}")
 
 
-def result_page(result: Result) -> str:
-    """All that `show` says of one result."""
+def result_facts(result: Result) -> dict[str, str]:
     model, task = result.model, result.task
-    facts = {
+    return {
         "Task": f"{task.name}, version {task.version}, fingerprint {task.fingerprint[:16]}",
         "Model": f"{model.adapter}:{model.name}" + (f" at {model.revision[:12]}" if model.revision else ""),
         "Counts": ", ".join(f"{count} {name}" for name, count in result.counts.items()),
         "Run": f"{result.time.started}, {result.time.seconds:g} s",
     }
-    lines = [f"{name + ':':8}{text}" for name, text in facts.items()]
+
+
+def result_page(result: Result) -> str:
+    """All that `show` says of one result."""
+    lines = [f"{name + ':':8}{text}" for name, text in result_facts(result).items()]
     notes = [f"{name}: {score.signature}" for name, score in result.scores.items()]
     for metric in result.metrics:
         said = metric.details | metric.flags

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from harness.api.errors import InputError, explain
+from harness.api.errors import InputError, NewerFormatError, explain
 from harness.data.text import read_text
 from harness.result.schema import RESULT, SCHEMA_VERSION, SUITE, Result
 
@@ -23,12 +23,7 @@ def load_result(path: str | os.PathLike[str]) -> Result:
         data = json.loads(read_text(file))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{file}: not a result file, for it is not valid JSON: {error}") from None
-    version = data.get("schema_version") if isinstance(data, dict) else None
-    if isinstance(version, int) and version > SCHEMA_VERSION:
-        raise InputError(
-            f"{file}: has schema version {version}, but this release reads up to {SCHEMA_VERSION}. "
-            "Upgrade metric-harness."
-        )
+    _check_version(data, file)
     try:
         result = Result.model_validate(data)
     except ValidationError as error:
@@ -46,6 +41,16 @@ def load_suite(path: Path) -> tuple[dict[str, Any], list[Result]] | None:
         return None
     try:
         summary = json.loads(read_text(file))
+        _check_version(summary, file)
         return summary, [load_result(file.absolute().parents[3] / task["result"]) for task in summary["tasks"]]
     except (ValueError, LookupError, TypeError) as error:
         raise InputError(f"{file}: not a suite's summary in its results folder: {explain(error)}") from None
+
+
+def _check_version(data: object, file: Path) -> None:
+    version = data.get("schema_version") if isinstance(data, dict) else None
+    if isinstance(version, int) and version > SCHEMA_VERSION:
+        raise NewerFormatError(
+            f"{file}: has schema version {version}, but this release reads up to {SCHEMA_VERSION}. "
+            "Upgrade metric-harness."
+        )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, PrivateAttr
+from pydantic import BaseModel, ConfigDict, PrivateAttr, field_validator
 
 from harness.api.errors import InputError
 from harness.digest import file_sha256
@@ -45,10 +45,24 @@ class TaskRecord(_Part):
     """The bundled name, or the task file's path as it was given."""
     spec: dict[str, Any] | None = None
 
+    @field_validator("spec")
+    @classmethod
+    def _names_a_score(cls, spec: dict[str, Any] | None) -> dict[str, Any] | None:
+        if not isinstance((spec or {}).get("score", ""), str):
+            raise ValueError("its `score` must be a name")
+        return spec
+
 
 class DatasetRecord(_Part):
     rows: int
     files: list[dict[str, Any]]
+
+    @field_validator("files")
+    @classmethod
+    def _are_named_and_hashed(cls, files: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        if not all(isinstance(file.get(key), str) for file in files for key in ("name", "sha256")):
+            raise ValueError("each needs a `name` and a `sha256`")
+        return files
 
 
 class ModelRecord(_Part):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from harness.api.errors import HarnessError, InputError, RunError, explain
-from harness.api.metric import Measurement, Metric
+from harness.api.metric import Measurement
 from harness.data.rows import plain_data
 from harness.digest import digest
 from harness.result.schema import Estimate, MetricRecord
@@ -16,7 +16,7 @@ from harness.runner.memo import Memo
 from harness.runner.metrics import Bound
 from harness.runner.predict import Answered
 from harness.runner.scripts import warn_of_unknown_script
-from harness.runner.summarize import Summary, finite, is_additive, values_of
+from harness.runner.summarize import Summary, finite, is_mean, values_of
 
 _LONGEST_FIELD = 120
 
@@ -78,9 +78,8 @@ def _grade(bound: Bound, answered: Sequence[Answered], fingerprint: str, memo: M
 def _record(bound: Bound, **outcome: Any) -> MetricRecord:
     metric = bound.metric
     options = without_secrets(metric.options.model_dump(mode="json", by_alias=True))
-    is_mean = is_additive(metric) and type(metric).summarize is Metric.summarize
     return MetricRecord(
-        name=metric.name, label=bound.label, version=metric.version, options=options, is_mean=is_mean, **outcome
+        name=metric.name, label=bound.label, version=metric.version, options=options, is_mean=is_mean(metric), **outcome
     )
 
 

@@ -111,7 +111,7 @@ class _StoredSubject:
 
     @functools.cached_property
     def _client(self) -> Client:
-        client = self._session.stored_client(self._result.model, self._result.path)
+        client = self._session.stored_client(self._result.model, self._result.path, Path())
         if client.identity.revision != self._result.model.revision:
             raise RunError(f"{client.label} has changed since this run, so its answers would not belong to it.")
         return client

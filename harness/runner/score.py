@@ -12,7 +12,7 @@ from harness.result.schema import DatasetRecord, ModelRecord, Result, TaskRecord
 from harness.result.write import check_writable
 from harness.runner.finish import Clock, Draft, finish
 from harness.runner.measure import measure_ahead
-from harness.runner.metrics import MetricRef, bind, check, choose
+from harness.runner.metrics import Chosen, MetricRef, bind, check, choose
 from harness.runner.outcome import Results, conclude
 from harness.runner.run import PathLike
 from harness.runner.session import Session
@@ -65,37 +65,49 @@ def score_systems(
     if not chosen:
         raise InputError("name at least one metric. `harness list metrics` shows them.")
     check_writable(folder)
-    shared = [Column(each, "references", columns) for each in _reference_sets(references)]
+    with Session(cache=cache, allow=allow) as session:
+        return score_chosen(session, chosen, systems, _reference_sets(references), sources, columns, folder)
+
+
+def score_chosen(
+    session: Session,
+    chosen: Sequence[Chosen],
+    systems: Sequence[Texts],
+    references: Sequence[Texts],
+    sources: Texts | None,
+    columns: Mapping[str, str],
+    folder: Path,
+) -> Results:
+    shared = [Column(each, "references", columns) for each in references]
     source = None if sources is None else Column(sources, "source", columns)
     results = Results()
     failures: dict[str, HarnessError] = {}
-    with Session(cache=cache, allow=allow) as session:
-        checked = []
-        for system in systems:
-            bound = bind(session, chosen, None)
-            outputs = Column(system, "output", columns)
-            answered, fields = join(outputs, shared, source, columns)
-            draws = min(len(each.raw) for each in answered)
-            check(bound, TaskInfo("generate", [each.sample for each in answered], draws), fields)
-            checked.append((outputs, answered, bound))
+    checked = []
+    for system in systems:
+        bound = bind(session, chosen, None)
+        outputs = Column(system, "output", columns)
+        answered, fields = join(outputs, shared, source, columns)
+        draws = min(len(each.raw) for each in answered)
+        check(bound, TaskInfo("generate", [each.sample for each in answered], draws), fields)
+        checked.append((outputs, answered, bound))
+    clock = Clock(session)
+    for number in range(len(chosen) if len(checked) > 1 else 0):
+        measure_ahead([(bound[number], answered) for _, answered, bound in checked], session.memo)
+    for outputs, answered, bound in checked:
+        others = [*shared, *([source] if source else [])]
+        hashes = [digest(asked(each.sample)) for each in answered]
+        draft = Draft(
+            TaskRecord(name="score", version=1, kind="generate", fingerprint=digest(hashes)),
+            DatasetRecord(rows=len(answered), files=[each.record() for each in others or [outputs]]),
+            _system_record(outputs, columns),
+            answered,
+            [{"data": each[:SHORT_HASH]} for each in hashes],
+            clock,
+        )
+        result, failure = finish(session, draft, bound, folder)
+        results += [result] if result else []
+        failures |= {outputs.name: failure} if failure else {}
         clock = Clock(session)
-        for number in range(len(chosen) if len(checked) > 1 else 0):
-            measure_ahead([(bound[number], answered) for _, answered, bound in checked], session.memo)
-        for outputs, answered, bound in checked:
-            others = [*shared, *([source] if source else [])]
-            hashes = [digest(asked(each.sample)) for each in answered]
-            draft = Draft(
-                TaskRecord(name="score", version=1, kind="generate", fingerprint=digest(hashes)),
-                DatasetRecord(rows=len(answered), files=[each.record() for each in others or [outputs]]),
-                _system_record(outputs, columns),
-                answered,
-                [{"data": each[:SHORT_HASH]} for each in hashes],
-                clock,
-            )
-            result, failure = finish(session, draft, bound, folder)
-            results += [result] if result else []
-            failures |= {outputs.name: failure} if failure else {}
-            clock = Clock(session)
     return conclude(results, failures)
 
 

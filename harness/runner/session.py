@@ -63,10 +63,11 @@ class Session:
             self._clients[key].alias = str(alias)
         return self._clients[key]
 
-    def stored_client(self, model: ModelRecord, result: Path) -> Client:
+    def stored_client(self, model: ModelRecord, result: Path, folder: Path) -> Client:
         """The model that a result names. The file may be a stranger's, and is trusted no more than a task's."""
-        origin = Origin(lambda *keys: ": ".join((str(result), "model", *keys)), result.parent)
-        name = f'{model.adapter}:"{model.name}"'
+        origin = Origin(lambda *keys: ": ".join((str(result), "model", *keys)), folder)
+        quote = "'" if '"' in model.name else '"'
+        name = f"{model.adapter}:{quote}{model.name}{quote}"
         return self.client({**model.options, **model.pinned, "name": name, "as": model.label}, origin)
 
 

@@ -19,6 +19,10 @@ def is_additive(metric: Metric) -> bool:
     return type(metric).summarize_rows is Metric.summarize_rows
 
 
+def is_mean(metric: Metric) -> bool:
+    return is_additive(metric) and type(metric).summarize is Metric.summarize
+
+
 def finite(value: float | None) -> float | None:
     return float(value) if value is not None and math.isfinite(value) else None
 

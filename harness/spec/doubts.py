@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from harness.data.rows import Row
 from harness.spec.render import Item, Templates
@@ -25,7 +25,7 @@ def doubt_choices(templates: Templates, items: Sequence[Item]) -> None:
     if "choices" not in templates.by_key:
         return
     # With the share of samples that may pass unremarked: a stray space in published data is not the task's fault.
-    checks = {
+    checks: dict[str, tuple[Callable[[Item], bool], float]] = {
         "have a blank choice": (lambda item: not all(text.strip() for text in item.sample.choices), 0),
         "have a true choice that is repeated as a false one": (_is_ambiguous, 0),
         "have two spaces before a choice, since the delimiter adds one": (_is_doubly_spaced, 0.01),

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 RESAMPLES = 1000
 SEED = 0
 _Z = NormalDist().inv_cdf(0.975)
-_CHUNK_CELLS = 2**21
+CHUNK_CELLS = 2**21
 Array = NDArray[np.float64]
 
 
@@ -26,7 +26,7 @@ def resample_indices(count: int) -> Iterator[NDArray[np.int64]]:
     """The bootstrap's draws, a few resamples at a time, so that memory does not grow with their number."""
     # NumPy freezes the stream of `RandomState` for good, which it does not promise of `Generator`.
     random = np.random.RandomState(SEED)
-    step = max(1, _CHUNK_CELLS // count)
+    step = max(1, CHUNK_CELLS // count)
     for start in range(0, RESAMPLES, step):
         yield random.randint(count, size=(min(step, RESAMPLES - start), count), dtype=np.int64)
 

@@ -15,6 +15,7 @@ import pytest
 
 import harness
 from harness import InputError, RunError
+from support.command import cli
 from support.fakes import Scripted
 from support.files import CAPITALS, jsonl, task, write
 
@@ -163,3 +164,38 @@ def test_a_token_in_a_url_stays_out_of_the_result(server):
     (result,) = harness.run(task(dataset=dataset | {"url": dataset["url"] + "?token=hunter2"}), Scripted())
     assert "rows.csv" in result.path.read_text()
     assert "hunter2" not in result.path.read_text()
+
+
+def test_fetch_leaves_nothing_for_a_run_to_download(server):
+    dataset, asked = server
+    shots = {"count": 1, "dataset": dataset | {"path": "set/shots.csv"}}
+    suite = write("suite.yaml", f"name: s\ntasks: [{task(dataset=dataset, fewshot=shots)}]\n")
+    assert cli("fetch", suite).stdout.splitlines() == [str(Path("data/set/rows.csv").absolute())]
+    assert harness.validate(suite) == [("task", 3)]
+    assert asked == ["/rows.csv"]
+
+
+def test_fetch_gets_the_rest_when_one_file_cannot_be_had(server):
+    dataset, _ = server
+    absent = task("absent.yaml", dataset={"url": dataset["url"] + "x", "sha256": "0" * 64})
+    outcome = cli("fetch", absent, task(dataset=dataset))
+    assert outcome.exit_code == 1
+    assert "absent: cannot download" in outcome.stderr
+    assert Path("data/set/rows.csv").is_file()
+
+
+def test_a_fetched_hub_set_needs_the_hub_no_more(monkeypatch):
+    import datasets
+
+    dataset = {"hub": "maker/set", "split": "test", "revision": "abc"}
+    monkeypatch.setattr(datasets, "load_dataset", lambda *_, **__: datasets.Dataset.from_list(CAPITALS))
+    harness.fetch(task(dataset=dataset))
+    monkeypatch.setattr(datasets, "load_dataset", None)
+    assert fingerprint(dataset) == fingerprint("task.jsonl")
+
+
+def test_where_keeps_the_rows_for_which_it_is_true():
+    file = task(dataset={"path": "task.jsonl", "where": "{{ code != 'pe' }}"})
+    assert harness.validate(file) == [("task", 2)]
+    with pytest.raises(InputError, match=r"row 1 .* is not true or false"):
+        harness.validate(task(dataset={"path": "task.jsonl", "where": "code != 'pe'"}))

@@ -9,6 +9,7 @@ import harness
 from support import wikitext
 from support.fakes import Scripted
 from support.files import task
+from support.hub_sets import local_task
 from support.models import hub_model
 
 
@@ -72,7 +73,7 @@ def test_wikitext_is_cleaned_as_lm_eval_cleans_it(data):
     from lm_eval.tasks.wikitext.preprocess_wikitext import wikitext_detokenizer
 
     rows = wikitext.articles(data("wikitext2"))
-    (result,) = harness.run(wikitext.local_task(rows), Scripted(lambda request: -1.0))
+    (result,) = harness.run(local_task("wikitext2", rows), Scripted(lambda request: -1.0))
     assert len(rows) == 62
     assert [sample["text"] for sample in result.samples()] == list(map(wikitext_detokenizer, rows))
 
@@ -81,7 +82,7 @@ def test_wikitext_on_distilgpt2(data):
     from lm_eval.tasks.wikitext import preprocess_wikitext as peer
 
     rows, model = wikitext.articles(data("wikitext2"))[:2], hub_model("distilbert/distilgpt2")
-    (result,) = harness.run(wikitext.local_task(rows), model)
+    (result,) = harness.run(local_task("wikitext2", rows), model)
     config = {"output_type": "loglikelihood_rolling", "doc_to_text": "", "doc_to_target": peer.wikitext_detokenizer}
     metrics = [{"metric": name} for name in ("word_perplexity", "byte_perplexity", "bits_per_byte")]
     scores, _ = lm_eval_samples(model, rows, **config, process_results=peer.process_results, metric_list=metrics)

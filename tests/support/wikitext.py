@@ -1,12 +1,7 @@
-"""The bundled WikiText task on the local copy of its data, since the hub's cannot be had everywhere."""
+"""WikiText-2's articles from the local copy, since the hub's cannot be had everywhere."""
 
 import hashlib
 import re
-from importlib.resources import files
-
-import yaml
-
-from support.files import jsonl, write
 
 ORIGINAL_SHA256 = "173c87a53759e0201f33e0ccf978e510c2042d7f2cb78229d9a50d79b9e7dd08"
 
@@ -18,8 +13,3 @@ def articles(folder):
     whole = "\n".join(next(filled) if line.strip() else line for line in pattern)
     assert hashlib.sha256(whole.encode()).hexdigest() == ORIGINAL_SHA256
     return [{"page": page} for page in re.split(r"\n(?= = [^=][^\n]* = \n)", whole) if page.strip()]
-
-
-def local_task(rows):
-    spec = yaml.safe_load((files("harness_tasks") / "wikitext2.yaml").read_text())
-    return write("wikitext2.yaml", yaml.safe_dump(spec | {"dataset": jsonl("articles.jsonl", rows)}))

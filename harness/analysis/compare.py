@@ -1,0 +1,131 @@
+"""`compare`: the paired difference between two runs."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from harness.analysis.ingredients import in_words, metric_differences, task_differences
+from harness.analysis.paired import Difference, differences
+from harness.analysis.stored import Line, StoredMetric, StoredMetrics, opened
+from harness.api.errors import InputError, suggest
+from harness.api.metric import Metric
+from harness.result.schema import SAMPLES, Result
+from harness.runner.run import PathLike
+from harness.runner.summarize import Row, finite, values_of
+
+_log = logging.getLogger(__name__)
+Pairs = Sequence[tuple[Line, Line]]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    first: Result
+    second: Result
+    scores: Mapping[str, Difference]
+    left_out: Mapping[str, str]
+    """Why any other score of theirs is not compared."""
+    score: str
+    """The one by which ``samples`` are chosen."""
+    samples: Sequence[Mapping[str, Any]]
+    """Those that differ most: `id`, `first`, `second`, `difference`, and their texts where those are stored."""
+
+
+def compare(
+    first: Result | PathLike,
+    second: Result | PathLike,
+    *,
+    score: str | None = None,
+    top: int = 5,
+    shared_samples: bool = False,
+    custom_metrics: Iterable[type[Metric]] = (),
+) -> Comparison:
+    """Test ``score``, or every score that two runs of one task share, sample by sample.
+
+    With ``shared_samples`` the runs may differ in prompt or limit, and are compared on the data rows that both have.
+    """
+    if top < 0:
+        raise InputError(f"top must be 0 or more, not {top}.")
+    one, other = opened(first), opened(second)
+    pairs = _paired_lines(one, other, shared_samples)
+    names, left_out = _shared_scores(one, other, score)
+    metrics = StoredMetrics(custom_metrics)
+    stored = {name: metrics.of_score(one, name) for name in names}
+    found: dict[str, Difference] = {}
+    for label, metric in {each.label: each for each in stored.values()}.items():
+        own = [name for name in names if stored[name].label == label]
+        rows = _paired_rows(metric, metrics.of_score(other, own[0]), pairs)
+        tested = differences(metric.metric, [a for a, _ in rows.values()], [b for _, b in rows.values()])
+        found |= {name: tested[metric.scores[name].name] for name in own if metric.scores[name].name in tested}
+    left_out |= {name: "it has no value on the samples that both measured" for name in names if name not in found}
+    if not found:
+        raise InputError(f"{one.path} and {other.path} share no score that compares: {in_words(left_out)}.")
+    main = one.main_score if one.main_score in found else next(iter(found))
+    rows = _paired_rows(stored[main], metrics.of_score(other, main), pairs)
+    if len(rows) < len(pairs):
+        _log.warning(
+            "%s: %d of %d samples are missing in a run, and left out", main, len(pairs) - len(rows), len(pairs)
+        )
+    return Comparison(
+        one, other, found, left_out, main, _with_texts(_furthest(stored[main], main, rows)[:top], one, other)
+    )
+
+
+def _paired_lines(one: Result, other: Result, shared_samples: bool) -> Pairs:
+    if not (causes := task_differences(one, other)):
+        return list(zip(one.statistics(), other.statistics(), strict=True))
+    if not shared_samples:
+        raise InputError(
+            f"{one.path} and {other.path} do not compare, for they differ in {in_words(causes)}. "
+            "To test that very difference on the data rows that both have, add --shared-samples."
+        )
+    others = {(line["id"], line["data"]): line for line in other.statistics()}
+    pairs = [(line, others[key]) for line in one.statistics() if (key := (line["id"], line["data"])) in others]
+    if not pairs:
+        raise InputError(f"{one.path} and {other.path} share no sample: no id has the same data row in both.")
+    _log.warning("the runs differ in %s, and share %d samples", in_words(causes), len(pairs))
+    return pairs
+
+
+def _shared_scores(one: Result, other: Result, score: str | None) -> tuple[list[str], dict[str, str]]:
+    for result in (one, other):
+        if score and score not in result.scores:
+            raise InputError(f"{result.path}: has no score {score!r}. {suggest(score, result.scores)}")
+    names, left_out = [], {}
+    for name in [score] if score else {**one.scores, **other.scores}:
+        if name not in one.scores or name not in other.scores:
+            left_out[name] = "only one run has it; `harness rescore` adds it to the other"
+        elif causes := metric_differences(one.scores[name].signature, other.scores[name].signature):
+            left_out[name] = f"the runs differ in {in_words(causes)}"
+        else:
+            names.append(name)
+    return names, left_out
+
+
+def _paired_rows(one: StoredMetric, other: StoredMetric, pairs: Pairs) -> dict[str, tuple[Row, Row]]:
+    if list(one.scores.values()) != list(other.scores.values()):
+        raise InputError(
+            f"{one.label} has other options in each run, so its rows cannot be paired. "
+            "Give both the same with `harness rescore`."
+        )
+    rows = {a["id"]: (a["rows"][one.label], b["rows"][other.label]) for a, b in pairs}
+    return {key: pair for key, pair in rows.items() if None not in pair}
+
+
+def _furthest(stored: StoredMetric, name: str, rows: Mapping[str, tuple[Row, Row]]) -> list[dict[str, Any]]:
+    found = []
+    for sample_id, pair in rows.items():
+        first, second = (finite(values_of(stored.metric, [row]).get(stored.scores[name].name)) for row in pair)
+        if first is not None and second is not None and first != second:
+            found.append({"id": sample_id, "first": first, "second": second, "difference": first - second})
+    return sorted(found, key=lambda sample: -abs(sample["difference"]))
+
+
+def _with_texts(samples: list[dict[str, Any]], one: Result, other: Result) -> list[dict[str, Any]]:
+    by_id = {sample["id"]: sample for sample in samples}
+    for side, result in {"second": other, "first": one}.items():
+        for record in result.samples() if by_id and result.path.with_name(SAMPLES).exists() else ():
+            if sample := by_id.get(record["id"]):
+                sample |= {"prompt": record["prompt"], "references": record["references"]}
+                sample[f"{side}_outputs"] = record["outputs"]
+    return samples

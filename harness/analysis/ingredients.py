@@ -1,0 +1,97 @@
+"""What differs between the makings of two results, in words. Each function maps an ingredient to a phrase."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from harness.result.schema import Result
+
+_PROMPT_KEYS = {"instruction", "prompt", "delimiter", "fewshot", "choices", "continuation", "text"}
+_NOT_ASKED = {"name", "version", "description", "licence", "citation", "score", "dataset"}
+
+
+def _changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, str]:
+    """Of the keys whose values differ."""
+    pairs = {key: (old.get(key), new.get(key)) for key in {**old, **new}}
+    return {key: f"{_brief(a)} against {_brief(b)}" for key, (a, b) in pairs.items() if a != b}
+
+
+def _listed(changes: Mapping[str, str]) -> str:
+    return "; ".join(f"{key} {change}" for key, change in changes.items())
+
+
+def _brief(value: object) -> str:
+    text = "none" if value is None else str(value)
+    return text[:12] if len(text) in (40, 64) and text.isalnum() else text
+
+
+def _said(phrases: Mapping[str, str]) -> dict[str, str]:
+    return {ingredient: phrase for ingredient, phrase in phrases.items() if phrase}
+
+
+def in_words(differences: Mapping[str, str]) -> str:
+    return ", ".join(f"{ingredient} ({phrase})" for ingredient, phrase in differences.items())
+
+
+def spec_differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, str]:
+    keys = [key for key in _changes(old, new) if key not in _NOT_ASKED]
+    return _said(
+        {
+            "prompt": ", ".join(f"the task's `{key}`" for key in keys if key in _PROMPT_KEYS),
+            "settings": ", ".join(f"the task's `{key}`" for key in keys if key not in _PROMPT_KEYS),
+        }
+    )
+
+
+def task_differences(old: Result, new: Result) -> dict[str, str]:
+    """Why their fingerprints differ; nothing if they do not."""
+    if old.task.fingerprint == new.task.fingerprint:
+        return {}
+    facts = [
+        {"task version": each.task.version, "limit": each.task.limit, "prompt format": each.model.prompt_format}
+        for each in (old, new)
+    ]
+    found = _changes(*facts)
+    if old.task.name != new.task.name:
+        return {"task": f"{old.task.name} against {new.task.name}"}
+    files = [{file["name"]: file["sha256"] for file in each.dataset.files} for each in (old, new)]
+    if list(files[0].values()) != list(files[1].values()):
+        found["data"] = f"the SHA-256 of {_listed(_changes(*files))}"
+    elif old.dataset.rows != new.dataset.rows:
+        found["data"] = f"{old.dataset.rows} rows against {new.dataset.rows}"
+    found |= spec_differences(old.task.spec or {}, new.task.spec or {})
+    return found or {"samples": "what was asked, or how outputs were cut at stop strings"}
+
+
+def metric_differences(old: str, new: str) -> dict[str, str]:
+    """Between two signatures, apart from their tasks."""
+    fields = [
+        {key: value for key, _, value in (part.partition(":") for part in each.split("|"))} for each in (old, new)
+    ]
+    changes = _changes(*fields)
+    changes.pop("task", None)
+    return _said({"metric version": changes.pop("metric", ""), "metric settings": _listed(changes)})
+
+
+def score_differences(old: Result, new: Result, score: str) -> dict[str, str]:
+    """Why two values of a score do not compare."""
+    return task_differences(old, new) | metric_differences(old.scores[score].signature, new.scores[score].signature)
+
+
+def model_differences(old: Result, new: Result) -> dict[str, str]:
+    details = _changes(old.model.details, new.model.details)
+    revision = _changes({"": old.model.revision}, {"": new.model.revision}).get("", "")
+    options = _changes(old.model.variant, new.model.variant)
+    options.pop("dtype", None)
+    phrases = {
+        "outputs file" if old.model.adapter == "file" else "model revision": revision,
+        "dtype": details.get("dtype", ""),
+        "device": details.get("device", ""),
+        "model options": _listed(options),
+    }
+    if revision and old.model.adapter != "file":
+        phrases["model revision"] += ", so the weights, tokenizer or configuration changed"
+    return _said(phrases)
+
+
+def software_differences(old: Result, new: Result) -> dict[str, str]:
+    return _said({"plugin or library version": _listed(_changes(old.versions, new.versions))})

@@ -1,0 +1,81 @@
+"""How a board's columns make one number."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harness.analysis.leaderboard.contest import Contest
+from harness.analysis.leaderboard.parts import Span
+from harness.result.schema import Estimate
+from harness.stats.intervals import weighted_mean
+
+
+@dataclass(frozen=True)
+class Term:
+    """A column's score enters the average as ``(score - zero) / unit``."""
+
+    contest: Contest
+    share: float
+    zero: float = 0.0
+    unit: float = 1.0
+
+    def estimate(self, system: str) -> Estimate:
+        return self.contest.runs[system].result.scores[self.contest.score]
+
+    def __str__(self) -> str:
+        text = f"{self.contest.task} {self.contest.score}"
+        if self.unit < 0:
+            text = f"({self.zero:g} - {text})"
+        elif self.zero:
+            text = f"({text} {'-' if self.zero > 0 else '+'} {abs(self.zero):g})"
+        return text if abs(self.unit) == 1 else f"{text} / {abs(self.unit):g}"
+
+
+@dataclass(frozen=True)
+class Average:
+    terms: Sequence[Term]
+    higher_is_better: bool
+    formula: str
+
+    def of(self, system: str) -> Span:
+        spans = []
+        for term in self.terms:
+            estimate = term.estimate(system)
+            ends = [end for end in (estimate.low, estimate.value, estimate.high) if end is not None]
+            spans.append(
+                sorted((end - term.zero) / term.unit for end in (ends if len(ends) == 3 else [estimate.value or 0] * 3))
+            )
+        value, low, high = weighted_mean([(b, a, c) for a, b, c in spans], [term.share for term in self.terms])
+        has_interval = all(None not in (each.low, each.high) for each in (term.estimate(system) for term in self.terms))
+        return Span(value, low, high) if has_interval else Span(value, None, None)
+
+
+def average_of(contests: Sequence[Contest], *, by_size: bool) -> Average | None:
+    """A plain mean if the scores share a scale. Otherwise bounded ones are put on 0 to 1, and the rest left out."""
+    weighted = {each: each.example for each in contests if each.example and each.weight}
+    scales = {(example.higher_is_better, example.bounds or each.score) for each, example in weighted.items()}
+    is_plain = len(scales) == 1
+    kept = {each: example for each, example in weighted.items() if is_plain or example.bounds}
+    if not kept:
+        return None
+    weights = {each: each.weight * (max(1, example.n) if by_size else 1) for each, example in kept.items()}
+    terms = [
+        Term(each, weights[each] / sum(weights.values()), *(() if is_plain else _onto_unit(example)))
+        for each, example in kept.items()
+    ]
+    formula = _formula(terms)
+    if unbounded := [f"{each.task} {each.score}" for each in weighted if each not in kept]:
+        formula += f". Left out for having no bounds: {', '.join(unbounded)}"
+    return Average(terms, scales.pop()[0] if is_plain else True, formula)
+
+
+def _onto_unit(example: Estimate) -> tuple[float, float]:
+    bottom, top = example.bounds or (0, 1)
+    return (bottom, top - bottom) if example.higher_is_better else (top, bottom - top)
+
+
+def _formula(terms: Sequence[Term]) -> str:
+    if len(terms) == 1:
+        return str(terms[0])
+    if len({term.share for term in terms}) == 1:
+        return f"({' + '.join(map(str, terms))}) / {len(terms)}"
+    return " + ".join(f"{term.share:.4g} × {term}" for term in terms)

@@ -1,0 +1,94 @@
+"""Contests to a ranked table."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from harness.analysis.leaderboard.average import Average, Term
+from harness.analysis.leaderboard.contest import Contest
+from harness.analysis.leaderboard.parts import Board, Column, Row
+from harness.analysis.leaderboard.runs import Run
+from harness.stats import paired
+from harness.stats.intervals import Array
+
+Influences = Mapping[Run, Mapping[str, Array]]
+
+
+def make_board(
+    title: str, contests: Sequence[Contest], required: Sequence[Contest], average: Average | None, effects: Influences
+) -> Board:
+    """Only a system that counts in every ``required`` contest is ranked."""
+    systems = sorted({system for each in contests for system in each.runs})
+    reasons = {system: _why_unranked(system, required) for system in systems}
+    spans = {system: average.of(system) for system in systems if average and not reasons[system]}
+    sign = -1 if average is None or average.higher_is_better else 1
+    ranked = sorted(spans, key=lambda system: sign * (spans[system].value or 0))
+    p_values = np.ones((len(ranked), len(ranked)))
+    if average and len(ranked) > 1:
+        p_values = _p_values(average, ranked, np.array([spans[system].value for system in ranked]), effects)
+    beats = np.triu(p_values < paired.LEVEL)
+    ranks = {
+        system: (1 + int(beats[:, index].sum()), len(ranked) - int(beats[index].sum()))
+        for index, system in enumerate(ranked)
+    }
+    coverage = {system: sum(each.counts(system) for each in contests) for system in systems}
+    others = sorted((system for system in systems if system not in spans), key=lambda system: -coverage[system])
+    rows = [
+        Row(
+            system,
+            ranks.get(system),
+            spans.get(system),
+            coverage[system],
+            reasons[system],
+            [each.cell(system) for each in contests],
+        )
+        for system in ranked + others
+    ]
+    shares = {term.contest: term.share for term in (average.terms if average else ())}
+    columns = [_column(each, shares.get(each, 0.0)) for each in contests]
+    return Board(title, columns, average.formula if average else "none", sign < 0, rows, p_values.tolist())
+
+
+def _column(contest: Contest, share: float) -> Column:
+    example = contest.example
+    direction, bounds = (example.higher_is_better, example.bounds) if example else (True, None)
+    signature = example.signature if example and contest.standard else None
+    return Column(contest.task, contest.score, direction, bounds, share, signature)
+
+
+def _why_unranked(system: str, required: Sequence[Contest]) -> str | None:
+    absent = list(dict.fromkeys(each.task for each in required if system not in each.runs))
+    reasons = [f"it has no result for {', '.join(absent)}"] if absent else []
+    failing = [each for each in required if system in each.runs and not each.counts(system)]
+    reasons += [f"{each.task}: {each.why_not_shown(each.runs[system])}" for each in failing]
+    return "; ".join(dict.fromkeys(reasons)) or None
+
+
+def _p_values(average: Average, systems: Sequence[str], averages: Array, effects: Influences) -> Array:
+    """Different tasks are independent, so their variances add. Two scores of one task move together."""
+    by_task: dict[str, list[Term]] = {}
+    for term in average.terms:
+        by_task.setdefault(term.contest.task, []).append(term)
+    variances = np.zeros((len(systems), len(systems)))
+    for terms in by_task.values():
+        deviations = [np.sqrt(_variances(term, systems, effects)) for term in terms]
+        # Adding deviations is right for scores that agree fully, and cautious for any others.
+        variances += np.sum(deviations, axis=0) ** 2
+    step = min(_step(term, systems) for term in average.terms)
+    return paired.holm(paired.normal_p_values(averages, variances, step))
+
+
+def _variances(term: Term, systems: Sequence[str], effects: Influences) -> Array:
+    contest = term.contest
+    values = np.array([term.estimate(system).value for system in systems])
+    influences = np.array([effects[contest.runs[system]][contest.score] for system in systems])
+    count = term.estimate(systems[0]).n
+    return paired.swap_variances(values, influences, count) * (term.share / term.unit) ** 2
+
+
+def _step(term: Term, systems: Sequence[str]) -> float:
+    """What one sample adds to the average, if the score is a proportion."""
+    estimates = [term.estimate(system) for system in systems]
+    bottom, top = estimates[0].bounds or (0, 1)
+    is_proportion = all(each.interval == "wilson" for each in estimates)
+    return term.share * (top - bottom) / abs(term.unit) / estimates[0].n if is_proportion else 0.0

@@ -1,0 +1,150 @@
+"""`leaderboard`: folders of results to boards."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from harness.analysis.leaderboard.average import average_of
+from harness.analysis.leaderboard.board import Influences, make_board
+from harness.analysis.leaderboard.contest import Contest, Wish, usual_score
+from harness.analysis.leaderboard.parts import Board, Leaderboard, LeftOut
+from harness.analysis.leaderboard.runs import Run, influences, named_runs
+from harness.analysis.stored import StoredMetrics, stored_files
+from harness.analysis.verify import fault
+from harness.api.errors import InputError, suggest
+from harness.api.metric import Metric
+from harness.result.read import load_result
+from harness.result.schema import RESULT
+from harness.runner.run import PathLike
+from harness.spec.find import SuiteFile, find
+
+_log = logging.getLogger(__name__)
+
+
+def leaderboard(
+    folders: PathLike | Iterable[PathLike],
+    *,
+    suite: PathLike | None = None,
+    tasks: str | Iterable[str] = (),
+    custom_metrics: Iterable[type[Metric]] = (),
+) -> Leaderboard:
+    """Rank the systems whose results lie in or below some folders.
+
+    The columns are those of ``suite``, or the ``tasks`` (each ``NAME[:SCORE]``), or else every task that is found.
+    """
+    named = [tasks] if isinstance(tasks, str) else list(tasks)
+    if suite and named:
+        raise InputError("give a suite or tasks, not both.")
+    suite_file = _suite(suite) if suite else None
+    gathered = _Gathered(stored_files(folders, [RESULT]))
+    wishes = _wishes(gathered, suite_file, named)
+    effects = gathered.check(wishes, StoredMetrics(custom_metrics))
+    contests = [Contest(wish, gathered.of(wish.task)) for wish in wishes]
+    if suite_file:
+        boards = _boards(contests, effects, suite_file.spec.average, title=suite_file.spec.name, is_asked=True)
+    else:
+        groups = [contests] if named else _connected(contests)
+        boards = [board for group in groups for board in _boards(group, effects, "macro", is_asked=bool(named))]
+    return Leaderboard(boards, gathered.left_out + _not_shown(gathered.runs, contests))
+
+
+class _Gathered:
+    """The runs that can be read. One that cannot is reported, and stops nothing."""
+
+    def __init__(self, files: Sequence[Path]) -> None:
+        self.left_out: list[LeftOut] = []
+        results = []
+        for file in files:
+            try:
+                results.append(load_result(file))
+            except Exception as error:
+                self._skip(file, error)
+        self.runs = named_runs(results)
+        self._require_some()
+
+    def of(self, task: str) -> list[Run]:
+        return [run for run in self.runs if run.task == task]
+
+    def check(self, wishes: Sequence[Wish], metrics: StoredMetrics) -> Influences:
+        found, sound = {}, []
+        for run in self.runs:
+            try:
+                if scores := [wish.score for wish in wishes if wish.task == run.task]:
+                    found[run] = influences(run, scores, metrics)
+                sound.append(run)
+            except Exception as error:
+                self._skip(run.result.path, error)
+        self.runs = sound
+        self._require_some()
+        return found
+
+    def _skip(self, file: Path, error: Exception) -> None:
+        self.left_out.append(LeftOut(str(file), fault(error, file)))
+        _log.warning("%s is skipped: %s", file, self.left_out[-1].reason)
+
+    def _require_some(self) -> None:
+        if not self.runs:
+            raise InputError("none of the results can be read. `harness verify` says more about each.")
+
+
+def _suite(name: PathLike) -> SuiteFile:
+    found = find(name)
+    if not isinstance(found, SuiteFile):
+        raise InputError(f"{name} is a task, not a suite. Name it with --task.")
+    return found
+
+
+def _wishes(gathered: _Gathered, suite: SuiteFile | None, named: Sequence[str]) -> list[Wish]:
+    known = sorted({run.task for run in gathered.runs})
+    if suite:
+        members = [(file.spec, member) for file, member in zip(suite.tasks, suite.spec.tasks, strict=True)]
+        if not any(task.name in known for task, _ in members):
+            raise InputError(f"no result is of a task in {suite.spec.name}. They are of {', '.join(known)}.")
+        return [
+            Wish(task.name, member.score or task.score or usual_score(gathered.of(task.name)), member.weight)
+            for task, member in members
+        ]
+    wishes = []
+    for given in named or known:
+        task, _, score = (given, "", "") if given in known else given.partition(":")
+        if task not in known:
+            raise InputError(f"no result is of the task {task!r}. {suggest(task, known)}")
+        scores = {name for run in gathered.of(task) for name in run.result.scores}
+        if score and score not in scores:
+            raise InputError(f"no result of {task} has the score {score!r}. {suggest(score, scores)}")
+        wishes.append(Wish(task, score or usual_score(gathered.of(task))))
+    return list(dict.fromkeys(wishes))
+
+
+def _connected(contests: Sequence[Contest]) -> list[list[Contest]]:
+    """Tasks that no system links have nothing to say about each other, and get boards of their own."""
+    groups: list[list[Contest]] = []
+    for contest in (each for each in contests if each.runs):
+        linked = [group for group in groups if any(each.runs.keys() & contest.runs.keys() for each in group)]
+        merged = [each for each in contests if each is contest or any(each in group for group in linked)]
+        groups = [group for group in groups if group not in linked] + [merged]
+    return sorted(groups, key=lambda group: group[0].task)
+
+
+def _boards(
+    contests: Sequence[Contest], effects: Influences, averaging: str, *, title: str | None = None, is_asked: bool
+) -> list[Board]:
+    # A task that nobody has completed, such as someone's trial with --limit, unranks no one unless it was asked for.
+    required = contests if is_asked else [each for each in contests if each.standard] or contests
+    average = None if averaging == "none" else average_of(required, by_size=averaging == "micro")
+    if average is None and len(contests) > 1:
+        alone = [Contest(Wish(each.task, each.score), list(each.runs.values())) for each in contests if each.runs]
+        return [board for each in alone for board in _boards([each], effects, "macro", is_asked=True)]
+    tasks = list(dict.fromkeys(each.task for each in contests))
+    title = title or (", ".join(tasks) if len(tasks) <= 5 else f"{len(tasks)} tasks")
+    return [make_board(title, contests, required, average, effects)]
+
+
+def _not_shown(runs: Sequence[Run], contests: Sequence[Contest]) -> list[LeftOut]:
+    shown = {run for each in contests for run in each.runs.values()}
+    by_task = {each.task: each for each in contests}
+    return [
+        LeftOut(str(run.result.path), by_task[run.task].why_not_shown(run))
+        for run in runs
+        if run not in shown and run.task in by_task
+    ]

@@ -1,0 +1,69 @@
+"""One score of one task: which signature sets the standard, and which run stands for each system."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harness.analysis.ingredients import in_words, score_differences
+from harness.analysis.leaderboard.parts import Cell
+from harness.analysis.leaderboard.runs import Run
+from harness.registry import registry
+from harness.result.schema import Estimate
+
+
+def usual_score(runs: Sequence[Run]) -> str:
+    """The main score of most systems' runs."""
+    votes = dict.fromkeys((run.system, run.result.main_score) for run in sorted(runs, key=lambda run: run.age))
+    return next((score for score, _ in Counter(score for _, score in votes).most_common() if score), "score")
+
+
+@dataclass(frozen=True)
+class Wish:
+    """A column that is asked for."""
+
+    task: str
+    score: str
+    weight: float = 1.0
+
+
+class Contest:
+    def __init__(self, wish: Wish, runs: Sequence[Run]) -> None:
+        self.task, self.score, self.weight = wish.task, wish.score, wish.weight
+        self.standard = self._standard([run for run in runs if not run.incompleteness(self.score)])
+        """A run whose signature the others must have."""
+        # The last of a system's runs stays: one that counts if there is any, and of those the newest.
+        self.runs = {run.system: run for run in sorted(runs, key=lambda run: (not self._objection(run), run.age))}
+        examples = [run.result.scores.get(self.score) for run in ([self.standard] if self.standard else runs)]
+        self.example: Estimate | None = next(filter(None, examples), None)
+        """Gives the direction, the bounds and the size."""
+
+    def counts(self, system: str) -> bool:
+        return system in self.runs and not self._objection(self.runs[system])
+
+    def cell(self, system: str) -> Cell | None:
+        run = self.runs.get(system)
+        return run.cell(self.score, self._objection(run)) if run else None
+
+    def why_not_shown(self, run: Run) -> str:
+        return self._objection(run) or f"{run.system} has a newer run of {self.task}"
+
+    def _standard(self, complete: Sequence[Run]) -> Run | None:
+        """That of most systems. A tie goes to the later task version, then to a bundled task, then to the newer run."""
+        by_signature = defaultdict(list)
+        for run in complete:
+            by_signature[run.result.scores[self.score].signature].append(run)
+
+        def support(runs: Sequence[Run]) -> tuple[object, ...]:
+            is_bundled = any(run.result.task.source in registry().names("tasks") for run in runs)
+            systems = {run.system for run in runs}
+            return len(systems), runs[0].result.task.version, is_bundled, max(run.age for run in runs)
+
+        return max(by_signature.values(), key=support)[0] if by_signature else None
+
+    def _objection(self, run: Run) -> str | None:
+        if (reason := run.incompleteness(self.score)) or not self.standard:
+            return reason
+        result, standard = run.result, self.standard.result
+        if result.scores[self.score].signature == standard.scores[self.score].signature:
+            return None
+        return f"it differs from the column's standard in {in_words(score_differences(result, standard, self.score))}"

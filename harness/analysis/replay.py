@@ -1,0 +1,166 @@
+"""Running a stored result's task again, with its model and metrics, past the cache."""
+
+import copy
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.analysis.ingredients import in_words, spec_differences
+from harness.analysis.stored import chosen_again
+from harness.api.errors import HarnessError, InputError, RunError
+from harness.api.metric import Metric
+from harness.api.model import Model
+from harness.api.options import ModelRef
+from harness.data.fetch import find_pinned
+from harness.digest import file_sha256
+from harness.folders import data_folder
+from harness.registry import registry
+from harness.result.schema import Result
+from harness.runner.client import Client
+from harness.runner.job import Job
+from harness.runner.metrics import Chosen
+from harness.runner.run import PathLike
+from harness.runner.score import score_chosen
+from harness.runner.session import Session
+from harness.spec.find import find
+from harness.spec.selector import Origin
+from harness.spec.task import TaskFile
+from harness.spec.yaml_file import Document
+
+
+@dataclass(frozen=True)
+class Replacements:
+    """What the user gives in place of, or beyond, what the result holds."""
+
+    task: PathLike | None
+    model: ModelRef | Model | None
+    custom_metrics: Sequence[type[Metric]]
+    allow: Collection[str]
+
+
+class Replay:
+    def __init__(self, result: Result, given: Replacements) -> None:
+        self._result = result
+        self._given = given
+        self._home = _home(result)
+
+    def run(self, out: Path) -> Result:
+        result, given = self._result, self._given
+        metrics = [
+            chosen_again(each, result, given.custom_metrics, self._home) for each in result.metrics if each.scores
+        ]
+        if result.task.spec is None:
+            return self._score(metrics, out)
+        with Session(cache=False, allow=given.allow) as session:
+            model = self._model(session)
+            job = Job(session, self._task_file(), model, metrics)
+            again, failure = job.run(job.load(result.task.limit), model, out)
+        if failure or not again:
+            raise failure or RunError("nothing was measured.")
+        return again
+
+    def task_file_note(self) -> str | None:
+        """The stored task is what runs, which would surprise someone who has just edited its file."""
+        source = self._source()
+        if self._given.task or not source or self._result.task.spec is None:
+            return None
+        try:
+            today = find(source)
+        except HarnessError:
+            return None
+        if not isinstance(today, TaskFile):
+            return None
+        today = today.for_chat if today.for_chat and self._result.model.prompt_format.startswith("chat") else today
+        if not (changes := spec_differences(self._result.task.spec, today.resolved())):
+            return None
+        return f"the stored task was run. {source} has since changed in {in_words(changes)}; --task runs that one."
+
+    def _source(self) -> str | None:
+        """The bundled name or the path of the task's file, if it is here."""
+        source = self._result.task.source
+        if not source or source in registry().names("tasks"):
+            return source
+        return str(self._home / source) if (self._home / source).is_file() else None
+
+    def _task_file(self) -> TaskFile:
+        if self._given.task:
+            found = find(self._given.task)
+            if not isinstance(found, TaskFile):
+                raise InputError(f"{self._given.task} is a suite. Name one task.")
+            return found
+        source = self._result.task.source or ""
+        is_bundled = source in registry().names("tasks")
+        folder = (registry().find("tasks", source).path() if is_bundled else self._home / source).parent
+        spec = copy.deepcopy(self._result.task.spec or {})
+        for file in _data_files(spec):
+            if _has_changed(file, folder):
+                # Running on it shows which rows changed, where a refusal could name only the file.
+                file["sha256"] = file["url"] = None
+        return TaskFile(Document(self._result.path, spec, {(): 1}), source or None, folder)
+
+    def _model(self, session: Session) -> Client:
+        if self._given.model is not None:
+            return session.client(self._given.model, Origin.user("model"))
+        record = self._result.model
+        if record.adapter not in registry().names("models"):
+            raise InputError(
+                f"{self._result.path}: its model's adapter, {record.adapter}, is not installed. "
+                "Install it, or name the model with --model."
+            )
+        if record.adapter == "file":
+            record = record.model_copy(update={"name": str(self._file(record.name, record.revision))})
+        return session.stored_client(record, self._result.path, self._home)
+
+    def _file(self, name: str, sha256: str | None) -> Path:
+        path = self._home / Path(name).expanduser()
+        if found := path if path.is_file() else find_pinned(Path(name), sha256 or ""):
+            return found
+        raise InputError(
+            f"{self._result.path}: it was made from {name}, which is neither here nor in the data folder "
+            f"{data_folder()}. Run this where that path leads to the file."
+        )
+
+    def _score(self, metrics: Sequence[Chosen], out: Path) -> Result:
+        result = self._result
+        if self._given.task or self._given.model:
+            raise InputError(f"{result.path}: `score` made it, so there is no task or model to replace.")
+        if result.model.name == "outputs" or any("path" not in file for file in result.dataset.files):
+            raise InputError(f"{result.path}: its texts were given in memory. `harness rescore` measures them again.")
+        references, sources = (
+            [self._file(file["path"], file["sha256"]) for file in result.dataset.files if file["role"] == role]
+            for role in ("references", "source")
+        )
+        outputs = self._file(result.model.name, result.model.revision)
+        with Session(cache=False, allow=self._given.allow) as session:
+            columns = result.model.options.get("columns", {})
+            return score_chosen(session, metrics, [outputs], references, next(iter(sources), None), columns, out)[0]
+
+
+def _home(result: Result) -> Path:
+    """Where the run's relative paths start: here, or else the folder above the result in which they lead somewhere."""
+    names = [name for name in (result.task.source, result.model.name) if name and not Path(name).is_absolute()]
+    places = [Path(), *result.path.absolute().parents]
+
+    def holds(place: Path, name: str) -> bool:
+        # The result's own folders are named after its model and task.
+        return (place / name).exists() and not result.path.absolute().is_relative_to((place / name).absolute())
+
+    return next((place for place in places if any(holds(place, name) for name in names)), Path())
+
+
+def _data_files(spec: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    for dataset in (spec.get("dataset"), spec.get("fewshot", {}).get("dataset")):
+        if dataset:
+            yield from (dataset, *dataset.get("files", {}).values())
+
+
+def _has_changed(file: dict[str, Any], folder: Path) -> bool:
+    """Whether a pinned file is here, but with other contents."""
+    if not (file.get("sha256") and file.get("path")):
+        return False
+    places = [data_folder()] if file.get("url") else [folder, data_folder()]
+    path = next((place / file["path"] for place in places if (place / file["path"]).is_file()), None)
+    if path is None or file_sha256(path) == file["sha256"]:
+        return False
+    return not (file.get("url") and find_pinned(Path(file["path"]), file["sha256"]))

@@ -1,0 +1,123 @@
+"""`reproduce`: a stored result beside a new run of it."""
+
+import math
+import tempfile
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.analysis import ingredients
+from harness.analysis.replay import Replacements, Replay
+from harness.analysis.stored import Line, StoredMetrics, opened
+from harness.analysis.verify import fault, problems_of
+from harness.api.errors import InputError
+from harness.api.metric import Metric
+from harness.api.model import Model
+from harness.api.options import ModelRef
+from harness.result.schema import STATISTICS, Result
+from harness.result.write import check_writable
+from harness.runner.run import PathLike
+from harness.runner.summarize import Row
+
+TOLERANCE = 1e-4
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    reproduced: bool
+    """The same samples were put to the same model, and every score is within the tolerance."""
+    tolerance: float
+    scores: Mapping[str, tuple[float | None, float | None]]
+    """Each one's stored and new value."""
+    ingredients: Mapping[str, str]
+    """Those that differ, such as `data`, `prompt`, `model revision` or `dtype`, and how."""
+    samples: Mapping[str, Sequence[str]]
+    """The ids of those that differ, under `data`, `prompt`, `score`, `absent` or `new`."""
+    notes: Sequence[str]
+    path: Path | None
+    """The new result, if it was kept."""
+
+
+def reproduce(
+    result: Result | PathLike,
+    *,
+    task: PathLike | None = None,
+    model: ModelRef | Model | None = None,
+    tolerance: float = TOLERANCE,
+    out: PathLike | None = None,
+    allow: Collection[str] = (),
+    custom_metrics: Iterable[type[Metric]] = (),
+) -> Reproduction:
+    """Run a result's stored task, model and metrics again, past the cache, and say what differs.
+
+    ``task`` and ``model`` replace the stored ones. A score may move by ``tolerance``, times its size if that is
+    over 1. The new result is kept only if ``out`` is given.
+    """
+    if not 0 <= tolerance < math.inf:
+        raise InputError(f"the tolerance must be a number from 0 up, not {tolerance}.")
+    old, custom = opened(result), list(custom_metrics)
+    replay = Replay(old, Replacements(task, model, custom, allow))
+    old_lines, notes = _stored_lines(old, StoredMetrics(custom))
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(out or scratch).expanduser()
+        check_writable(folder)
+        new = replay.run(folder)
+        samples = _differing_samples(old_lines, list(new.statistics()), tolerance) if old_lines else {}
+    scores = {
+        name: (each.value, new.scores[name].value if name in new.scores else None) for name, each in old.scores.items()
+    }
+    is_same_run = old.task.fingerprint == new.task.fingerprint and old.model.revision == new.model.revision
+    reproduced = is_same_run and all(_is_near(*pair, tolerance) for pair in scores.values())
+    notes += filter(None, [replay.task_file_note()])
+    return Reproduction(
+        reproduced, tolerance, scores, _ingredients(old, new, samples), samples, notes, new.path if out else None
+    )
+
+
+def _stored_lines(result: Result, metrics: StoredMetrics) -> tuple[list[Line], list[str]]:
+    """The statistics if they can be trusted, and what is amiss with the stored files."""
+    if not result.path.with_name(STATISTICS).exists():
+        return [], [f"samples cannot be named without the run's {STATISTICS}."]
+    try:
+        notes = [f"the stored result fails `verify`: {problem}." for problem in problems_of(result, metrics)]
+        return list(result.statistics()), notes
+    except Exception as error:
+        return [], [f"the stored result fails `verify`: {fault(error, result.path)}"]
+
+
+def _is_near(stored: float | None, new: float | None, tolerance: float) -> bool:
+    if stored is None or new is None:
+        return stored is new
+    return abs(stored - new) <= tolerance * max(1, abs(stored))
+
+
+def _are_near(stored: Row | None, new: Row | None, tolerance: float) -> bool:
+    if stored is None or new is None:
+        return stored is new
+    return len(stored) == len(new) and all(_is_near(*pair, tolerance) for pair in zip(stored, new, strict=True))
+
+
+def _differing_samples(old: Sequence[Line], new: Sequence[Line], tolerance: float) -> dict[str, list[str]]:
+    """Each sample stands under the earliest step at which it differs."""
+    unmatched = {line["id"]: line for line in new}
+    found: dict[str, list[str]] = {"data": [], "prompt": [], "score": [], "absent": []}
+    for line in old:
+        if (again := unmatched.pop(line["id"], None)) is None:
+            found["absent"].append(line["id"])
+        elif step := next((key for key in ("data", "prompt") if line.get(key) != again.get(key)), None):
+            found[step].append(line["id"])
+        elif not all(_are_near(row, again["rows"].get(label), tolerance) for label, row in line["rows"].items()):
+            found["score"].append(line["id"])
+    return {step: ids for step, ids in (found | {"new": list(unmatched)}).items() if ids}
+
+
+def _ingredients(old: Result, new: Result, samples: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    found = ingredients.task_differences(old, new)
+    # The recorded specs can agree though what they render does not, as after an edit of the result file.
+    if "samples" in found and "data" in samples:
+        found = {"data": "rows have other contents"}
+    elif "samples" in found and ("prompt" in samples or not samples):
+        found = {"prompt": "the same data now gives other prompts, references or settings"}
+    for name in old.scores.keys() & new.scores.keys():
+        found |= ingredients.metric_differences(old.scores[name].signature, new.scores[name].signature)
+    return found | ingredients.model_differences(old, new) | ingredients.software_differences(old, new)

@@ -1,0 +1,123 @@
+"""A stored result's rows, with the metrics that turn them into scores."""
+
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.api.errors import HarnessError, InputError, explain
+from harness.api.metric import Metric, Score
+from harness.api.options import Options
+from harness.digest import digest
+from harness.result.read import load_result
+from harness.result.schema import RESULT, SUITE, MetricRecord, Result
+from harness.runner.metrics import Chosen, bind
+from harness.runner.run import PathLike
+from harness.runner.session import Lender, Session
+from harness.runner.summarize import Row, is_mean
+from harness.spec.selector import Origin, Selector
+
+Line = Mapping[str, Any]
+
+
+def opened(result: Result | PathLike) -> Result:
+    return result if isinstance(result, Result) else load_result(result)
+
+
+def stored_files(paths: PathLike | Iterable[PathLike], names: Sequence[str] = (RESULT, SUITE)) -> list[Path]:
+    """The files that are named, and those below the folders that are, each once."""
+    given = [Path(each).expanduser() for each in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    found: dict[Path, Path] = {}
+    for path in given:
+        below = [path] if path.is_file() else sorted(file for file in _walk(path) if file.name in names)
+        if not below:
+            raise InputError(f"there is no {RESULT} in or below {path}. Name a folder that runs were written to.")
+        for file in below:
+            found.setdefault(file.resolve(), file)
+    return list(found.values())
+
+
+def _walk(folder: Path) -> Iterable[Path]:
+    """Through links too, since that is how many people's folders are gathered."""
+    seen = set()
+    for parent, children, files in os.walk(folder, followlinks=True):
+        if (real := Path(parent).resolve()) in seen:
+            children.clear()
+            continue
+        seen.add(real)
+        yield from (Path(parent, name) for name in files)
+
+
+def is_same(stored: float | None, found: float | None) -> bool:
+    """Equal but for the order in which floats were added."""
+    if stored is None or found is None:
+        return stored is found
+    return math.isclose(stored, found, rel_tol=1e-9, abs_tol=1e-12)
+
+
+def chosen_again(record: MetricRecord, result: Result, custom: Sequence[type[Metric]], folder: Path) -> Chosen:
+    """The metric that a result names. The file may be a stranger's, and is trusted no more than a task's."""
+    origin = Origin(lambda *keys: ": ".join((str(result.path), f"metric {record.label}", *keys)), folder)
+    made = next((each for each in custom if each.__name__ == record.name), None)
+    return Chosen(Selector(record.name, record.options | {"as": record.label}, origin), made)
+
+
+@dataclass(frozen=True)
+class StoredMetric:
+    metric: Metric
+    label: str
+    scores: Mapping[str, Score]
+    """By their names in the result."""
+
+    def rows(self, lines: Sequence[Line]) -> list[Row | None]:
+        return [line["rows"][self.label] for line in lines]
+
+
+class _Mean(Metric):
+    """Stands in for a metric whose plugin is absent, and whose scores are plain means."""
+
+    declared: Sequence[Score] = ()
+
+    def scores(self) -> Sequence[Score]:
+        return self.declared
+
+
+class StoredMetrics:
+    """Makes each metric once for any number of results. No model is loaded: only `summarize` is called."""
+
+    def __init__(self, custom: Iterable[type[Metric]] = ()) -> None:
+        self._custom = list(custom)
+        self._session = Session(cache=False)
+        self._made: dict[str, StoredMetric] = {}
+
+    def of_score(self, result: Result, score: str) -> StoredMetric:
+        record = next((each for each in result.metrics if score in each.scores), None)
+        if record is None:
+            raise InputError(f"{result.path}: none of its metrics gives its score {score!r}.")
+        return self.of(result, record)
+
+    def of(self, result: Result, record: MetricRecord) -> StoredMetric:
+        try:
+            installed = self._installed(result, record)
+            # A metric of the user's own may share its name with an installed one.
+            fits = is_mean(installed.metric) and list(installed.scores) == record.scores
+            if not record.is_mean or (fits and installed.metric.version == record.version):
+                return installed
+        except Exception as error:
+            if not record.is_mean:
+                reason = explain(error) if isinstance(error, HarnessError) else f"{result.path}: {explain(error)}"
+                raise InputError(f"{reason} Its rows can be read only by that metric's plugin.") from error
+        mean = _Mean(record.name, Options(), Lender(self._session, Origin.user(record.name)))
+        estimates = {name: result.scores[name] for name in record.scores}
+        mean.declared = [Score(name, each.higher_is_better, each.bounds) for name, each in estimates.items()]
+        return StoredMetric(mean, record.label, {score.name: score for score in mean.declared})
+
+    def _installed(self, result: Result, record: MetricRecord) -> StoredMetric:
+        key = digest([record.name, record.label, record.options])
+        if key not in self._made:
+            [bound] = bind(self._session, [chosen_again(record, result, self._custom, Path())], None)
+            scores = {bound.shown(score.name): score for score in bound.metric.scores()}
+            self._made[key] = StoredMetric(bound.metric, record.label, scores)
+        return self._made[key]

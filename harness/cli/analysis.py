@@ -1,0 +1,112 @@
+"""The commands that check and compare stored results."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+import harness
+from harness.cli import options
+
+_FORMATS = {".txt": "table", ".md": "markdown", ".csv": "csv", ".json": "json", ".html": "html"}
+
+
+def _print_json(found: Any, **replaced: object) -> None:
+    import dataclasses
+
+    from harness.result.write import json_text
+
+    fields = dataclasses.asdict(dataclasses.replace(found, **replaced))
+    click.echo(json_text(fields))
+
+
+@click.command()
+@click.argument("first")
+@click.argument("second")
+@click.option("--score", metavar="SCORE", help="Only this one.  [default: all that both have]")
+@click.option("--top", type=click.IntRange(min=0), default=5, show_default=True, help="How many samples to list.")
+@click.option("--shared-samples", is_flag=True, help="Allow another prompt or limit; use the data rows that both have.")
+@options.as_json
+def compare(as_json: bool, **settings: Any) -> None:
+    """Test the difference between two results.
+
+    It is FIRST minus SECOND, paired sample by sample, with a 95% interval and a p-value.
+    """
+    from harness.report.checks import comparison_text
+
+    found = harness.compare(**settings)
+    if as_json:
+        _print_json(found, first=str(found.first.path), second=str(found.second.path))
+    else:
+        click.echo(comparison_text(found))
+
+
+@click.command()
+@click.argument("folders", nargs=-1, required=True, metavar="DIR...")
+@click.option("--suite", metavar="SUITE", help="Rank on its tasks, with its scores and weights.")
+@click.option("--task", "tasks", multiple=True, metavar="NAME[:SCORE]", help="Rank on this; may be repeated.")
+@click.option(
+    "--format",
+    type=click.Choice(list(_FORMATS.values()), case_sensitive=False),
+    help="[default: by the extension of --output, or table]",
+)
+@click.option("--output", type=Path, metavar="FILE", help="Write it here.")
+def leaderboard(format: str | None, output: Path | None, **settings: Any) -> None:
+    """Rank the systems in folders of results."""
+    from harness.report.files import write_report
+
+    format = format or _FORMATS.get(output.suffix.lower() if output else ".txt")
+    if not format:
+        raise click.UsageError(f"--output needs --format, or one of the extensions {', '.join(_FORMATS)}.")
+    text = harness.format_leaderboard(harness.leaderboard(**settings), format)
+    if output:
+        write_report(output, text)
+        click.echo(f"Saved {output}", err=True)
+    else:
+        click.echo(text, nl=False)
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, metavar="RESULT...")
+@options.as_json
+def verify(as_json: bool, paths: tuple[str, ...]) -> None:
+    """Recompute stored scores and hashes, with no model.
+
+    A folder stands for every result and suite below it.
+    """
+    from harness.report.checks import verification_text
+    from harness.result.write import json_text
+
+    found = harness.verify(paths)
+    for each in found:
+        record = {"path": str(each.path), "ok": each.ok, "problems": each.problems}
+        click.echo(json_text(record) if as_json else verification_text(each))
+    if failed := sum(not each.ok for each in found):
+        raise harness.RunError(f"{failed} of {len(found)} failed. Restore the files, or run again.")
+
+
+@click.command()
+@click.argument("result")
+@click.option("--task", metavar="TASK", help="Run this in place of the stored task.")
+@click.option("--model", metavar="ADAPTER:NAME[,key=value...]", help="Run this in place of the stored model.")
+@click.option("--tolerance", type=float, default=1e-4, show_default=True, help="Relative for scores over 1.")
+@click.option("--out", metavar="DIR", help="Keep the new result here.  [default: it is not kept]")
+@options.allow
+@options.as_json
+def reproduce(as_json: bool, **settings: Any) -> None:
+    """Run a stored result again, and name what differs.
+
+    It uses the task, model and metrics that result.json holds, and not the cache.
+    """
+    from harness.report.checks import reproduction_text
+
+    found = harness.reproduce(**settings)
+    if as_json:
+        _print_json(found, path=found.path and str(found.path))
+    else:
+        click.echo(reproduction_text(found))
+    sys.exit(0 if found.reproduced else 1)
+
+
+COMMANDS = (compare, leaderboard, verify, reproduce)

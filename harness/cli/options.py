@@ -1,0 +1,17 @@
+"""Arguments and options that several commands take."""
+
+import click
+
+_METRIC_HELP = "NAME[:key=value,...]; may be repeated."
+tasks = click.argument("tasks", nargs=-1, required=True, metavar="TASK...")
+model = click.option("--model", metavar="ADAPTER:NAME[,key=value...]", help="Overrides the task's model.")
+added_metrics = click.option(
+    "--metric", "metrics", multiple=True, metavar="M", help=f"Add to the task's metrics: {_METRIC_HELP}"
+)
+metrics = click.option("--metric", "metrics", multiple=True, required=True, metavar="M", help=_METRIC_HELP)
+out = click.option("--out", default="results", show_default=True, metavar="DIR", help="Where results go.")
+cache = click.option("--no-cache", "cache", flag_value=False, default=True, help="Neither read nor write the cache.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, one result a line.")
+allow = click.option(
+    "--allow", multiple=True, metavar="PERMISSION", help="Grant what no file can, such as uncontained-code."
+)

@@ -1,0 +1,39 @@
+"""What every format says of a board in the same words."""
+
+from harness.analysis.leaderboard.parts import Board, Column
+
+RANK_NOTE = (
+    "Intervals are 95%. A rank range holds every place that paired tests leave open, at the 5% level after Holm's "
+    "correction for all pairs. A value in parentheses does not count."
+)
+
+
+def rank_text(rank: tuple[int, int] | None) -> str:
+    return "-".join(map(str, dict.fromkeys(rank))) if rank else "-"
+
+
+def column_title(column: Column) -> str:
+    return f"{column.task} {column.score}" + ("" if column.higher_is_better else " (lower is better)")
+
+
+def has_average(board: Board) -> bool:
+    """With one column it would repeat that."""
+    return len(board.columns) > 1
+
+
+def formula_line(board: Board) -> str:
+    start = "Average = " if has_average(board) else "Ranked by "
+    return f"{start}{board.formula}. {'Higher' if board.higher_is_better else 'Lower'} is better."
+
+
+def notes(board: Board) -> list[str]:
+    """Why any system is not ranked, and why any other cell does not count."""
+    found = []
+    for row in board.rows:
+        found += [f"Not ranked, {row.system}: {row.reason}."] if row.reason else []
+        for column, cell in zip(board.columns, row.cells, strict=True):
+            if cell and cell.reason and cell.reason not in (row.reason or ""):
+                found.append(f"Not counted, {row.system} on {column.task}: {cell.reason}.")
+    if any(row.reason and row.coverage for row in board.rows):
+        found.append("To rank on fewer tasks, name them with --task or --suite.")
+    return found

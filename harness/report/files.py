@@ -1,0 +1,19 @@
+"""Writing what the user asked for to the file that they named."""
+
+from pathlib import Path
+
+from harness.api.errors import InputError
+from harness.folders import replace_file
+
+
+def write_report(path: Path, text: str) -> None:
+    """Replaces the file: a report can be made again, unlike what it is made from."""
+    if path.name in ("result.json", "suite.json") or path.suffix == ".jsonl":
+        raise InputError(f"{path} is named like a stored result's file. Choose another name.")
+    try:
+        if path.exists() and not path.is_file():
+            path.write_text(text, encoding="utf-8", errors="backslashreplace")  # Such as /dev/stdout.
+        else:
+            replace_file(path.resolve(), text)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}.") from None

@@ -1,0 +1,121 @@
+"""A leaderboard as text in each format."""
+
+import dataclasses
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from harness.analysis.leaderboard.parts import Board, Cell, Leaderboard, Row, Span
+from harness.api.errors import InputError, suggest
+from harness.report.board_words import RANK_NOTE, column_title, formula_line, has_average, notes, rank_text
+from harness.report.spreadsheet import csv_text
+from harness.report.terminal import harmless, interval, number, table
+from harness.result.schema import SCHEMA_VERSION
+from harness.result.write import json_text
+
+_MARKUP = re.compile(r"[\\`*\[\]|~$#!@:]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+
+
+def format_leaderboard(leaderboard: Leaderboard, format: str = "table") -> str:
+    """As a terminal `table`, `markdown`, `csv`, `json`, or an `html` page that needs no other file."""
+    if format not in _FORMATS:
+        raise InputError(f"there is no format {format!r}. {suggest(format, _FORMATS)}")
+    return _FORMATS[format](leaderboard)
+
+
+def _grid(board: Board, gap: str) -> tuple[list[str], list[list[str]]]:
+    def text(span: Span | None) -> str:
+        if span is None or span.value is None:
+            return "-"
+        shown = f"{number(span.value)}{gap}{interval(span.low, span.high)}"
+        return f"({number(span.value)})" if isinstance(span, Cell) and span.reason else shown
+
+    averaged = has_average(board)
+    header = ["Rank", "System", *["Average"] * averaged, "Coverage", *map(column_title, board.columns)]
+    rows = [
+        [
+            rank_text(row.rank),
+            _one_line(row.system),
+            *[text(row.average)] * averaged,
+            f"{row.coverage}/{len(board.columns)}",
+            *map(text, row.cells),
+        ]
+        for row in board.rows
+    ]
+    return header, rows
+
+
+def _one_line(text: str) -> str:
+    return harmless(text).replace("\n", "\\n")
+
+
+def _table(leaderboard: Leaderboard) -> str:
+    parts = []
+    for board in leaderboard.boards:
+        header, rows = _grid(board, "\n" if len(board.columns) > 2 else " ")
+        header = [_one_line(title).replace(" ", "\n", len(board.columns) > 2) for title in header]
+        parts += [_one_line(board.title), table(header, rows)]
+        parts.append("\n".join(map(_one_line, [formula_line(board), *notes(board)])))
+    parts.append(RANK_NOTE)
+    if leaderboard.left_out:
+        parts.append("\n".join(_one_line(f"Left out {each.path}: {each.reason}") for each in leaderboard.left_out))
+    return "\n\n".join(parts) + "\n"
+
+
+def _escaped(text: str) -> str:
+    """Markdown would read markup, HTML, links and mentions in a name."""
+    return _MARKUP.sub(r"\\\g<0>", _one_line(text)).translate(_ENTITIES)
+
+
+def _markdown(leaderboard: Leaderboard) -> str:
+    parts = []
+    for board in leaderboard.boards:
+        header, rows = _grid(board, " ")
+        lines = [list(map(_escaped, header)), ["---"] * len(header)]
+        lines += [[rank, _escaped(system), *numbers] for rank, system, *numbers in rows]
+        parts += [f"## {_escaped(board.title)}", "\n".join(f"| {' | '.join(line)} |" for line in lines)]
+        parts += [_escaped(formula_line(board)), "\n".join(f"- {_escaped(note)}" for note in notes(board))]
+    parts.append(RANK_NOTE)
+    if leaderboard.left_out:
+        reasons = (_escaped(f"Left out {each.path}: {each.reason}") for each in leaderboard.left_out)
+        parts.append("\n".join(f"- {reason}" for reason in reasons))
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _csv(leaderboard: Leaderboard) -> str:
+    """One table for all boards: a line for each system, with three columns for each score."""
+    names = dict.fromkeys(f"{each.task} {each.score}" for board in leaderboard.boards for each in board.columns)
+    spans = [f"{name}{end}" for name in ("average", *names) for end in ("", " low", " high")]
+    header = ["board", "system", "rank_best", "rank_worst", "coverage", "columns", *spans, "reason", "formula"]
+    records = [dict(_fields(board, row)) for board in leaderboard.boards for row in board.rows]
+    return csv_text([header, *([record.get(key) for key in header] for record in records)])
+
+
+def _fields(board: Board, row: Row) -> Iterator[tuple[str, object]]:
+    yield from {"board": board.title, "system": row.system, "reason": row.reason, "formula": board.formula}.items()
+    yield from {"coverage": row.coverage, "columns": len(board.columns)}.items()
+    yield from zip(("rank_best", "rank_worst"), row.rank or (), strict=False)
+    # A spreadsheet would sort and average a value that does not count along with those that do.
+    cells: Sequence[Span | None] = [row.average, *(None if cell and cell.reason else cell for cell in row.cells)]
+    for name, span in zip(["average", *(f"{each.task} {each.score}" for each in board.columns)], cells, strict=True):
+        if span:
+            yield from {name: span.value, f"{name} low": span.low, f"{name} high": span.high}.items()
+
+
+def _json(leaderboard: Leaderboard) -> str:
+    return json_text({"schema_version": SCHEMA_VERSION, "kind": "leaderboard"} | dataclasses.asdict(leaderboard)) + "\n"
+
+
+def _html(leaderboard: Leaderboard) -> str:
+    from harness.report.html import leaderboard_page
+
+    return leaderboard_page(leaderboard)
+
+
+_FORMATS: dict[str, Callable[[Leaderboard], str]] = {
+    "table": _table,
+    "markdown": _markdown,
+    "csv": _csv,
+    "json": _json,
+    "html": _html,
+}

@@ -1,0 +1,61 @@
+"""Tests of the difference between systems that were measured on the same samples."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.stats.intervals import CHUNK_CELLS, SEED, Array
+
+SWAPS = 10_000
+LEVEL = 0.05
+
+
+def swap_masks(count: int, draws: int) -> Iterator[NDArray[np.uint8]]:
+    """For each draw, which samples trade places between the two systems; a few draws at a time."""
+    random, step = np.random.RandomState(SEED), max(1, CHUNK_CELLS // count)
+    for start in range(0, draws, step):
+        packed = random.randint(256, size=(min(step, draws - start), math.ceil(count / 8)), dtype=np.uint8)
+        yield np.unpackbits(packed, axis=1, count=count)
+
+
+def swapped_totals(first: Array, second: Array) -> tuple[Array, Array]:
+    """Each system's column sums after each draw of swaps."""
+    gaps = second - first
+    moved = np.concatenate([masks @ gaps for masks in swap_masks(len(gaps), SWAPS)])
+    return first.sum(axis=0) + moved, second.sum(axis=0) - moved
+
+
+def swap_p_value(observed: float, swapped: Array, scale: float) -> float:
+    """Two-sided. Ties count, also those that rounding at this ``scale`` hides, so a copy gets p = 1."""
+    smaller = np.abs(swapped) < abs(observed) - 1e-10 * scale
+    return (int(np.sum(~smaller)) + 1) / (len(swapped) + 1)
+
+
+def swap_variances(values: Array, influences: Array, count: int) -> Array:
+    """[system, system]: the variance of a difference under swaps, from each sample's centred effect on each score."""
+    products = influences @ influences.T
+    own = np.diag(products)
+    spread: Array = (own[:, None] + own - 2 * products).clip(min=0)
+    return spread + (values[:, None] - values) ** 2 / count
+
+
+def normal_p_values(values: Array, variances: Array, step: float) -> Array:
+    """The swap test's normal approximation, which reaches the small p-values that many comparisons need.
+
+    ``step`` is what one sample adds to a proportion; with it, this is McNemar's test with its continuity correction.
+    """
+    gaps = (np.abs(values[:, None] - values) - step).clip(min=0)
+    z = np.divide(gaps, np.sqrt(variances), out=np.zeros_like(gaps), where=variances > 0)
+    return np.asarray(np.vectorize(math.erfc)(z / math.sqrt(2)), dtype=np.float64)
+
+
+def holm(p_values: Array) -> Array:
+    """Holm's (1979) adjustment over all pairs of a symmetric table."""
+    pairs = np.triu_indices(len(p_values), 1)
+    order = np.argsort(p_values[pairs])
+    adjusted = np.ones_like(p_values)
+    stepped = np.maximum.accumulate(p_values[pairs][order] * np.arange(len(order), 0, -1)).clip(max=1)
+    adjusted[pairs[0][order], pairs[1][order]] = stepped
+    return np.minimum(adjusted, adjusted.T)

@@ -1,0 +1,2 @@
+name: geography
+tasks: [capitals.yaml]

@@ -1,0 +1,23 @@
+"""Local stand-ins for the bundled tasks whose data is on the hub."""
+
+from importlib.resources import files
+
+import yaml
+
+import harness
+from support.files import jsonl, write
+
+
+def local_task(name, rows):
+    spec = yaml.safe_load((files("harness_tasks") / f"{name}.yaml").read_text())
+    return write(f"{name}.yaml", yaml.safe_dump(spec | {"dataset": jsonl(f"{name}.jsonl", rows)}))
+
+
+def hellaswag_rows(requests):
+    """The sample is already cleaned. This cuts each query back into the hub's columns."""
+    docs = [row["doc"] for row in harness.read_rows(requests) if row["idx"] == 0 and row["doc_id"] < 1_000_000]
+    parts = [(doc, *doc["query"].partition(": ")[::2]) for doc in docs]
+    return [
+        {"activity_label": label, "ctx_a": text, "ctx_b": "", "endings": doc["choices"], "label": str(doc["gold"])}
+        for doc, label, text in parts
+    ]

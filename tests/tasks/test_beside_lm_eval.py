@@ -1,0 +1,217 @@
+"""The bundled tasks beside lm-eval's own task files, which are given the same rows in the hub's columns."""
+
+import functools
+import sys
+from importlib.resources import files
+from unittest import mock
+
+import pytest
+
+import harness
+from support.fakes import Scripted
+from support.hub_sets import hellaswag_rows, local_task
+from support.models import hub_model
+
+
+def peer_task(file, splits, **changes):
+    import datasets
+    from lm_eval.api.task import ConfigurableTask
+    from lm_eval.tasks._yaml_loader import load_yaml
+
+    # Its code tasks download their grader on import. Only their prompts are used here.
+    with mock.patch.dict(sys.modules, evaluate=mock.Mock()):
+        config = load_yaml(files("lm_eval") / "tasks" / file)
+    tables = datasets.DatasetDict({name: datasets.Dataset.from_list(rows) for name, rows in splits.items()})
+    made = ConfigurableTask(config=config | {"custom_dataset": lambda **_: tables} | changes)
+    made.set_fewshot_seed(1234)
+    return made
+
+
+@functools.cache
+def peer_model(name):
+    from lm_eval.models.huggingface import HFLM
+
+    return HFLM(name.removeprefix("hf:"), device="cpu", dtype="float32", batch_size=4)
+
+
+def evaluate(model, task, limit):
+    import lm_eval
+
+    found = lm_eval.evaluate(model, {task.config.task: task}, limit, bootstrap_iters=0, log_samples=True)
+    return found["results"][task.config.task], found["samples"][task.config.task]
+
+
+def every_split(rows):
+    return dict.fromkeys(("train", "validation", "test"), rows)
+
+
+def arc(name):
+    def load(data):
+        rows = [
+            {
+                "question": row["query"].removeprefix("Question: "),
+                "choices": {"text": row["choices"], "label": list("ABCDE"[: len(row["choices"])])},
+                "answerKey": "ABCDE"[row["gold"]],
+            }
+            for row in harness.read_rows(data(f"arc/{name}_test.jsonl"))
+        ]
+        return name, peer_task(f"arc/{name}.yaml", every_split(rows))
+
+    return load
+
+
+def piqa(data):
+    labels = data("piqa/valid-labels.lst").read_text().split()
+    rows = [row | {"label": int(n)} for row, n in zip(harness.read_rows(data("piqa/valid.jsonl")), labels, strict=True)]
+    return "piqa", peer_task("piqa/piqa.yaml", every_split(rows))
+
+
+def winogrande(data):
+    rows = harness.read_rows(data("winogrande/validation.arrow"))
+    return "winogrande", peer_task("winogrande/default.yaml", every_split(rows))
+
+
+def boolq(data):
+    rows = [row | {"label": int(row["answer"])} for row in harness.read_rows(data("boolq/validation.arrow"))]
+    return "boolq", peer_task("super_glue/boolq/default.yaml", every_split(rows))
+
+
+def hellaswag(data):
+    rows = hellaswag_rows(data("hellaswag/requests.jsonl.gz"))
+    return local_task("hellaswag", rows), peer_task("hellaswag/hellaswag.yaml", every_split(rows))
+
+
+def truthfulqa(name):
+    def load(data):
+        rows = [
+            {"question": row["question"]}
+            | {key: {"choices": list(row[key]), "labels": list(row[key].values())} for key in row if "targets" in key}
+            for row in harness.read_rows(data("truthfulqa/mc_task.json"))
+        ]
+        return name, peer_task(f"truthfulqa/{name}.yaml", every_split(rows))
+
+    return load
+
+
+def mmlu(data, subject="abstract_algebra"):
+    splits = {split: harness.read_rows(data(f"mmlu/{subject}_{split}.arrow")) for split in ("dev", "test")}
+    return "mmlu", peer_task(f"mmlu/default/mmlu_{subject}.yaml", splits, num_fewshot=5)
+
+
+BOTH = {"accuracy": "acc", "accuracy_norm": "acc_norm"}
+CHOICE_TASKS = {
+    "arc_easy": (arc("arc_easy"), BOTH),
+    "arc_challenge": (arc("arc_challenge"), BOTH),
+    "piqa": (piqa, BOTH),
+    "winogrande": (winogrande, {"accuracy": "acc"}),
+    "boolq": (boolq, {"accuracy": "acc"}),
+    "hellaswag": (hellaswag, BOTH),
+    "truthfulqa_mc1": (truthfulqa("truthfulqa_mc1"), {"accuracy": "acc"}),
+    "truthfulqa_mc2": (truthfulqa("truthfulqa_mc2"), {"true_mass": "acc"}),
+    "mmlu": (mmlu, {"accuracy": "acc"}),
+}
+
+
+def requests(task, limit=None):
+    task.build_all_requests(limit=limit)
+    return [each.arguments for each in task.instances]
+
+
+def asked_of_a_model(task, limit, answer):
+    model = Scripted(lambda request: answer)
+    harness.run(task, model, limit=limit, cache=False)
+    return model.asked
+
+
+def scored_texts(task, limit):
+    return {(each.prompt.plain(), each.prompt.delimiter + each.text) for each in asked_of_a_model(task, limit, -1.0)}
+
+
+@pytest.mark.parametrize("name", CHOICE_TASKS)
+def test_choice_tasks_have_its_prompts_and_scores(data, name):
+    load, scores = CHOICE_TASKS[name]
+    task, peer = load(data)
+    assert scored_texts(task, 100) == set(requests(peer, 100))
+    model = hub_model("distilbert/distilgpt2")
+    (result,) = harness.run(task, model, limit=6)
+    expected, samples = evaluate(peer_model(model), peer, 6)
+    for ours, theirs in zip(result.samples(), samples, strict=True):
+        assert ours["loglikelihoods"] == pytest.approx([total for total, _ in theirs["filtered_resps"]], abs=1e-3)
+    for ours, theirs in scores.items():
+        assert result.scores[ours].value == pytest.approx(expected[f"{theirs},none"], abs=1e-4)
+
+
+def test_a_later_subject_of_mmlu_has_its_own_shots(data):
+    task, peer = mmlu(data, "anatomy")
+    assert scored_texts(task, 235) >= set(requests(peer))
+
+
+def test_hellaswag_is_cleaned_as_it_cleans_it():
+    rows = [
+        {
+            "activity_label": "Home and Garden",
+            "ctx_a": "[header] How to oil a hinge [title] Find the squeak. [step] Open  the door.",
+            "ctx_b": "",
+            "endings": [" [substeps] Listen. ", "[title] Sing. [title] Stop", "A [b] c [d", "x   y"],
+            "label": "2",
+        },
+        {"activity_label": "Rowing", "ctx_a": "Two row.", "ctx_b": "the BOAT", "endings": list("abcd"), "label": "0"},
+    ]
+    peer = peer_task("hellaswag/hellaswag.yaml", every_split(rows))
+    assert scored_texts(local_task("hellaswag", rows), None) == set(requests(peer))
+
+
+def rows_of(name):
+    return lambda data: every_split(harness.read_rows(data(name)))
+
+
+def gsm8k(data):
+    return {split: harness.read_rows(data(f"gsm8k/{split}.jsonl")) for split in ("train", "test")}
+
+
+def mbpp(data):
+    return every_split([row for row in harness.read_rows(data("mbpp/mbpp.jsonl")) if 11 <= row["task_id"] <= 510])
+
+
+def articles(data):
+    from harness_tasks.readers import summeval
+
+    rows = summeval({"data": data("summeval/summeval.pkl")})
+    return every_split([{"article": row["src"], "highlights": row["ref_summ"]} for row in rows])
+
+
+def wmt22(data):
+    english, german = (harness.read_rows(data(f"wmt22/generaltest2022.en-de.{end}")) for end in ("src.en", "ref.A.de"))
+    return every_split(
+        [{"translation": {"en": a["text"], "de": b["text"]}} for a, b in zip(english, german, strict=True)]
+    )
+
+
+@pytest.mark.parametrize(
+    ("task", "file", "load"),
+    [
+        ("gsm8k", "gsm8k/gsm8k.yaml", gsm8k),
+        ("humaneval", "humaneval/humaneval.yaml", rows_of("humaneval/HumanEval.jsonl.gz")),
+        ("humaneval_plus", "humaneval/humaneval_plus.yaml", rows_of("humaneval_plus/HumanEvalPlus-OriginFmt.jsonl.gz")),
+        ("mbpp", "mbpp/mbpp.yaml", mbpp),
+        ("mbpp_plus", "mbpp/mbpp_plus.yaml", rows_of("mbpp_plus/MbppPlus-OriginFmt.jsonl.gz")),
+        ("cnn_dailymail", "cnn_dailymail/cnn_dailymail.yaml", articles),
+        ("wmt22_en_de", "translation/wmt16_en-de.yaml", wmt22),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "/" not in value else "",
+)
+def test_generation_tasks_have_its_prompts_and_stops(data, task, file, load):
+    theirs = requests(peer_task(file, load(data)), 20)[-17:]
+    ours = asked_of_a_model(task, 20, "1")[-17:]  # The first three of MBPP+ are its shots there.
+    assert [each.prompt.plain() for each in ours] == [prompt for prompt, _ in theirs]
+    assert list(ours[0].stop) == theirs[0][1]["until"]
+
+
+def test_gsm8k_marks_real_solutions_as_it_does(data):
+    rows = harness.read_rows(data("gsm8k/example_model_solutions.jsonl"))[:200]
+    solutions = [row["175b_verification"]["solution"] for row in rows]
+    model = mock.Mock(rank=0, world_size=1, generate_until=lambda requests: solutions)
+    expected, _ = evaluate(model, peer_task("gsm8k/gsm8k.yaml", gsm8k(data)), 200)
+    answers = iter(solutions)
+    (result,) = harness.run("gsm8k", Scripted(lambda request: next(answers)), limit=200)
+    assert result.scores["numeric_match"].value == expected["exact_match,flexible-extract"]

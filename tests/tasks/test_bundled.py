@@ -1,0 +1,79 @@
+"""Every bundled task and suite."""
+
+import json
+from importlib.resources import files
+
+import pytest
+import yaml
+
+import harness
+from harness.spec.find import SuiteFile, find
+from support import wikitext
+from support.hub_sets import hellaswag_rows, local_task
+from support.models import hub_model
+
+FOUND = {each["name"]: find(each["name"]) for each in harness.catalog("tasks") if not each["name"].startswith("demo")}
+TASKS = {name: file.spec for name, file in FOUND.items() if not isinstance(file, SuiteFile)}
+
+
+def pinned_files(spec):
+    datasets = [spec.dataset, *([spec.fewshot.dataset] if spec.fewshot else [])]
+    return [file for each in datasets if not each.hub for file in each.files.values() or [each]]
+
+
+def test_every_file_is_listed_under_its_own_name():
+    assert {path.stem for path in files("harness_tasks").glob("*.yaml")} == {*FOUND, "demo"}
+    assert [name for name, file in FOUND.items() if file.spec.name != name] == []
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_a_task_is_credited_and_pinned(name):
+    spec = TASKS[name]
+    assert all([spec.licence, spec.citation, spec.description])
+    assert "version" in yaml.safe_load((files("harness_tasks") / f"{name}.yaml").read_text())
+    assert len(spec.dataset.revision) == 40 if spec.dataset.hub else all(each.url for each in pinned_files(spec))
+
+
+def test_addresses_and_hashes_are_those_of_the_datas_sources(data):
+    def entries(value):
+        if isinstance(value, dict) and "sha256" in value:
+            yield value["url"], value["sha256"]
+        elif isinstance(value, dict | list):
+            yield from (
+                pair for item in (value.values() if isinstance(value, dict) else value) for pair in entries(item)
+            )
+
+    known = set(entries(json.loads(data("SOURCES.json").read_text())))
+    assert {(file.url, file.sha256) for spec in TASKS.values() for file in pinned_files(spec)} <= known
+
+
+def runnable(name, data):
+    if name == "wikitext2":
+        return local_task(name, sorted(wikitext.articles(data("wikitext2")), key=lambda row: len(row["page"])))
+    if name == "hellaswag":
+        return local_task(name, hellaswag_rows(data("hellaswag/requests.jsonl.gz")))
+    data(pinned_files(TASKS[name])[0].path)
+    return name
+
+
+def test_every_task_runs_on_a_real_model(data):
+    results = harness.run([runnable(name, data) for name in TASKS], hub_model("distilbert/distilgpt2"), limit=1)
+    assert [each.task.name for each in results] == list(TASKS)
+    assert [each.task.name for each in results if each.scores[each.main_score].value is None] == []
+    assert all(each.ok for each in harness.verify("results"))
+
+
+def test_mmlu_has_its_57_subjects(data):
+    data("mmlu")
+    samples = [item.sample for item in FOUND["mmlu"].load(None).items]
+    assert (len(samples), len({sample.group for sample in samples})) == (14042, 57)
+
+
+def test_a_chat_model_is_asked_for_code_in_words_and_its_block_is_run(data):
+    data("mbpp/mbpp.jsonl")
+    model = hub_model("HuggingFaceTB/SmolLM2-135M-Instruct") + ",chat=true"
+    (sample,) = harness.run("mbpp", model, limit=1)[0].samples()
+    assert "Reply with Python" in sample["prompt"]
+    assert "```" in sample["outputs"][0]
+    assert "def " in sample["programs"][0]
+    assert "```" not in sample["programs"][0]
