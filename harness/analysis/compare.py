@@ -1,5 +1,6 @@
 """`compare`: the paired difference between two runs."""
 
+import itertools
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Any
 from harness.analysis.ingredients import in_words, metric_differences, task_differences
 from harness.analysis.paired import Difference, differences
 from harness.analysis.stored import Line, StoredMetric, StoredMetrics, opened
+from harness.analysis.verify import value_problem
 from harness.api.errors import InputError, suggest
 from harness.api.metric import Metric
 from harness.result.schema import SAMPLES, Result
@@ -25,8 +27,8 @@ class Comparison:
     scores: Mapping[str, Difference]
     left_out: Mapping[str, str]
     """Why any other score of theirs is not compared."""
-    score: str
-    """The one by which ``samples`` are chosen."""
+    samples_by: str
+    """The score by which ``samples`` are chosen."""
     samples: Sequence[Mapping[str, Any]]
     """Those that differ most: `id`, `first`, `second`, `difference`, and their texts where those are stored."""
 
@@ -47,9 +49,13 @@ def compare(
     if top < 0:
         raise InputError(f"top must be 0 or more, not {top}.")
     one, other = opened(first), opened(second)
-    pairs = _paired_lines(one, other, shared_samples)
+    lines = list(one.statistics()), list(other.statistics())
+    pairs = _paired_lines(one, other, lines, shared_samples)
     names, left_out = _shared_scores(one, other, score)
     metrics = StoredMetrics(custom_metrics)
+    for name, (result, own_lines) in itertools.product(names, zip((one, other), lines, strict=True)):
+        if problem := value_problem(result, own_lines, metrics.of_score(result, name), name):
+            raise InputError(f"{result.path}: {problem}. It was edited, or its metric has changed: `rescore` it.")
     stored = {name: metrics.of_score(one, name) for name in names}
     found: dict[str, Difference] = {}
     for label, metric in {each.label: each for each in stored.values()}.items():
@@ -59,7 +65,7 @@ def compare(
         found |= {name: tested[metric.scores[name].name] for name in own if metric.scores[name].name in tested}
     left_out |= {name: "it has no value on the samples that both measured" for name in names if name not in found}
     if not found:
-        raise InputError(f"{one.path} and {other.path} share no score that compares: {in_words(left_out)}.")
+        raise InputError(f"{one.path} and {other.path} share no score that compares. {_reasons(left_out)}")
     main = one.main_score if one.main_score in found else next(iter(found))
     rows = _paired_rows(stored[main], metrics.of_score(other, main), pairs)
     if len(rows) < len(pairs):
@@ -71,19 +77,24 @@ def compare(
     )
 
 
-def _paired_lines(one: Result, other: Result, shared_samples: bool) -> Pairs:
-    if not (causes := task_differences(one, other)):
-        return list(zip(one.statistics(), other.statistics(), strict=True))
-    if not shared_samples:
+def _reasons(left_out: Mapping[str, str]) -> str:
+    return " ".join(f"{name}: {reason}." for name, reason in left_out.items())
+
+
+def _paired_lines(one: Result, other: Result, lines: Sequence[Sequence[Line]], shared_samples: bool) -> Pairs:
+    causes = task_differences(one, other)
+    if causes and not shared_samples:
         raise InputError(
             f"{one.path} and {other.path} do not compare, for they differ in {in_words(causes)}. "
             "To test that very difference on the data rows that both have, add --shared-samples."
         )
-    others = {(line["id"], line["data"]): line for line in other.statistics()}
-    pairs = [(line, others[key]) for line in one.statistics() if (key := (line["id"], line["data"])) in others]
+    # Equal fingerprints vouch for the samples, even if the rows hold other columns too.
+    first, second = ({(line["id"], line["data"] if causes else None): line for line in own} for own in lines)
+    pairs = [(line, second[key]) for key, line in first.items() if key in second]
     if not pairs:
         raise InputError(f"{one.path} and {other.path} share no sample: no id has the same data row in both.")
-    _log.warning("the runs differ in %s, and share %d samples", in_words(causes), len(pairs))
+    if causes:
+        _log.warning("the runs differ in %s, and share %d samples", in_words(causes), len(pairs))
     return pairs
 
 

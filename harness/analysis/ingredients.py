@@ -29,7 +29,7 @@ def _said(phrases: Mapping[str, str]) -> dict[str, str]:
 
 
 def in_words(differences: Mapping[str, str]) -> str:
-    return ", ".join(f"{ingredient} ({phrase})" for ingredient, phrase in differences.items())
+    return ", ".join(f"{ingredient.replace('_', ' ')} ({phrase})" for ingredient, phrase in differences.items())
 
 
 def spec_differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, str]:
@@ -47,7 +47,7 @@ def task_differences(old: Result, new: Result) -> dict[str, str]:
     if old.task.fingerprint == new.task.fingerprint:
         return {}
     facts = [
-        {"task version": each.task.version, "limit": each.task.limit, "prompt format": each.model.prompt_format}
+        {"task_version": each.task.version, "limit": each.task.limit, "prompt_format": each.model.prompt_format}
         for each in (old, new)
     ]
     found = _changes(*facts)
@@ -69,7 +69,7 @@ def metric_differences(old: str, new: str) -> dict[str, str]:
     ]
     changes = _changes(*fields)
     changes.pop("task", None)
-    return _said({"metric version": changes.pop("metric", ""), "metric settings": _listed(changes)})
+    return _said({"metric_version": changes.pop("metric", ""), "metric_settings": _listed(changes)})
 
 
 def score_differences(old: Result, new: Result, score: str) -> dict[str, str]:
@@ -82,16 +82,19 @@ def model_differences(old: Result, new: Result) -> dict[str, str]:
     revision = _changes({"": old.model.revision}, {"": new.model.revision}).get("", "")
     options = _changes(old.model.variant, new.model.variant)
     options.pop("dtype", None)
+    # Weights are known by their revision wherever they lie. Without one, there is only the name.
+    names = [{"": None if each.model.revision else f"{each.model.adapter}:{each.model.name}"} for each in (old, new)]
     phrases = {
-        "outputs file" if old.model.adapter == "file" else "model revision": revision,
+        "model": _changes(*names).get("", ""),
+        "outputs_file" if old.model.adapter == "file" else "model_revision": revision,
         "dtype": details.get("dtype", ""),
         "device": details.get("device", ""),
-        "model options": _listed(options),
+        "model_options": _listed(options),
     }
     if revision and old.model.adapter != "file":
-        phrases["model revision"] += ", so the weights, tokenizer or configuration changed"
+        phrases["model_revision"] += ", so the weights, tokenizer or configuration changed"
     return _said(phrases)
 
 
 def software_differences(old: Result, new: Result) -> dict[str, str]:
-    return _said({"plugin or library version": _listed(_changes(old.versions, new.versions))})
+    return _said({"library_version": _listed(_changes(old.versions, new.versions))})

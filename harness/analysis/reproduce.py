@@ -20,17 +20,21 @@ from harness.runner.run import PathLike
 from harness.runner.summarize import Row
 
 TOLERANCE = 1e-4
+# Rounding moves one sample more than it moves a mean, and may flip a near tie.
+_SAMPLE_SLACK, _MOST_MOVED = 10, 0.01
+# With any of these changed, equal scores would be a coincidence.
+_DECISIVE = {"model", "model_revision", "outputs_file", "metric_version", "metric_settings"}
 
 
 @dataclass(frozen=True)
 class Reproduction:
     reproduced: bool
-    """The same samples were put to the same model, and every score is within the tolerance."""
+    """The same samples were put to the same model and metrics, and the scores are within the tolerance."""
     tolerance: float
     scores: Mapping[str, tuple[float | None, float | None]]
     """Each one's stored and new value."""
     ingredients: Mapping[str, str]
-    """Those that differ, such as `data`, `prompt`, `model revision` or `dtype`, and how."""
+    """Those that differ, such as `data`, `prompt`, `model_revision` or `dtype`, and how."""
     samples: Mapping[str, Sequence[str]]
     """The ids of those that differ, under `data`, `prompt`, `score`, `absent` or `new`."""
     notes: Sequence[str]
@@ -57,32 +61,37 @@ def reproduce(
         raise InputError(f"the tolerance must be a number from 0 up, not {tolerance}.")
     old, custom = opened(result), list(custom_metrics)
     replay = Replay(old, Replacements(task, model, custom, allow))
-    old_lines, notes = _stored_lines(old, StoredMetrics(custom))
+    old_lines, problems = _stored_lines(old, StoredMetrics(custom))
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(out or scratch).expanduser()
         check_writable(folder)
         new = replay.run(folder)
-        samples = _differing_samples(old_lines, list(new.statistics()), tolerance) if old_lines else {}
+        samples = _differing_samples(old_lines, list(new.statistics()), _SAMPLE_SLACK * tolerance) if old_lines else {}
     scores = {
         name: (each.value, new.scores[name].value if name in new.scores else None) for name, each in old.scores.items()
     }
-    is_same_run = old.task.fingerprint == new.task.fingerprint and old.model.revision == new.model.revision
-    reproduced = is_same_run and all(_is_near(*pair, tolerance) for pair in scores.values())
-    notes += filter(None, [replay.task_file_note()])
-    return Reproduction(
-        reproduced, tolerance, scores, _ingredients(old, new, samples), samples, notes, new.path if out else None
+    causes = _ingredients(old, new, samples)
+    reproduced = (
+        bool(scores)
+        and not (problems or causes.keys() & _DECISIVE)
+        and old.task.fingerprint == new.task.fingerprint
+        and all(_is_near(*pair, tolerance) for pair in scores.values())
+        and len(samples.get("score", ())) <= _MOST_MOVED * len(old_lines)
     )
+    notes = [f"the stored result fails `verify`: {problem.rstrip('.')}." for problem in problems]
+    notes += [f"samples cannot be named without the run's {STATISTICS}."] * (not old_lines and not problems)
+    notes += filter(None, [replay.task_file_note()])
+    return Reproduction(reproduced, tolerance, scores, causes, samples, notes, new.path if out else None)
 
 
 def _stored_lines(result: Result, metrics: StoredMetrics) -> tuple[list[Line], list[str]]:
     """The statistics if they can be trusted, and what is amiss with the stored files."""
     if not result.path.with_name(STATISTICS).exists():
-        return [], [f"samples cannot be named without the run's {STATISTICS}."]
+        return [], []
     try:
-        notes = [f"the stored result fails `verify`: {problem}." for problem in problems_of(result, metrics)]
-        return list(result.statistics()), notes
+        return list(result.statistics()), list(problems_of(result, metrics))
     except Exception as error:
-        return [], [f"the stored result fails `verify`: {fault(error, result.path)}"]
+        return [], [fault(error, result.path)]
 
 
 def _is_near(stored: float | None, new: float | None, tolerance: float) -> bool:

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.api.errors import HarnessError, InputError, explain
+from harness.api.errors import HarnessError, InputError
 from harness.api.metric import Metric, Score
 from harness.api.options import Options
 from harness.digest import digest
+from harness.registry import registry
 from harness.result.read import load_result
 from harness.result.schema import RESULT, SUITE, MetricRecord, Result
 from harness.runner.metrics import Chosen, bind
@@ -29,25 +30,30 @@ def opened(result: Result | PathLike) -> Result:
 def stored_files(paths: PathLike | Iterable[PathLike], names: Sequence[str] = (RESULT, SUITE)) -> list[Path]:
     """The files that are named, and those below the folders that are, each once."""
     given = [Path(each).expanduser() for each in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    found: dict[Path, Path] = {}
+    found: dict[str, Path] = {}
     for path in given:
         below = [path] if path.is_file() else sorted(file for file in _walk(path) if file.name in names)
         if not below:
             raise InputError(f"there is no {RESULT} in or below {path}. Name a folder that runs were written to.")
         for file in below:
-            found.setdefault(file.resolve(), file)
+            found.setdefault(os.path.realpath(file), file)
     return list(found.values())
 
 
 def _walk(folder: Path) -> Iterable[Path]:
     """Through links too, since that is how many people's folders are gathered."""
     seen = set()
-    for parent, children, files in os.walk(folder, followlinks=True):
+    for parent, children, files in os.walk(folder, onerror=_refuse_unreadable, followlinks=True):
         if (real := Path(parent).resolve()) in seen:
             children.clear()
             continue
         seen.add(real)
         yield from (Path(parent, name) for name in files)
+
+
+def _refuse_unreadable(error: OSError) -> None:
+    if isinstance(error, PermissionError):
+        raise InputError(f"cannot read the folder {error.filename}: {error.strerror}. Allow it, or move it away.")
 
 
 def is_same(stored: float | None, found: float | None) -> bool:
@@ -100,19 +106,23 @@ class StoredMetrics:
 
     def of(self, result: Result, record: MetricRecord) -> StoredMetric:
         try:
-            installed = self._installed(result, record)
-            # A metric of the user's own may share its name with an installed one.
-            fits = is_mean(installed.metric) and list(installed.scores) == record.scores
-            if not record.is_mean or (fits and installed.metric.version == record.version):
-                return installed
-        except Exception as error:
-            if not record.is_mean:
-                reason = explain(error) if isinstance(error, HarnessError) else f"{result.path}: {explain(error)}"
-                raise InputError(f"{reason} Its rows can be read only by that metric's plugin.") from error
+            if not record.is_mean or self._has_version_of(record):
+                installed = self._installed(result, record)
+                # A metric of the user's own may share its name with an installed one.
+                if not record.is_mean or (is_mean(installed.metric) and list(installed.scores) == record.scores):
+                    return installed
+        except HarnessError as error:
+            raise InputError(f"{error} Its rows can be read only by that metric's plugin.") from error
         mean = _Mean(record.name, Options(), Lender(self._session, Origin.user(record.name)))
         estimates = {name: result.scores[name] for name in record.scores}
         mean.declared = [Score(name, each.higher_is_better, each.bounds) for name, each in estimates.items()]
         return StoredMetric(mean, record.label, {score.name: score for score in mean.declared})
+
+    def _has_version_of(self, record: MetricRecord) -> bool:
+        if any(each.__name__ == record.name and each.version == record.version for each in self._custom):
+            return True
+        is_known = record.name in registry().names("metrics")
+        return is_known and registry().find("metrics", record.name).load().version == record.version
 
     def _installed(self, result: Result, record: MetricRecord) -> StoredMetric:
         key = digest([record.name, record.label, record.options])

@@ -1,10 +1,12 @@
 """`verify`: whether a stored result follows from its own statistics."""
 
+import itertools
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from harness.analysis.stored import Line, StoredMetric, StoredMetrics, is_same, stored_files
 from harness.api.errors import HarnessError, NewerFormatError, explain
@@ -14,7 +16,7 @@ from harness.result.read import load_result, load_suite
 from harness.result.schema import SAMPLES, Estimate, MetricRecord, Result
 from harness.runner.run import PathLike
 from harness.runner.suite import average
-from harness.runner.summarize import Summary, finite, values_of
+from harness.runner.summarize import Summary, finite, plain_estimate, values_of
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ def problems_of(result: Result, metrics: StoredMetrics) -> Iterator[str]:
     samples = result.path.with_name(SAMPLES)
     if samples.exists() and file_sha256(samples) != result.files.get(SAMPLES):
         yield f"{SAMPLES} has changed since the run wrote it"
-    yield from count_problems(result, lines)
+    yield from _count_problems(result, lines)
     claimed = [score for record in result.metrics for score in record.scores]
     if odd := set(claimed) ^ set(result.scores):
         yield f"its metrics and its scores disagree about {min(odd)}"
@@ -89,7 +91,22 @@ def problems_of(result: Result, metrics: StoredMetrics) -> Iterator[str]:
             yield from _metric_problems(result, record, metrics.of(result, record), lines, groups)
 
 
-def count_problems(result: Result, lines: Sequence[Line]) -> Iterator[str]:
+def value_problem(result: Result, lines: Sequence[Line], stored: StoredMetric, name: str) -> str | None:
+    """The checks of one score that need no resampling."""
+    if problem := next(_count_problems(result, lines), None):
+        return problem
+    claim, score = result.scores[name], stored.scores[name]
+    rows = [row for row in stored.rows(lines) if row is not None]
+    found = plain_estimate(score, values_of(stored.metric, rows).get(score.name), len(rows), len(lines))
+    if gap := _gap(claim, found):
+        return f"{name}: {gap}"
+    ends = [end for end in (claim.low, claim.value, claim.high) if end is not None]
+    if any(first > second + 1e-6 for first, second in itertools.pairwise(ends)):
+        return f"the interval of {name} does not hold its value"
+    return f"the bounds of {name} hold nothing" if claim.bounds and claim.bounds[0] >= claim.bounds[1] else None
+
+
+def _count_problems(result: Result, lines: Sequence[Line]) -> Iterator[str]:
     expected = result.task.limit or result.dataset.rows
     distinct = len({line["id"] for line in lines})
     if not len(lines) == distinct == expected == result.counts["samples"]:
@@ -128,7 +145,7 @@ def _summary(stored: StoredMetric, lines: Sequence[Line]) -> Summary:
     return Summary(stored.metric, rows, [values_of(stored.metric, [] if row is None else [row]) for row in rows])
 
 
-def _gap(stored: Estimate, found: Mapping[str, float | None]) -> str | None:
+def _gap(stored: Estimate, found: Mapping[str, Any]) -> str | None:
     """The first field that differs."""
     for key, value in found.items():
         claim = getattr(stored, key)

@@ -6,12 +6,13 @@ from typing import Any
 import click
 
 from harness.api.errors import HarnessError, InputError, explain
+from harness.report.escapes import harmless
 
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         level = "" if record.levelno < logging.WARNING else f"{record.levelname.lower()}: "
-        click.echo(level + record.getMessage(), err=True)
+        click.echo(harmless(level + record.getMessage()), err=True)
 
 
 def _remember_debug(context: click.Context, parameter: click.Parameter, value: bool) -> None:
@@ -45,7 +46,7 @@ class Commands(click.Group):
 
                 traceback.print_exc()
             hint = "" if isinstance(error, HarnessError) else " (--debug shows where)"
-            click.echo(f"error: {explain(error)}{hint}", err=True)
+            click.echo(harmless(f"error: {explain(error)}{hint}"), err=True)
             ctx.exit(2 if isinstance(error, InputError) else 1)
         finally:
             log.removeHandler(messages)

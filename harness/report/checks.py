@@ -7,7 +7,8 @@ from harness.analysis.compare import Comparison
 from harness.analysis.paired import Difference
 from harness.analysis.reproduce import Reproduction
 from harness.analysis.verify import Verification
-from harness.report.terminal import brief, harmless, interval, number, table
+from harness.report.escapes import harmless
+from harness.report.terminal import brief, interval, number, table
 from harness.stats.paired import LEVEL
 
 _IDS_SHOWN = _PROBLEMS_SHOWN = 10
@@ -29,7 +30,7 @@ def comparison_text(found: Comparison) -> str:
     if found.left_out:
         parts.append(harmless("\n".join(f"{name} is not compared: {why}" for name, why in found.left_out.items())))
     if found.samples:
-        parts += [harmless(f"The samples that differ most in {found.score}:"), _samples_table(found.samples)]
+        parts += [harmless(f"The samples that differ most in {found.samples_by}:"), _samples_table(found.samples)]
     return "\n\n".join(parts)
 
 
@@ -75,7 +76,7 @@ def reproduction_text(found: Reproduction) -> str:
         for name, (old, new) in found.scores.items()
     )
     header = ["Score", "Stored", "Now", "Difference"]
-    lines = [f"Differs in {ingredient}: {phrase}" for ingredient, phrase in found.ingredients.items()]
+    lines = [f"Differs in {name.replace('_', ' ')}: {phrase}" for name, phrase in found.ingredients.items()]
     for step, ids in found.samples.items():
         more = f" and {len(ids) - _IDS_SHOWN} more" if len(ids) > _IDS_SHOWN else ""
         lines.append(f"Samples {_SAMPLE_STEPS[step]} ({len(ids)}): {', '.join(ids[:_IDS_SHOWN])}{more}")

@@ -56,7 +56,8 @@ def _cell_data(cell: Cell | None) -> dict[str, object] | None:
         return None
     facts = {"Value": f"{number(cell.value)} {interval(cell.low, cell.high)}"}
     facts |= {"Does not count": cell.reason} if cell.reason else {}
-    return {"facts": list({**facts, **cell.provenance, "File": cell.path}.items()), "command": cell.command}
+    facts |= {key.capitalize(): fact for key, fact in cell.provenance.items()} | {"File": cell.path}
+    return {"facts": list(facts.items()), "command": cell.command}
 
 
 def run_page(result: Result, records: Sequence[Mapping[str, Any]]) -> str:

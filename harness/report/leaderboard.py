@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from harness.analysis.leaderboard.parts import Board, Cell, Leaderboard, Row, Span
 from harness.api.errors import InputError, suggest
 from harness.report.board_words import RANK_NOTE, column_title, formula_line, has_average, notes, rank_text
+from harness.report.escapes import harmless
 from harness.report.spreadsheet import csv_text
-from harness.report.terminal import harmless, interval, number, table
-from harness.result.schema import SCHEMA_VERSION
+from harness.report.terminal import interval, number, table
 from harness.result.write import json_text
 
+_JSON_VERSION = 1
 _MARKUP = re.compile(r"[\\`*\[\]|~$#!@:]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
@@ -20,7 +21,7 @@ def format_leaderboard(leaderboard: Leaderboard, format: str = "table") -> str:
     """As a terminal `table`, `markdown`, `csv`, `json`, or an `html` page that needs no other file."""
     if format not in _FORMATS:
         raise InputError(f"there is no format {format!r}. {suggest(format, _FORMATS)}")
-    return _FORMATS[format](leaderboard)
+    return _FORMATS[format](leaderboard).encode(errors="backslashreplace").decode()  # For lone surrogates.
 
 
 def _grid(board: Board, gap: str) -> tuple[list[str], list[list[str]]]:
@@ -103,7 +104,7 @@ def _fields(board: Board, row: Row) -> Iterator[tuple[str, object]]:
 
 
 def _json(leaderboard: Leaderboard) -> str:
-    return json_text({"schema_version": SCHEMA_VERSION, "kind": "leaderboard"} | dataclasses.asdict(leaderboard)) + "\n"
+    return json_text({"schema_version": _JSON_VERSION, "kind": "leaderboard"} | dataclasses.asdict(leaderboard)) + "\n"
 
 
 def _html(leaderboard: Leaderboard) -> str:

@@ -55,6 +55,17 @@ def column(found: Sequence[Values], score: str) -> intervals.Array:
     return np.array([values.get(score, math.nan) for values in found], dtype=float)
 
 
+def plain_estimate(score: Score, value: float | None, measured: int, samples: int) -> dict[str, Any]:
+    """The fields of an estimate, less its interval and signature."""
+    return {
+        "value": finite(value),
+        "n": measured,
+        "missing": samples - measured,
+        "higher_is_better": score.higher_is_better,
+        "bounds": score.bounds if score.bounds and all(map(math.isfinite, score.bounds)) else None,
+    }
+
+
 class Summary:
     """The scores of one metric over one set of samples."""
 
@@ -75,16 +86,8 @@ class Summary:
         if value is not None and score.bounds and not score.bounds[0] - 1e-6 <= value <= score.bounds[1] + 1e-6:
             raise RunError(f"it gave {value:g} as {score.name}, outside the bounds {score.bounds} that it declares")
         method, low, high = (None, None, None) if value is None else self._interval(score, value)
-        return {
-            "value": value,
-            "low": finite(low),
-            "high": finite(high),
-            "n": len(self._rows),
-            "missing": self._missing,
-            "higher_is_better": score.higher_is_better,
-            "bounds": score.bounds if score.bounds and all(map(math.isfinite, score.bounds)) else None,
-            "interval": method,
-        }
+        plain = plain_estimate(score, value, len(self._rows), len(self._rows) + self._missing)
+        return plain | {"low": finite(low), "high": finite(high), "interval": method}
 
     def _interval(self, score: Score, value: float) -> tuple[str | None, float | None, float | None]:
         count = len(self._rows)

@@ -35,20 +35,23 @@ def swap_p_value(observed: float, swapped: Array, scale: float) -> float:
 
 def swap_variances(values: Array, influences: Array, count: int) -> Array:
     """[system, system]: the variance of a difference under swaps, from each sample's centred effect on each score."""
-    products = influences @ influences.T
+    apart = influences - influences.mean(axis=0)  # What all share would drown small differences in rounding.
+    products = apart @ apart.T
     own = np.diag(products)
     spread: Array = (own[:, None] + own - 2 * products).clip(min=0)
     return spread + (values[:, None] - values) ** 2 / count
 
 
-def normal_p_values(values: Array, variances: Array, step: float) -> Array:
+def normal_p_values(values: Array, variances: Array, step: float, differing: Array) -> Array:
     """The swap test's normal approximation, which reaches the small p-values that many comparisons need.
 
     ``step`` is what one sample adds to a proportion; with it, this is McNemar's test with its continuity correction.
+    No p-value is less than the exact test could give with so many ``differing`` samples.
     """
-    gaps = (np.abs(values[:, None] - values) - step).clip(min=0)
+    gaps = (np.abs(values[:, None] - values) - max(step, 1e-9 * np.abs(values).max())).clip(min=0)
     z = np.divide(gaps, np.sqrt(variances), out=np.zeros_like(gaps), where=variances > 0)
-    return np.asarray(np.vectorize(math.erfc)(z / math.sqrt(2)), dtype=np.float64)
+    found: Array = np.maximum(np.vectorize(math.erfc)(z / math.sqrt(2)), 2.0 ** (1 - differing)).clip(max=1)
+    return found
 
 
 def holm(p_values: Array) -> Array:

@@ -8,7 +8,7 @@ from sacrebleu.significance import PairedTest
 
 import harness
 from support.command import cli
-from support.runs import Median, error, marks, run
+from support.runs import Median, edit, error, marks, run
 
 
 def test_a_proportion_gets_the_exact_sign_test():
@@ -104,3 +104,9 @@ def test_a_score_with_other_settings_is_left_out_with_the_reason():
     one, other = run("a", marks(3), extra="bleu"), run("b", marks(4), extra="bleu:tokenize=char")
     assert "tok 13a against char" in harness.compare(one, other).left_out["bleu"]
     assert cli("compare", one.path, other.path, "--score", "bleu").exit_code == 2
+
+
+def test_a_result_that_its_statistics_do_not_bear_out_is_refused():
+    one, other = run("a", marks(3)), run("b", marks(4))
+    edit(other, lambda stored: stored["scores"]["exact_match"].update(value=0.05))
+    assert "value is 0.05, but the statistics give 0.04" in cli("compare", one.path, other.path).stderr

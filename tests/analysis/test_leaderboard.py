@@ -12,7 +12,7 @@ import harness
 from support.command import cli
 from support.fakes import Scripted
 from support.files import write
-from support.runs import Median, edit, error, marks, run
+from support.runs import Median, edit, error, marks, restate, run
 
 
 def board(**settings):
@@ -81,9 +81,10 @@ def test_scores_on_other_scales_are_put_on_one():
     run("a", [7, 9], "open", extra=error, score="error")
     found = board()
     assert found.rows[0].average.value == pytest.approx((0.5 + 0.75 + 0.25) / 3)
-    assert found.formula == (
-        "((5 - graded grade) / 4 + right exact_match + similar chrf / 100) / 3. Left out for having no bounds: open error"
-    )
+    assert found.formula.split(". ") == [
+        "((5 - graded grade) / 4 + right exact_match + similar chrf / 100) / 3",
+        "Left out for having no bounds: open error",
+    ]
 
 
 @pytest.mark.parametrize("averaging", ["macro", "micro"])
@@ -172,6 +173,9 @@ def test_two_checkpoints_of_one_name_are_two_systems():
         lambda result: result.path.with_name("statistics.jsonl").write_text("{}"),
         lambda result: edit(result, lambda stored: stored["scores"]["exact_match"].update(value=1)),
         lambda result: edit(result, lambda stored: stored["scores"]["exact_match"].update(low=0.99, high=0.1)),
+        lambda result: edit(result, lambda stored: stored["scores"]["exact_match"].update(low=0, high=0)),
+        lambda result: edit(result, lambda stored: stored["scores"]["exact_match"].update(bounds=[0, 0.01])),
+        lambda result: (result.path.unlink(), result.path.symlink_to(result.path.name)),
         lambda result: edit(result, lambda stored: stored["task"]["spec"].update(score=[1])),
         lambda result: edit(result, lambda stored: stored["dataset"].update(files=[{}])),
         lambda result: edit(result, lambda stored: stored.update(schema_version=2)),
@@ -199,15 +203,19 @@ def test_folders_of_many_people_are_gathered_and_links_are_followed():
     assert harness.leaderboard(["results", "theirs"]).left_out == []
 
 
-NAMES = ["<script>alert(1)</script>", "=1+1", "a|b\nc", "[x](http://example.org) *y* `z` &amp; _w_ \\", "\x1b[2Jx"]
+NAMES = [
+    "<script>alert(1)</script>",
+    "=1+1",
+    "a|b\nc",
+    "[x](http://example.org) *y* `z` &amp; _w_ www.a.org b@c.org \\",
+    "\x1b[2Jx",
+]
 
 
 def test_names_stay_text_in_markdown():
     for name in NAMES[:4]:
         run(name, marks(50), "<b>")
-    tokens = MarkdownIt("gfm-like", {"linkify": False}).parse(
-        cli("leaderboard", "results", "--format", "markdown").stdout
-    )
+    tokens = MarkdownIt("gfm-like").parse(cli("leaderboard", "results", "--format", "markdown").stdout)
     inline = [token.children for token in tokens if token.type == "inline"]
     assert {child.type for children in inline for child in children} == {"text"}
     assert {"".join(child.content for child in children) for children in inline} >= {
@@ -242,3 +250,36 @@ def test_bad_arguments_are_explained(arguments, words):
     outcome = cli("leaderboard", *arguments)
     assert outcome.exit_code == 2
     assert words in outcome.stderr
+
+
+def test_one_file_cannot_turn_a_column_round():
+    results = [run(name, [size] * 30, extra=error, score="error") for name, size in zip("abc", (9, 1, 2), strict=True)]
+    edit(results[0], lambda stored: stored["scores"]["error"].update(higher_is_better=True))
+    assert ranks() == {"b": (1, 1), "c": (2, 2), "a": None}
+
+
+def test_samples_are_paired_by_id():
+    one, other = run("a", marks(60)), run("b", marks(50))
+    before = board().p_values, harness.compare(one.path, other.path).scores
+    restate(other, list(other.statistics())[::-1])
+    assert (board().p_values, harness.compare(one.path, other.path).scores) == before
+
+
+@pytest.mark.parametrize("gaps", [[1e-13] * 100, [0.5] * 4 + [0] * 96], ids=["rounding", "four samples"])
+def test_too_little_evidence_separates_no_one(gaps):
+    run("a", range(100), extra=error, score="error")
+    run("b", [n + gap for n, gap in enumerate(gaps)], extra=error, score="error")
+    assert set(ranks().values()) == {(1, 2)}
+
+
+def test_trials_have_no_say_in_a_columns_score():
+    run("a", marks(90))
+    for name in "bc":
+        run(name, marks(90), limit=5, metrics=["chrf"])
+    assert (board().columns[0].score, ranks()["a"]) == ("exact_match", (1, 1))
+
+
+def test_a_suite_fixes_its_tasks_versions():
+    for name, version in zip("abc", (1, 1, 2), strict=True):
+        run(name, marks(90), version=version)
+    assert ranks(suite=write("s.yaml", "name: s\ntasks: [quiz.yaml]\n")) == {"c": (1, 1), "a": None, "b": None}

@@ -10,7 +10,7 @@ from support.command import cli
 from support.fakes import Scripted
 from support.files import CAPITALS, jsonl, task, text_task, write
 from support.models import saved, tiny_model
-from support.runs import edit, error, marks, run
+from support.runs import edit, error, marks, restate, run
 
 ROWS = [{"text": f"Sentence number {n}."} for n in range(4)]
 
@@ -83,10 +83,10 @@ def test_changed_weights_are_named(result):
     found = harness.reproduce(result)
     assert (found.reproduced, list(found.ingredients), found.samples) == (
         False,
-        ["model revision"],
+        ["model_revision"],
         {"score": list("0123")},
     )
-    assert "weights" in found.ingredients["model revision"]
+    assert "weights" in found.ingredients["model_revision"]
 
 
 def test_another_dtype_is_named_and_the_tolerance_decides(result):
@@ -99,15 +99,15 @@ def test_other_versions_are_named_even_when_the_scores_agree(result):
     edit(result, lambda stored: stored["versions"].update(torch="1.0"))
     found = harness.reproduce(result.path)
     assert found.reproduced
-    assert found.ingredients["plugin or library version"].startswith("torch 1.0 against")
+    assert found.ingredients["library_version"].startswith("torch 1.0 against")
 
 
 def test_another_version_of_a_metric_is_named():
     result = run("a", [1, 2], extra=error)
-    later = harness.metric(version=2)(lambda output: 0.0)
+    later = harness.metric(version=2, higher_is_better=False)(lambda output: float(output))
     later.__name__ = "error"
     found = harness.reproduce(result, custom_metrics=[later])
-    assert (found.reproduced, found.ingredients) == (False, {"metric version": "error.v1 against error.v2"})
+    assert (found.reproduced, found.ingredients) == (False, {"metric_version": "error.v1 against error.v2"})
 
 
 def test_an_edited_score_is_not_reproduced_and_is_said_to_be_edited():
@@ -124,7 +124,7 @@ def test_a_result_of_score_reproduces_from_its_files():
     assert harness.reproduce(result).reproduced
     write("o.csv", "summary\na b\nc e\n")
     found = harness.reproduce(result)
-    assert (found.reproduced, list(found.ingredients), found.samples) == (False, ["outputs file"], {"score": ["1"]})
+    assert (found.reproduced, list(found.ingredients), found.samples) == (False, ["outputs_file"], {"score": ["1"]})
     Path("o.csv").unlink()
     assert "made from o.csv, which is neither here" in cli("reproduce", result.path).stderr
 
@@ -143,3 +143,17 @@ def test_a_result_file_cannot_turn_on_remote_code(result):
     outcome = cli("reproduce", result.path)
     assert outcome.exit_code == 2
     assert "a file cannot set this option" in outcome.stderr
+
+
+def test_statistics_that_were_invented_are_not_reproduced():
+    result = run("a", marks(50))
+    rows = [line["rows"] for line in result.statistics()]
+    restate(result, [line | {"rows": row} for line, row in zip(result.statistics(), rows[::-1], strict=True)])
+    assert harness.verify(result.path)[0].ok
+    assert not harness.reproduce(result.path).reproduced
+
+
+def test_another_model_that_scores_the_same_is_no_reproduction():
+    (result,) = harness.run(task(), Scripted())
+    found = harness.reproduce(result, model=Scripted(name="other"))
+    assert (found.reproduced, list(found.ingredients)) == (False, ["model"])

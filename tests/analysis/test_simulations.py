@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from harness import Metric, Options, Sample
-from harness.analysis.leaderboard.runs import influence
+from harness.analysis.leaderboard.evidence import Evidence
 from harness.analysis.paired import differences
 from harness.runner.summarize import Summary, values_of
 from harness.stats import paired
@@ -63,8 +63,8 @@ def test_equal_systems_are_told_apart_about_one_time_in_twenty(population, monke
         sides = first[drawn], second[drawn]
         (found,) = differences(metric, *(side.tolist() for side in sides)).values()
         values = np.array([found.first, found.second])
-        effects = np.array([influence(metric, metric.name, side.tolist()) for side in sides])
-        approximate = paired.normal_p_values(values, paired.swap_variances(values, effects, SAMPLES), 0)[0, 1]
+        effects = np.array([Evidence.of(metric, metric.name, (), side.tolist()).influence for side in sides])
+        approximate = paired.normal_p_values(values, paired.swap_variances(values, effects, SAMPLES), 0, SAMPLES)[0, 1]
         rates.append([found.p_value <= 0.05, approximate <= 0.05, found.low <= 0 <= found.high])
     compare, leaderboard, coverage = np.mean(rates, axis=0)
     print(f"rejected by compare {compare:.3f}, by the leaderboard {leaderboard:.3f}; coverage {coverage:.3f}")
@@ -79,7 +79,7 @@ def test_among_many_equal_systems_any_false_difference_is_rare():
         right = (random.random((10, 300)) < random.random(300)).astype(float)
         values = right.mean(axis=1)
         variances = paired.swap_variances(values, (right - values[:, None]) / 300, 300)
-        errors.append((paired.holm(paired.normal_p_values(values, variances, 1 / 300)) < 0.05).any())
+        errors.append((paired.holm(paired.normal_p_values(values, variances, 1 / 300, 300)) < 0.05).any())
     assert 0 < np.mean(errors) <= 0.05
 
 

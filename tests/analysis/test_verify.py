@@ -4,11 +4,10 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness.digest import file_sha256
 from support.command import cli
 from support.fakes import Scripted
 from support.files import task, write
-from support.runs import Median, edit, error, marks, run
+from support.runs import Median, edit, error, marks, restate, run
 
 
 @pytest.fixture
@@ -58,11 +57,18 @@ def test_an_edited_file_beside_it_fails(result, name):
     assert "has changed" in harness.verify(result.path)[0].problems[0]
 
 
-@pytest.mark.parametrize("text", ["[1, 2]\n", '{"id": "0"}\n' * 12, "{", ""])
-def test_nonsense_with_a_matching_hash_fails(result, text):
-    path = Path(write(result.path.with_name("statistics.jsonl"), text))
-    edit(result, lambda stored: stored["files"].update({path.name: file_sha256(path)}))
-    assert not harness.verify(result.path)[0].ok
+@pytest.mark.parametrize(
+    ("lines", "words"),
+    [([[1, 2]], "not as a run writes them"), ([{"id": "0", "rows": {}}] * 12, "1 distinct ids"), ([], "have 0")],
+)
+def test_nonsense_with_a_matching_hash_fails(result, lines, words):
+    restate(result, lines)
+    assert words in harness.verify(result.path)[0].problems[0]
+
+
+def test_an_unknown_option_does_not_make_the_file_its_own_judge(result):
+    edit(result, lambda stored: stored["metrics"][0]["options"].update(odd=1))
+    assert "has no option 'odd'" in harness.verify(result.path)[0].problems[0]
 
 
 def test_a_mean_needs_no_plugin_but_any_other_score_does():

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import harness
+from harness.digest import file_sha256
 from support.files import jsonl, task
 
 
@@ -45,3 +46,9 @@ def edit(result, change):
     stored = json.loads(result.path.read_text())
     change(stored)
     result.path.write_text(json.dumps(stored))
+
+
+def restate(result, lines):
+    """Other statistics, with a hash to match."""
+    path = Path(jsonl(result.path.with_name("statistics.jsonl"), lines))
+    edit(result, lambda stored: stored["files"].update({path.name: file_sha256(path)}))

@@ -21,6 +21,13 @@ class Term:
     def estimate(self, system: str) -> Estimate:
         return self.contest.runs[system].result.scores[self.contest.score]
 
+    def span(self, system: str) -> tuple[float, float | None, float | None]:
+        """The value and its interval on the average's scale."""
+        found = self.estimate(system)
+        low, high = (None if end is None else (end - self.zero) / self.unit for end in (found.low, found.high))
+        value = ((found.value or 0) - self.zero) / self.unit
+        return (value, low, high) if self.unit > 0 else (value, high, low)
+
     def __str__(self) -> str:
         text = f"{self.contest.task} {self.contest.score}"
         if self.unit < 0:
@@ -37,16 +44,11 @@ class Average:
     formula: str
 
     def of(self, system: str) -> Span:
-        spans = []
-        for term in self.terms:
-            estimate = term.estimate(system)
-            ends = [end for end in (estimate.low, estimate.value, estimate.high) if end is not None]
-            spans.append(
-                sorted((end - term.zero) / term.unit for end in (ends if len(ends) == 3 else [estimate.value or 0] * 3))
-            )
-        value, low, high = weighted_mean([(b, a, c) for a, b, c in spans], [term.share for term in self.terms])
-        has_interval = all(None not in (each.low, each.high) for each in (term.estimate(system) for term in self.terms))
-        return Span(value, low, high) if has_interval else Span(value, None, None)
+        spans = [term.span(system) for term in self.terms]
+        # The mean of the values alone is wanted even if one of them has no interval.
+        filled = [(v, v, v) if low is None or high is None else (v, low, high) for v, low, high in spans]
+        value, low, high = weighted_mean(filled, [term.share for term in self.terms])
+        return Span(value, None, None) if any(None in span for span in spans) else Span(value, low, high)
 
 
 def average_of(contests: Sequence[Contest], *, by_size: bool) -> Average | None:

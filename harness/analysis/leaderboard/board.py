@@ -1,22 +1,18 @@
 """Contests to a ranked table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from harness.analysis.leaderboard.average import Average, Term
 from harness.analysis.leaderboard.contest import Contest
+from harness.analysis.leaderboard.evidence import Evidence
 from harness.analysis.leaderboard.parts import Board, Column, Row
-from harness.analysis.leaderboard.runs import Run
 from harness.stats import paired
 from harness.stats.intervals import Array
 
-Influences = Mapping[Run, Mapping[str, Array]]
 
-
-def make_board(
-    title: str, contests: Sequence[Contest], required: Sequence[Contest], average: Average | None, effects: Influences
-) -> Board:
+def make_board(title: str, contests: Sequence[Contest], required: Sequence[Contest], average: Average | None) -> Board:
     """Only a system that counts in every ``required`` contest is ranked."""
     systems = sorted({system for each in contests for system in each.runs})
     reasons = {system: _why_unranked(system, required) for system in systems}
@@ -25,7 +21,7 @@ def make_board(
     ranked = sorted(spans, key=lambda system: sign * (spans[system].value or 0))
     p_values = np.ones((len(ranked), len(ranked)))
     if average and len(ranked) > 1:
-        p_values = _p_values(average, ranked, np.array([spans[system].value for system in ranked]), effects)
+        p_values = _p_values(average, ranked, np.array([spans[system].value for system in ranked]))
     beats = np.triu(p_values < paired.LEVEL)
     ranks = {
         system: (1 + int(beats[:, index].sum()), len(ranked) - int(beats[index].sum()))
@@ -64,24 +60,29 @@ def _why_unranked(system: str, required: Sequence[Contest]) -> str | None:
     return "; ".join(dict.fromkeys(reasons)) or None
 
 
-def _p_values(average: Average, systems: Sequence[str], averages: Array, effects: Influences) -> Array:
+def _p_values(average: Average, systems: Sequence[str], averages: Array) -> Array:
     """Different tasks are independent, so their variances add. Two scores of one task move together."""
     by_task: dict[str, list[Term]] = {}
     for term in average.terms:
         by_task.setdefault(term.contest.task, []).append(term)
-    variances = np.zeros((len(systems), len(systems)))
+    variances, differing = np.zeros((2, len(systems), len(systems)))
     for terms in by_task.values():
-        deviations = [np.sqrt(_variances(term, systems, effects)) for term in terms]
+        deviations = [np.sqrt(_variances(term, systems)) for term in terms]
         # Adding deviations is right for scores that agree fully, and cautious for any others.
         variances += np.sum(deviations, axis=0) ** 2
+        marks = [np.array([each.marks for each in _evidence(term, systems)]) for term in terms]
+        differing += np.max([[(own != row).sum(axis=1) for row in own] for own in marks], axis=0)
     step = min(_step(term, systems) for term in average.terms)
-    return paired.holm(paired.normal_p_values(averages, variances, step))
+    return paired.holm(paired.normal_p_values(averages, variances, step, differing))
 
 
-def _variances(term: Term, systems: Sequence[str], effects: Influences) -> Array:
-    contest = term.contest
+def _evidence(term: Term, systems: Sequence[str]) -> list[Evidence]:
+    return [term.contest.runs[system].evidence[term.contest.score] for system in systems]
+
+
+def _variances(term: Term, systems: Sequence[str]) -> Array:
     values = np.array([term.estimate(system).value for system in systems])
-    influences = np.array([effects[contest.runs[system]][contest.score] for system in systems])
+    influences = np.array([each.influence for each in _evidence(term, systems)])
     count = term.estimate(systems[0]).n
     return paired.swap_variances(values, influences, count) * (term.share / term.unit) ** 2
 

@@ -1,14 +1,15 @@
 """`leaderboard`: folders of results to boards."""
 
+import dataclasses
 import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from harness.analysis.leaderboard.average import average_of
-from harness.analysis.leaderboard.board import Influences, make_board
+from harness.analysis.leaderboard.board import make_board
 from harness.analysis.leaderboard.contest import Contest, Wish, usual_score
 from harness.analysis.leaderboard.parts import Board, Leaderboard, LeftOut
-from harness.analysis.leaderboard.runs import Run, influences, named_runs
+from harness.analysis.leaderboard.runs import Run, named_runs
 from harness.analysis.stored import StoredMetrics, stored_files
 from harness.analysis.verify import fault
 from harness.api.errors import InputError, suggest
@@ -37,14 +38,16 @@ def leaderboard(
         raise InputError("give a suite or tasks, not both.")
     suite_file = _suite(suite) if suite else None
     gathered = _Gathered(stored_files(folders, [RESULT]))
-    wishes = _wishes(gathered, suite_file, named)
-    effects = gathered.check(wishes, StoredMetrics(custom_metrics))
+    metrics = StoredMetrics(custom_metrics)
+    # A run that turns out to be corrupt has no say in the choice of columns.
+    while not gathered.check(wishes := _wishes(gathered, suite_file, named), metrics):
+        pass
     contests = [Contest(wish, gathered.of(wish.task)) for wish in wishes]
     if suite_file:
-        boards = _boards(contests, effects, suite_file.spec.average, title=suite_file.spec.name, is_asked=True)
+        boards = _boards(contests, suite_file.spec.average, title=suite_file.spec.name, is_asked=True)
     else:
         groups = [contests] if named else _connected(contests)
-        boards = [board for group in groups for board in _boards(group, effects, "macro", is_asked=bool(named))]
+        boards = [board for group in groups for board in _boards(group, "macro", is_asked=bool(named))]
     return Leaderboard(boards, gathered.left_out + _not_shown(gathered.runs, contests))
 
 
@@ -65,18 +68,19 @@ class _Gathered:
     def of(self, task: str) -> list[Run]:
         return [run for run in self.runs if run.task == task]
 
-    def check(self, wishes: Sequence[Wish], metrics: StoredMetrics) -> Influences:
-        found, sound = {}, []
+    def check(self, wishes: Sequence[Wish], metrics: StoredMetrics) -> bool:
+        """Whether all the runs were sound."""
+        sound = []
         for run in self.runs:
             try:
-                if scores := [wish.score for wish in wishes if wish.task == run.task]:
-                    found[run] = influences(run, scores, metrics)
+                for wish in (each for each in wishes if each.task == run.task):
+                    run.check(wish.score, metrics)
                 sound.append(run)
             except Exception as error:
                 self._skip(run.result.path, error)
-        self.runs = sound
+        self.runs, before = sound, self.runs
         self._require_some()
-        return found
+        return len(sound) == len(before)
 
     def _skip(self, file: Path, error: Exception) -> None:
         self.left_out.append(LeftOut(str(file), fault(error, file)))
@@ -101,7 +105,12 @@ def _wishes(gathered: _Gathered, suite: SuiteFile | None, named: Sequence[str]) 
         if not any(task.name in known for task, _ in members):
             raise InputError(f"no result is of a task in {suite.spec.name}. They are of {', '.join(known)}.")
         return [
-            Wish(task.name, member.score or task.score or usual_score(gathered.of(task.name)), member.weight)
+            Wish(
+                task.name,
+                member.score or task.score or usual_score(gathered.of(task.name)),
+                member.weight,
+                task.version,
+            )
             for task, member in members
         ]
     wishes = []
@@ -126,18 +135,20 @@ def _connected(contests: Sequence[Contest]) -> list[list[Contest]]:
     return sorted(groups, key=lambda group: group[0].task)
 
 
-def _boards(
-    contests: Sequence[Contest], effects: Influences, averaging: str, *, title: str | None = None, is_asked: bool
-) -> list[Board]:
+def _boards(contests: Sequence[Contest], averaging: str, *, title: str | None = None, is_asked: bool) -> list[Board]:
     # A task that nobody has completed, such as someone's trial with --limit, unranks no one unless it was asked for.
     required = contests if is_asked else [each for each in contests if each.standard] or contests
     average = None if averaging == "none" else average_of(required, by_size=averaging == "micro")
     if average is None and len(contests) > 1:
-        alone = [Contest(Wish(each.task, each.score), list(each.runs.values())) for each in contests if each.runs]
-        return [board for each in alone for board in _boards([each], effects, "macro", is_asked=True)]
+        alone = [
+            Contest(dataclasses.replace(each.wish, weight=1), list(each.runs.values()))
+            for each in contests
+            if each.runs
+        ]
+        return [board for each in alone for board in _boards([each], "macro", is_asked=True)]
     tasks = list(dict.fromkeys(each.task for each in contests))
     title = title or (", ".join(tasks) if len(tasks) <= 5 else f"{len(tasks)} tasks")
-    return [make_board(title, contests, required, average, effects)]
+    return [make_board(title, contests, required, average)]
 
 
 def _not_shown(runs: Sequence[Run], contests: Sequence[Contest]) -> list[LeftOut]:

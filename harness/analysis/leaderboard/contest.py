@@ -12,7 +12,8 @@ from harness.result.schema import Estimate
 
 
 def usual_score(runs: Sequence[Run]) -> str:
-    """The main score of most systems' runs."""
+    """The main score of most systems' complete runs."""
+    runs = [run for run in runs if not run.incompleteness(run.result.main_score or "")] or runs
     votes = dict.fromkeys((run.system, run.result.main_score) for run in sorted(runs, key=lambda run: run.age))
     return next((score for score, _ in Counter(score for _, score in votes).most_common() if score), "score")
 
@@ -24,12 +25,14 @@ class Wish:
     task: str
     score: str
     weight: float = 1.0
+    version: int | None = None
+    """Of the task, if a suite fixes it."""
 
 
 class Contest:
     def __init__(self, wish: Wish, runs: Sequence[Run]) -> None:
-        self.task, self.score, self.weight = wish.task, wish.score, wish.weight
-        self.standard = self._standard([run for run in runs if not run.incompleteness(self.score)])
+        self.wish, self.task, self.score, self.weight = wish, wish.task, wish.score, wish.weight
+        self.standard = self._standard([run for run in runs if not self._unfitness(run)])
         """A run whose signature the others must have."""
         # The last of a system's runs stays: one that counts if there is any, and of those the newest.
         self.runs = {run.system: run for run in sorted(runs, key=lambda run: (not self._objection(run), run.age))}
@@ -51,7 +54,7 @@ class Contest:
         """That of most systems. A tie goes to the later task version, then to a bundled task, then to the newer run."""
         by_signature = defaultdict(list)
         for run in complete:
-            by_signature[run.result.scores[self.score].signature].append(run)
+            by_signature[run.terms(self.score)].append(run)
 
         def support(runs: Sequence[Run]) -> tuple[object, ...]:
             is_bundled = any(run.result.task.source in registry().names("tasks") for run in runs)
@@ -60,10 +63,16 @@ class Contest:
 
         return max(by_signature.values(), key=support)[0] if by_signature else None
 
+    def _unfitness(self, run: Run) -> str | None:
+        version = run.result.task.version
+        if self.wish.version not in (None, version):
+            return f"it is of version {version} of the task, and the suite has version {self.wish.version}"
+        return run.incompleteness(self.score)
+
     def _objection(self, run: Run) -> str | None:
-        if (reason := run.incompleteness(self.score)) or not self.standard:
+        if (reason := self._unfitness(run)) or not self.standard:
             return reason
-        result, standard = run.result, self.standard.result
-        if result.scores[self.score].signature == standard.scores[self.score].signature:
+        if run.terms(self.score) == self.standard.terms(self.score):
             return None
-        return f"it differs from the column's standard in {in_words(score_differences(result, standard, self.score))}"
+        causes = in_words(score_differences(run.result, self.standard.result, self.score))
+        return f"it differs from the column's standard in {causes or 'its direction, bounds or samples'}"

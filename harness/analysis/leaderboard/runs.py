@@ -1,23 +1,18 @@
 """A stored result as a leaderboard sees it: whose it is, of which task, and whether its statistics bear it out."""
 
-import math
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
+from harness.analysis.leaderboard.evidence import Evidence
 from harness.analysis.leaderboard.parts import Cell
-from harness.analysis.stored import StoredMetrics, is_same
-from harness.analysis.verify import count_problems
+from harness.analysis.stored import StoredMetrics
+from harness.analysis.verify import value_problem
 from harness.api.errors import InputError
-from harness.api.metric import Metric
 from harness.digest import digest
 from harness.result.schema import ModelRecord, Result
-from harness.runner.summarize import Row, column, finite, is_additive, resampled, values_of
-from harness.stats.intervals import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +20,8 @@ class Run:
     result: Result
     system: str
     task: str
+    evidence: dict[str, Evidence] = field(default_factory=dict)
+    """Of each complete score that has been checked."""
 
     @property
     def age(self) -> tuple[str, bool, str]:
@@ -41,18 +38,36 @@ class Run:
             return f"{lacking} of its {result.counts['samples']} samples failed or could not be measured"
         return "its score is undefined" if estimate.value is None else None
 
+    def check(self, score: str, metrics: StoredMetrics) -> None:
+        """Raises if the statistics do not bear the score out."""
+        if score in self.evidence or score not in self.result.scores:
+            return
+        lines = sorted(self.result.statistics(), key=lambda line: line["id"])
+        stored = metrics.of_score(self.result, score)
+        if problem := value_problem(self.result, lines, stored, score):
+            raise InputError(problem)
+        if not self.incompleteness(score):
+            rows = [row for row in stored.rows(lines) if row is not None]
+            ids = [line["id"] for line in lines]
+            self.evidence[score] = Evidence.of(stored.metric, stored.scores[score].name, ids, rows)
+
+    def terms(self, score: str) -> tuple[object, ...]:
+        """All that complete runs must share to be ranked together. The signature alone is only the file's word."""
+        estimate = self.result.scores[score]
+        return estimate.signature, estimate.higher_is_better, estimate.bounds, self.evidence[score].samples
+
     def cell(self, score: str, reason: str | None) -> Cell:
         result, model = self.result, self.result.model
         estimate = result.scores.get(score)
         facts = {
-            "Model": f"{model.adapter}:{model.name}" + _options(model),
-            "Revision": model.revision,
-            "Precision": model.details.get("dtype"),
-            "Task": f"{result.task.name}, version {result.task.version}",
-            "Samples": ", ".join(f"{count} {name}" for name, count in result.counts.items() if count),
-            "Signature": estimate and estimate.signature,
-            "Run": result.time.started,
-            "Software": ", ".join(f"{name} {version}" for name, version in result.versions.items()),
+            "model": f"{model.adapter}:{model.name}" + _options(model),
+            "revision": model.revision,
+            "dtype": model.details.get("dtype"),
+            "task": f"{result.task.name}, version {result.task.version}",
+            "samples": ", ".join(f"{count} {name}" for name, count in result.counts.items() if count),
+            "signature": estimate and estimate.signature,
+            "started": result.time.started,
+            "software": ", ".join(f"{name} {version}" for name, version in result.versions.items()),
         }
         numbers = (estimate.value, estimate.low, estimate.high, estimate.n) if estimate else (None, None, None, 0)
         path = str(result.path)
@@ -98,47 +113,3 @@ def _task_names(result: Result) -> list[str]:
 def _shortest(names: dict[str, list[str]]) -> dict[str, str]:
     uses = Counter(name for own in names.values() for name in set(own))
     return {key: next((name for name in own if uses[name] == 1), f"{own[-1]} #{key[:6]}") for key, own in names.items()}
-
-
-def influences(run: Run, scores: Iterable[str], metrics: StoredMetrics) -> dict[str, Array]:
-    """For each complete score, what each sample adds to it. Raises if the statistics give another value."""
-    result, lines = run.result, list(run.result.statistics())
-    for problem in count_problems(result, lines):
-        raise InputError(problem)
-    found = {}
-    for name in (name for name in scores if name in result.scores):
-        stored, claim = metrics.of_score(result, name), result.scores[name]
-        score, rows = stored.scores[name], [row for row in stored.rows(lines) if row is not None]
-        value = finite(values_of(stored.metric, rows).get(score.name))
-        if not is_same(claim.value, value):
-            raise InputError(f"{name} is {claim.value}, but the statistics give {value}")
-        if (claim.n, claim.missing, claim.higher_is_better) != (
-            len(rows),
-            len(lines) - len(rows),
-            score.higher_is_better,
-        ):
-            raise InputError(f"the counts or the direction of {name} are not those of its statistics")
-        if not (claim.low or -math.inf) - 1e-6 <= (value or 0) <= (claim.high or math.inf) + 1e-6:
-            raise InputError(f"the interval of {name} does not hold its value")
-        if not run.incompleteness(name):
-            found[name] = influence(stored.metric, score.name, rows)
-    return found
-
-
-def influence(metric: Metric, score: str, rows: Sequence[Row]) -> Array:
-    """Numbers whose squares add up to the score's variance, in an order that pairs any two systems."""
-    if not is_additive(metric):
-        replicates = column(resampled(metric, rows), score)
-        is_defined = np.isfinite(replicates)
-        centre = replicates[is_defined].mean() if is_defined.any() else 0
-        return np.where(is_defined, replicates - centre, 0) / math.sqrt(max(1, is_defined.sum()))
-    table = np.array(rows, dtype=float)
-    totals, steps = table.sum(axis=0), np.abs(table).sum(axis=0) * 1e-6
-    # The delta method: the score's slope along each column of the totals.
-    up, down = (
-        column([values_of(metric, [moved]) for moved in (totals + sign * np.diag(steps)).tolist()], score)
-        for sign in (1, -1)
-    )
-    slopes = np.divide(up - down, 2 * steps, out=np.zeros_like(steps), where=np.isfinite(up - down) & (steps > 0))
-    effects: Array = (table - table.mean(axis=0)) @ slopes
-    return effects

@@ -1,0 +1,6 @@
+"""Text that is safe to print."""
+
+
+def harmless(text: str) -> str:
+    """Names and outputs may hold escape codes, which a terminal would obey."""
+    return "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in text)
