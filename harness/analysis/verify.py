@@ -37,14 +37,13 @@ def verify(paths: PathLike | Iterable[PathLike], *, custom_metrics: Iterable[typ
     metrics, files = StoredMetrics(custom_metrics), stored_files(paths)
     found = []
     for file in files:
+        problems: list[str] = []
         try:
-            problems = list(_problems_in(file, metrics))
-        except NewerFormatError as error:
-            if len(files) == 1:
-                raise
-            problems = [fault(error, file)]
+            problems.extend(_problems_in(file, metrics))
         except Exception as error:
-            problems = [fault(error, file)]
+            if isinstance(error, NewerFormatError) and len(files) == 1:
+                raise
+            problems.append(fault(error, file))
         found.append(Verification(file, problems))
     return found
 
