@@ -1,3 +1,4 @@
+import contextlib
 import os
 from pathlib import Path
 
@@ -16,6 +17,18 @@ def _own_folders(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HARNESS_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("HARNESS_DATA", str(tmp_path / "data"))
+    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    """`serve(answer)` starts a stub server for the rest of the test."""
+    from support.stub_server import serving
+
+    monkeypatch.setattr("harness_openai.connection.FIRST_WAIT", 0.001)
+    with contextlib.ExitStack() as stack:
+        yield lambda answer: stack.enter_context(serving(answer))
 
 
 @pytest.fixture

@@ -55,7 +55,9 @@ def task_differences(old: Result, new: Result) -> dict[str, str]:
         return {"task": f"{old.task.name} against {new.task.name}"}
     files = [{file["name"]: file["sha256"] for file in each.dataset.files} for each in (old, new)]
     if list(files[0].values()) != list(files[1].values()):
-        found["data"] = f"the SHA-256 of {_listed(_changes(*files))}"
+        is_renamed = files[0].keys() != files[1].keys()
+        names = " against ".join(", ".join(each) for each in files)
+        found["data"] = names if is_renamed else f"the SHA-256 of {_listed(_changes(*files))}"
     elif old.dataset.rows != new.dataset.rows:
         found["data"] = f"{old.dataset.rows} rows against {new.dataset.rows}"
     found |= spec_differences(old.task.spec or {}, new.task.spec or {})

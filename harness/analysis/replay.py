@@ -54,7 +54,9 @@ class Replay:
             return self._score(metrics, out)
         with Session(cache=False, allow=given.allow) as session:
             model = self._model(session)
-            job = Job(session, self._task_file(), model, metrics)
+            file = self._task_file()
+            own = {Chosen(each).label for each in file.metrics}  # The stored task has none.
+            job = Job(session, file, model, [each for each in metrics if each.label not in own])
             again, failure = job.run(job.load(result.task.limit), model, out)
         if failure or not again:
             raise failure or RunError("nothing was measured.")
@@ -125,7 +127,8 @@ class Replay:
         result = self._result
         if self._given.task or self._given.model:
             raise InputError(f"{result.path}: `score` made it, so there is no task or model to replace.")
-        if result.model.name == "outputs" or any("path" not in file for file in result.dataset.files):
+        is_unnamed = result.model.name == "outputs" and not (self._home / "outputs").is_file()
+        if is_unnamed or any("path" not in file for file in result.dataset.files):
             raise InputError(f"{result.path}: its texts were given in memory. `harness rescore` measures them again.")
         references, sources = (
             [self._file(file["path"], file["sha256"]) for file in result.dataset.files if file["role"] == role]
@@ -138,9 +141,9 @@ class Replay:
 
 
 def _home(result: Result) -> Path:
-    """Where the run's relative paths start: here, or else the folder above the result in which they lead somewhere."""
+    """Where the run's relative paths start: the folder above the result in which they lead somewhere, or else here."""
     names = [name for name in (result.task.source, result.model.name) if name and not Path(name).is_absolute()]
-    places = [Path(), *result.path.absolute().parents]
+    places = [Path() if each == Path.cwd() else each for each in result.path.absolute().parents] + [Path()]
 
     def holds(place: Path, name: str) -> bool:
         # The result's own folders are named after its model and task.

@@ -1,11 +1,12 @@
 """A stored result's rows, with the metrics that turn them into scores."""
 
+import logging
 import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from harness.api.errors import HarnessError, InputError
 from harness.api.metric import Metric, Score
@@ -20,24 +21,25 @@ from harness.runner.session import Lender, Session
 from harness.runner.summarize import Row, is_mean
 from harness.spec.selector import Origin, Selector
 
+_log = logging.getLogger(__name__)
 Line = Mapping[str, Any]
+Stored: TypeAlias = Result | PathLike
 
 
 def opened(result: Result | PathLike) -> Result:
     return result if isinstance(result, Result) else load_result(result)
 
 
-def stored_files(paths: PathLike | Iterable[PathLike], names: Sequence[str] = (RESULT, SUITE)) -> list[Path]:
+def stored_files(paths: Stored | Iterable[Stored], names: Sequence[str] = (RESULT, SUITE)) -> list[Path]:
     """The files that are named, and those below the folders that are, each once."""
-    given = [Path(each).expanduser() for each in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    found: dict[str, Path] = {}
-    for path in given:
-        below = [path] if path.is_file() else sorted(file for file in _walk(path) if file.name in names)
-        if not below:
+    listed = [paths] if isinstance(paths, str | os.PathLike | Result) else paths
+    given = [each.path if isinstance(each, Result) else Path(each).expanduser() for each in listed]
+    below = {path: [path] if path.is_file() else sorted(f for f in _walk(path) if f.name in names) for path in given}
+    for path in (path for path in given if not below[path]):
+        if not (path.exists() and any(below.values())):
             raise InputError(f"there is no {RESULT} in or below {path}. Name a folder that runs were written to.")
-        for file in below:
-            found.setdefault(os.path.realpath(file), file)
-    return list(found.values())
+        _log.warning("there is no %s in or below %s", RESULT, path)
+    return list({os.path.realpath(file): file for files in below.values() for file in files}.values())
 
 
 def _walk(folder: Path) -> Iterable[Path]:

@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.analysis.stored import Line, StoredMetric, StoredMetrics, is_same, stored_files
+from harness.analysis.stored import Line, Stored, StoredMetric, StoredMetrics, is_same, stored_files
 from harness.api.errors import HarnessError, NewerFormatError, explain
 from harness.api.metric import Metric
 from harness.digest import file_sha256
 from harness.result.read import load_result, load_suite
 from harness.result.schema import SAMPLES, Estimate, MetricRecord, Result
-from harness.runner.run import PathLike
 from harness.runner.suite import average
 from harness.runner.summarize import Summary, finite, plain_estimate, values_of
 
@@ -29,7 +28,7 @@ class Verification:
         return not self.problems
 
 
-def verify(paths: PathLike | Iterable[PathLike], *, custom_metrics: Iterable[type[Metric]] = ()) -> list[Verification]:
+def verify(paths: Stored | Iterable[Stored], *, custom_metrics: Iterable[type[Metric]] = ()) -> list[Verification]:
     """Recompute the scores, intervals and hashes of every result and suite in or below some paths.
 
     It needs neither models nor data. ``custom_metrics`` are classes that no installed plugin provides.
@@ -64,7 +63,9 @@ def _problems_in(file: Path, metrics: StoredMetrics) -> Iterator[str]:
     for key in ("value", "low", "high"):
         if not is_same(summary[key], found[key]):
             yield f"the average's {key} is {summary[key]}, but its tasks give {found[key]}"
-    for result in results:
+    for member, result in zip(summary["tasks"], results, strict=True):
+        if member["task"] != result.task.name:
+            yield f"it lists {member['task']}, but that result is of {result.task.name}"
         yield from (f"{result.task.name}: {problem}" for problem in problems_of(result, metrics))
 
 

@@ -32,6 +32,8 @@ class Identity:
     """
     pinned: Mapping[str, Any] = field(default_factory=dict)
     """Options that select this very revision again, for ``reproduce``."""
+    plain_likelihoods: bool = False
+    """``prompt_format`` holds for generation alone: a task's texts are scored after the plain prompt."""
 
 
 class Model:

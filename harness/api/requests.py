@@ -62,6 +62,9 @@ class Generation:
     """The prompt was shortened to fit the model's window."""
     error: str | None = None
     """Why there is no answer. Such a draw is missing, not wrong, and is not cached."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    """What a server charged for it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +85,8 @@ class LikelihoodRequest:
     """An encoder-decoder takes ``text`` as a training target: no delimiter, and its start and end tokens scored."""
     clip: bool = False
     """An encoder-decoder scores as much of a long ``text`` as fits, instead of giving an error."""
+    is_reply: bool = False
+    """``text`` is a one-token reply, such as a rating. A chat server can weigh those, and no other text."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +97,8 @@ class Likelihood:
     """Every token was the model's first choice."""
     truncated: bool = False
     error: str | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
 
     @property
     def total(self) -> float:

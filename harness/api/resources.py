@@ -14,6 +14,7 @@ from harness.api.requests import (
     Tokenized,
     TokenizeRequest,
 )
+from harness.api.sample import Sample
 
 Key = TypeVar("Key")
 
@@ -44,6 +45,10 @@ class ModelClient(Protocol):
 
 
 class Resources(Protocol):
+    @property
+    def is_from_file(self) -> bool:
+        """Whether the options come from a task or result file, which may be a stranger's, and not from the user."""
+
     def model(self, ref: ModelRef | None, *, needs: str) -> ModelClient:
         """A model that has the capability ``needs``, shared with all who name it; None is the one under test.
 
@@ -57,6 +62,16 @@ class Resources(Protocol):
 
         ``compute`` gets the distinct missing keys and yields batches of ``{index in that list: value}``.
         A value of None is not stored.
+        """
+
+    def remembered(self, key: object, value: Any) -> Any:
+        """Stores a JSON value in the cache and returns it. For None, returns the last one stored, if there is any."""
+
+    def outputs(self, ref: ModelRef, samples: Sequence[Sample]) -> list[str | None]:
+        """Another system's output for each of the task's samples; None where it has none.
+
+        ``ref`` is a model, a file of outputs or a stored result. With no samples, as in ``Metric.check``, it is
+        only checked.
         """
 
     def file_digest(self, path: Path) -> str:

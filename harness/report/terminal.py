@@ -79,7 +79,13 @@ def result_facts(result: Result) -> dict[str, str]:
         "Model": f"{model.adapter}:{model.name}" + (f" at {model.revision[:12]}" if model.revision else ""),
         "Counts": ", ".join(f"{count} {name}" for name, count in result.counts.items()),
         "Run": f"{result.time.started}, {result.time.seconds:g} s",
-    }
+    } | ({"Tokens": "; ".join(_tokens(*each) for each in result.usage.items())} if result.usage else {})
+
+
+def _tokens(model: str, counts: Mapping[str, int]) -> str:
+    return f"{model} " + ", ".join(
+        f"{count} {key.removesuffix('_tokens').replace('_', ' ')}" for key, count in counts.items()
+    )
 
 
 def result_page(result: Result) -> str:

@@ -15,6 +15,8 @@ from harness.result.schema import RESULT, SCHEMA_VERSION, SUITE, Result
 def load_result(path: str | os.PathLike[str]) -> Result:
     """Open a `result.json`, or the folder that holds it."""
     file = Path(path) / RESULT if Path(path).is_dir() else Path(path)
+    if file.name == SUITE or (not file.exists() and file.with_name(SUITE).exists()):
+        raise InputError(f"{path} is a suite's summary. Name one of the results that it lists, each of one task.")
     if not file.exists():
         below = sorted(Path(path).glob(f"*/{RESULT}")) or sorted(Path(path).glob(f"*/*/{RESULT}"))
         hint = f"Name one run, such as {below[-1].parent}." if below else "Name the folder that a run wrote."
@@ -42,7 +44,7 @@ def load_suite(path: Path) -> tuple[dict[str, Any], list[Result]] | None:
     try:
         summary = json.loads(read_text(file))
         _check_version(summary, file)
-        return summary, [load_result(file.absolute().parents[3] / task["result"]) for task in summary["tasks"]]
+        return summary, [load_result(os.path.normpath(file.parent / task["result"])) for task in summary["tasks"]]
     except (ValueError, LookupError, TypeError) as error:
         raise InputError(f"{file}: not a suite's summary in its results folder: {explain(error)}") from None
 

@@ -118,6 +118,8 @@ class Result(_Part):
     counts: dict[str, int]
     seeds: dict[str, int]
     cache: dict[str, int]
+    usage: dict[str, dict[str, int]] = {}
+    """For each served model, the tokens of its answers, and of those that were not in the cache."""
     versions: dict[str, str]
     hardware: dict[str, Any]
     time: TimeRecord

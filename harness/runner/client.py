@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -80,7 +80,11 @@ class Client:
         shown = without_secrets(chosen).items()
         return self.label + revision + "".join(f",{key}={value}" for key, value in shown)
 
-    def record(self) -> ModelRecord:
+    def prompt_format(self, kind: str) -> str:
+        """In a task of this kind."""
+        return "plain" if kind != "generate" and self.identity.plain_likelihoods else self.identity.prompt_format
+
+    def record(self, kind: str) -> ModelRecord:
         options = self.model.options
         variant = options.model_dump(
             mode="json", exclude_defaults=True, exclude={*options.neutral, *options.incidental}
@@ -93,7 +97,7 @@ class Client:
             options=without_secrets(options.model_dump(mode="json")),
             variant=without_secrets(variant),
             pinned=without_secrets(self.identity.pinned),
-            prompt_format=self.identity.prompt_format,
+            prompt_format=self.prompt_format(kind),
             details=dict(self.describe()),
         )
 
@@ -161,12 +165,22 @@ class Client:
             self._has_run = True
             with self._explained():
                 for batch in getattr(self.model, capability)(absent):
-                    yield {index: _stored(absent[index], answer) for index, answer in batch.items()}
+                    stored = {index: _stored(absent[index], answer) for index, answer in batch.items()}
+                    self._count_tokens(stored.values(), "new_")
+                    yield stored
             self.describe()
 
         self.require(capability)
         space = self._space(capability)
-        return self._memo.compute(space, requests, compute, label=self.label, keep=lambda a: "error" not in a)
+        answers = self._memo.compute(space, requests, compute, label=self.label, keep=lambda a: "error" not in a)
+        # Equal requests share one answer, which was paid for once.
+        self._count_tokens({id(each): each for each in answers}.values())
+        return answers
+
+    def _count_tokens(self, answers: Iterable[Mapping[str, Any]], prefix: str = "") -> None:
+        for answer in answers:
+            for key in answer.keys() & {"input_tokens", "output_tokens"}:
+                self._memo.usage[self.label][prefix + key] += answer[key]
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:

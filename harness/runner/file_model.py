@@ -33,9 +33,8 @@ class FileModel(Model):
         sha256 = file_sha256(Path(self.name).expanduser())
         return Identity({"sha256": sha256}, revision=sha256)
 
-    def answers(self, task: LoadedTask) -> list[list[Generation]]:
-        """The draws of each sample within the task's limit."""
-        ids, count = task.ids, len(task.items)
+    def answers(self, ids: Sequence[str], count: int, task: LoadedTask | None = None) -> list[list[Generation]]:
+        """The draws of the first ``count`` of these samples."""
         chosen = {"output": self.options.column, "id": self.options.id_column}
         file = TextFile(Path(self.name).expanduser(), {role: name for role, name in chosen.items() if name})
         for role, name in chosen.items():
@@ -43,7 +42,8 @@ class FileModel(Model):
                 raise InputError(f"{self.name}: has no column {name!r}. {suggest(name, file.rows[0])}")
         outputs = file.values("output")
         if (given := file.ids()) is not None:
-            self._check_ids_are_meant(file.columns("id")[0], given, task)
+            if task:
+                self._check_ids_are_meant(file.columns("id")[0], given, task)
             outputs = self._by_id(given, outputs, ids, count)
         elif file.is_plain:
             wanted = len(ids) if len(outputs) >= len(ids) else count

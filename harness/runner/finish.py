@@ -27,6 +27,8 @@ _WARNINGS = {
     "failed": "have an answer that failed, and is left out",
     "truncated": "had a text shortened to fit a model's window",
     "finish_length": "reached `max_tokens` before a stop",
+    "finish_refusal": "were refused by the model, and the refusal is scored",
+    "finish_no_content": "got a reply with no content every time, and count as empty",
     "unfinished_thinking": "ended inside <think>, and count as empty",
     "empty_output": "have an empty output",
     "empty_reference": "have an empty reference",
@@ -39,9 +41,10 @@ class Clock:
     """Times one task, and counts its use of the cache."""
 
     def __init__(self, session: Session) -> None:
-        self.started = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
+        self.started = datetime.datetime.now(datetime.UTC).isoformat(timespec="milliseconds")
         self._start = time.perf_counter()
         session.memo.counts.clear()
+        session.memo.usage.clear()
 
     def seconds(self) -> float:
         return round(time.perf_counter() - self._start, 3)
@@ -91,6 +94,7 @@ def finish(
         counts=_counts(draft.answered, graded),
         seeds=draft.seeds | {"bootstrap": intervals.SEED},
         cache={"reused": 0, "computed": 0} | session.memo.counts,
+        usage=session.memo.tokens_used(),
         versions=environment.versions(metrics, draft.subject),
         hardware=environment.hardware(),
         time=TimeRecord(started=draft.clock.started, seconds=draft.clock.seconds(), predict_seconds=predict_seconds),

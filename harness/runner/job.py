@@ -15,6 +15,7 @@ from harness.runner.client import Client
 from harness.runner.file_model import FileModel
 from harness.runner.finish import Clock, Draft, finish
 from harness.runner.metrics import Chosen
+from harness.runner.rivals import Rivals
 from harness.runner.session import Session
 from harness.spec.task import LoadedTask, TaskFile
 
@@ -25,7 +26,7 @@ class Job:
     """Making one checks the spec; ``load`` checks it against the data. Neither loads a model."""
 
     def __init__(self, session: Session, file: TaskFile, model: Client | None, added: Sequence[Chosen]) -> None:
-        if file.for_chat and model and model.identity.prompt_format.startswith("chat"):
+        if file.for_chat and model and model.prompt_format(file.spec.kind).startswith("chat"):
             file = file.for_chat
         self.session = session
         self.file = file
@@ -62,11 +63,11 @@ class Job:
             self._stored = self._from_file(self.model.model, task)
             draws = min(map(len, self._stored))
         info = TaskInfo(self.file.spec.kind, [item.sample for item in task.items], draws)
-        metrics.check(self.metrics, info, self.file.fields)
+        metrics.check(self.metrics, info, self.file.fields, Rivals(info.samples, self.file.resolved(), task.ids))
         return task
 
     def _from_file(self, file: FileModel, task: LoadedTask) -> list[list[Generation]]:
-        whole = file.answers(task)
+        whole = file.answers(task.ids, len(task.items), task)
         cut = predict.cut_at_stops(task, whole)
         if file.options.stop:
             return cut
@@ -86,7 +87,7 @@ class Job:
             name=spec.name,
             version=spec.version,
             kind=spec.kind,
-            fingerprint=digest([spec.version, task.content, model.identity.prompt_format, self._is_uncut]),
+            fingerprint=digest([spec.version, task.content, model.prompt_format(spec.kind), self._is_uncut]),
             limit=len(task.items) if len(task.items) < len(task.ids) else None,
             source=self.file.source,
             spec=self.file.resolved(),
@@ -94,7 +95,7 @@ class Job:
         seeds = {"generation": spec.generation.seed} if spec.kind == "generate" else {}
         seeds |= {"fewshot": spec.fewshot.seed} if spec.fewshot else {}
         dataset = DatasetRecord(rows=len(task.ids), files=task.files)
-        draft = Draft(record, dataset, model.record(), answered, task.hashes(), clock, model, seeds)
+        draft = Draft(record, dataset, model.record(spec.kind), answered, task.hashes(), clock, model, seeds)
         return finish(self.session, draft, self.metrics, out)
 
     def _predict(self, task: LoadedTask, model: Client) -> list[predict.Answered]:

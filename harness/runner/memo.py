@@ -1,6 +1,6 @@
 """Computing only what the cache lacks."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -25,6 +25,8 @@ class Memo:
         self.cache = cache
         self.vectors = VectorStore(cache.path.parent if cache.path else None)
         self.counts: Counter[str] = Counter()
+        self.usage: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        """The tokens that each served model charged."""
 
     def compute(
         self,
@@ -52,6 +54,10 @@ class Memo:
         if len(values) < len(distinct):
             raise RunError(f"{label} left {len(distinct) - len(values)} of {len(absent)} requests unanswered.")
         return [values[name] for name in names]
+
+    def tokens_used(self) -> dict[str, dict[str, int]]:
+        keys = ("input_tokens", "output_tokens", "new_input_tokens", "new_output_tokens")
+        return {model: {key: counts[key] for key in keys} for model, counts in self.usage.items()}
 
     def file_digest(self, path: Path) -> str:
         # A copy can carry an old modification time along, but not the time of the inode's last change.

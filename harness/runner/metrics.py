@@ -9,6 +9,7 @@ from harness.api.errors import HarnessError, InputError, RunError, explain
 from harness.api.metric import Metric, TaskInfo
 from harness.api.resources import ModelClient
 from harness.registry import Plugin
+from harness.runner.rivals import Rivals
 from harness.runner.session import Lender, Session, find_entry
 from harness.spec.selector import Origin, Selector, metric_selector
 
@@ -87,9 +88,10 @@ def bind(session: Session, chosen: Sequence[Chosen], subject: Callable[[str], Mo
     return bound
 
 
-def check(metrics: Iterable[Bound], info: TaskInfo, fields: Collection[str]) -> None:
+def check(metrics: Iterable[Bound], info: TaskInfo, fields: Collection[str], rivals: Rivals | None = None) -> None:
     """Refuse a metric that needs a field which the samples will not have, or that objects itself."""
     for each in metrics:
+        each.lender.rivals = rivals or Rivals(info.samples)
         place, name = each.lender.origin.place(), each.metric.name
         try:
             for field in each.metric.needs(info.kind):

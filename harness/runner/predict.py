@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from harness.api.requests import Generation, GenerationRequest, LikelihoodRequest
+from harness.api.requests import Generation, GenerationRequest, LikelihoodRequest, Prompt
 from harness.api.resources import ModelClient
 from harness.api.sample import Sample
 from harness.api.thinking import answer_start
@@ -29,24 +29,25 @@ class Answered:
         return self.error is not None and not self.sample.outputs
 
 
-def generation_requests(item: Item, settings: GenerationSettings) -> list[GenerationRequest]:
+def generation_requests(sample_id: str, prompt: Prompt, settings: GenerationSettings) -> list[GenerationRequest]:
     """Each draw's seed depends on the sample's id alone, so a limit or a resumed run changes no draw."""
     shared = settings.model_dump(exclude={"samples", "seed"})
     shared["stop"] = tuple(settings.stop)
     return [
-        GenerationRequest(item.prompts[0], **shared, seed=int(digest([settings.seed, item.sample.id, draw])[:15], 16))
+        GenerationRequest(prompt, **shared, seed=int(digest([settings.seed, sample_id, draw])[:15], 16))
         for draw in range(settings.samples)
     ]
 
 
 def generate(task: LoadedTask, model: ModelClient) -> list[list[Generation]]:
     settings = task.file.spec.generation
-    answers = model.generate([each for item in task.items for each in generation_requests(item, settings)])
+    requests = (generation_requests(item.sample.id, item.prompts[0], settings) for item in task.items)
+    answers = model.generate([each for some in requests for each in some])
     return [answers[start : start + settings.samples] for start in range(0, len(answers), settings.samples)]
 
 
 def cut_at_stops(task: LoadedTask, draws: list[list[Generation]]) -> list[list[Generation]]:
-    request = generation_requests(task.items[0], task.file.spec.generation)[0]
+    request = generation_requests("", Prompt(), task.file.spec.generation)[0]
     return [
         [dataclasses.replace(each, text=each.text[: request.stop_index(each.text)]) for each in some] for some in draws
     ]

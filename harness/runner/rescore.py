@@ -18,6 +18,7 @@ from harness.runner.grade import Graded
 from harness.runner.metrics import MetricRef, bind, check, choose
 from harness.runner.outcome import Results, conclude
 from harness.runner.records import from_record
+from harness.runner.rivals import Rivals
 from harness.runner.run import PathLike
 from harness.runner.session import Session
 
@@ -47,7 +48,7 @@ def rescore(
         subject: Any = _StoredSubject(session, earlier)
         bound = bind(session, chosen, None if earlier.model.adapter == "file" else lambda _: subject)
         draws = max(1, min(len(each.raw) for each in answered))
-        check(bound, TaskInfo(earlier.task.kind, samples, draws), _fields(samples))
+        check(bound, TaskInfo(earlier.task.kind, samples, draws), _fields(samples), _rivals(earlier, samples))
         labels = {each.label for each in bound}
         kept = [each for each in earlier.metrics if each.label not in labels and not each.error]
         names = {each.shown(score.name) for each in bound for score in each.metric.scores()}
@@ -69,6 +70,12 @@ def _results_folder(result: Result) -> Path:
     parents = result.path.absolute().parents
     in_place = len(parents) > 3 and parents[1].name == slug(result.task.name)
     return parents[3] if in_place else Path("results")
+
+
+def _rivals(result: Result, samples: Sequence[Sample]) -> Rivals:
+    # The ids past a limit are not stored. Row numbers are right for any task that has no `id`.
+    ids = [*(each.id for each in samples), *map(str, range(len(samples), result.dataset.rows))]
+    return Rivals(samples, result.task.spec, ids)
 
 
 def _fields(samples: Sequence[Sample]) -> set[str]:

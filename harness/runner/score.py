@@ -120,5 +120,6 @@ def _reference_sets(given: Any) -> list[Texts]:
 
 def _system_record(outputs: Column, columns: Mapping[str, str]) -> ModelRecord:
     options = {"columns": dict(columns)} if columns else {}
-    name = outputs.name if outputs.file else "outputs"
-    return ModelRecord(adapter="file", name=name, revision=outputs.record()["sha256"], options=options)
+    variant = {"column": columns["output"]} if "output" in columns else {}
+    name, revision = outputs.name if outputs.file else "outputs", outputs.record()["sha256"]
+    return ModelRecord(adapter="file", name=name, revision=revision, options=options, variant=variant)

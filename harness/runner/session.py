@@ -10,6 +10,7 @@ from harness.api.errors import InputError, RunError
 from harness.api.model import Model
 from harness.api.options import ModelRef
 from harness.api.resources import Key, ModelClient
+from harness.api.sample import Sample
 from harness.digest import digest
 from harness.folders import cache_folder
 from harness.registry import Entry, registry
@@ -17,6 +18,7 @@ from harness.result.schema import ModelRecord
 from harness.runner.cache import Cache
 from harness.runner.client import Client
 from harness.runner.memo import Memo
+from harness.runner.rivals import Rivals
 from harness.spec.selector import Origin, Selector, model_selector
 
 
@@ -86,7 +88,13 @@ class Lender:
     """The models that it has named."""
     used: list[Any] = dataclasses.field(default_factory=list)
     """Those, and the one under test if it has asked for that."""
+    rivals: Rivals | None = None
+    """Set once the task is known."""
     _is_sealed: bool = False
+
+    @property
+    def is_from_file(self) -> bool:
+        return self.origin.folder is not None
 
     def model(self, ref: ModelRef | None, *, needs: str) -> ModelClient:
         client = self.subject(needs) if ref is None else self._named(ref, needs)
@@ -115,6 +123,17 @@ class Lender:
         return self.session.memo.compute(
             ["plugin", name], keys, compute, label=name, keep=lambda value: value is not None
         )
+
+    def remembered(self, key: object, value: Any) -> Any:
+        cache, name = self.session.memo.cache, digest(["remembered", key])
+        if value is not None:
+            cache.put({name: value})
+        return cache.get([name]).get(name)
+
+    def outputs(self, ref: ModelRef, samples: Sequence[Sample]) -> list[str | None]:
+        if self.rivals is None:
+            raise RunError("another system's outputs can be had only from `check` onwards")
+        return self.rivals.outputs(ref, samples, self.origin, lambda named: self.session.client(named, self.origin))
 
     def file_digest(self, path: Path) -> str:
         return self.session.memo.file_digest(path)

@@ -1,5 +1,6 @@
 """A suite's average."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,14 @@ from harness.stats.intervals import weighted_mean
 
 def store_average(suite: SuiteFile, results: Sequence[Result], out: Path) -> dict[str, Any]:
     """Write `suite.json` for a suite whose every task has a result."""
-    members = []
+    model, members = results[0].model, []
+    folder = task_folder(out, model.adapter, model.title, suite.spec.name)
     for member, result in zip(suite.spec.tasks, results, strict=True):
         name = member.score or result.main_score or ""
         estimate = result.scores.get(name)
         weight = member.weight * (estimate.n if estimate and suite.spec.average == "micro" else 1)
-        run = result.path.parent.relative_to(out).as_posix()
+        # From the summary's own folder, so that the model's can be renamed.
+        run = Path("..", os.path.relpath(result.path.parent, folder)).as_posix()
         members.append({"task": result.task.name, "score": name, "weight": weight, "result": run})
     summary = {
         "schema_version": SCHEMA_VERSION,
@@ -28,8 +31,7 @@ def store_average(suite: SuiteFile, results: Sequence[Result], out: Path) -> dic
         "tasks": members,
     }
     summary |= average(summary, results)
-    model = results[0].model
-    path = write_summary(task_folder(out, model.adapter, model.title, suite.spec.name), SUITE, summary)
+    path = write_summary(folder, SUITE, summary)
     return summary | {"path": str(path)}
 
 

@@ -61,9 +61,7 @@ def _student(freedom: int) -> float:
     return z + sum(term / freedom**power for power, term in enumerate(terms, 1))
 
 
-def weighted_mean(
-    estimates: Sequence[tuple[float, float, float]], weights: Sequence[float]
-) -> tuple[float, float, float]:
+def weighted_mean(estimates: Sequence[Sequence[float] | Array], weights: Sequence[float]) -> tuple[float, float, float]:
     """The mean of independent (value, low, high) estimates, with its interval under the same weights.
 
     Each side's distances add in squares (Zou and Donner's MOVER, 2008), so lopsided intervals stay lopsided.

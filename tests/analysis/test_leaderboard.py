@@ -138,7 +138,6 @@ def test_a_trial_of_another_task_unranks_no_one():
 
 def test_the_newest_run_that_counts_stands_for_a_system():
     old = run("a", marks(10))
-    edit(old, lambda stored: stored["time"].update(started="2020-01-01T00:00:00+00:00"))
     run("a", marks(20))
     trial = run("a", marks(30), limit=5)
     found = harness.leaderboard("results")
@@ -283,3 +282,25 @@ def test_a_suite_fixes_its_tasks_versions():
     for name, version in zip("abc", (1, 1, 2), strict=True):
         run(name, marks(90), version=version)
     assert ranks(suite=write("s.yaml", "name: s\ntasks: [quiz.yaml]\n")) == {"c": (1, 1), "a": None, "b": None}
+
+
+def test_a_suites_own_task_outvotes_a_namesake():
+    for name in "ab":
+        run(name, marks(100), prompt="Easy {{ n }}")
+    run("c", marks(50))
+    assert ranks(suite=write("s.yaml", "name: s\ntasks: [quiz.yaml]\n")) == {"c": (1, 1), "a": None, "b": None}
+
+
+def test_two_scores_of_one_task_do_not_narrow_its_interval():
+    run("a", marks(50), extra="exact_match:as=again")
+    (row,) = board(tasks=["quiz:exact_match", "quiz:again"]).rows
+    assert row.average.low == pytest.approx(row.cells[0].low)
+
+
+def test_two_columns_of_one_file_are_two_systems():
+    file = write("both.csv", "A,B\nx,y\n")
+    results = [harness.score(file, ["x"], metrics="chrf", columns={"output": name}) for name in "AB"]
+    assert [row.system for row in harness.leaderboard(results).boards[0].rows] == [
+        "both.csv,column=A",
+        "both.csv,column=B",
+    ]

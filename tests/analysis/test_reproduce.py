@@ -157,3 +157,18 @@ def test_another_model_that_scores_the_same_is_no_reproduction():
     (result,) = harness.run(task(), Scripted())
     found = harness.reproduce(result, model=Scripted(name="other"))
     assert (found.reproduced, list(found.ingredients)) == (False, ["model"])
+
+
+def test_a_given_tasks_metrics_replace_the_stored_ones():
+    result = run("a", marks(3, 10))
+    found = harness.reproduce(
+        result,
+        task=task(
+            "quiz.yaml",
+            [{"n": n} for n in range(10)],
+            prompt="Question {{ n }}",
+            references="1",
+            metrics="exact_match:strip=false",
+        ),
+    )
+    assert (found.reproduced, list(found.ingredients)) == (False, ["metric_settings"])

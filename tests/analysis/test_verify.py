@@ -81,7 +81,9 @@ def test_a_mean_needs_no_plugin_but_any_other_score_does():
 def test_a_suites_average_is_recomputed():
     suite = write("both.yaml", f"name: both\ntasks: [{task('one.yaml')}, {task('two.yaml')}]\n")
     path = Path(harness.run(suite, Scripted()).suites[0]["path"])
-    assert [each.ok for each in harness.verify("results")] == [True] * 3
+    Path("results/scripted").rename("renamed")
+    assert [each.ok for each in harness.verify("renamed")] == [True] * 3
+    Path("renamed").rename("results/scripted")
     path.write_text(json.dumps(json.loads(path.read_text()) | {"value": 0.9}))
     assert "the average's value is 0.9" in harness.verify(path)[0].problems[0]
 

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from harness.analysis.leaderboard.contest import Contest
 from harness.analysis.leaderboard.parts import Span
 from harness.result.schema import Estimate
+from harness.runner.summarize import finite
 from harness.stats.intervals import weighted_mean
 
 
@@ -43,12 +46,19 @@ class Average:
     higher_is_better: bool
     formula: str
 
+    def by_task(self) -> list[list[Term]]:
+        """Different tasks are independent. Scores of one task are taken to agree fully, which is the cautious end."""
+        tasks = dict.fromkeys(term.contest.task for term in self.terms)
+        return [[term for term in self.terms if term.contest.task == task] for task in tasks]
+
     def of(self, system: str) -> Span:
-        spans = [term.span(system) for term in self.terms]
-        # The mean of the values alone is wanted even if one of them has no interval.
-        filled = [(v, v, v) if low is None or high is None else (v, low, high) for v, low, high in spans]
-        value, low, high = weighted_mean(filled, [term.share for term in self.terms])
-        return Span(value, None, None) if any(None in span for span in spans) else Span(value, low, high)
+        groups = self.by_task()
+        # NaN stands for a missing end, and carries through to the average's.
+        spans = [
+            np.average(np.array([term.span(system) for term in terms], dtype=float), 0, [term.share for term in terms])
+            for terms in groups
+        ]
+        return Span(*map(finite, weighted_mean(spans, [sum(term.share for term in terms) for terms in groups])))
 
 
 def average_of(contests: Sequence[Contest], *, by_size: bool) -> Average | None:

@@ -61,14 +61,9 @@ def _why_unranked(system: str, required: Sequence[Contest]) -> str | None:
 
 
 def _p_values(average: Average, systems: Sequence[str], averages: Array) -> Array:
-    """Different tasks are independent, so their variances add. Two scores of one task move together."""
-    by_task: dict[str, list[Term]] = {}
-    for term in average.terms:
-        by_task.setdefault(term.contest.task, []).append(term)
     variances, differing = np.zeros((2, len(systems), len(systems)))
-    for terms in by_task.values():
+    for terms in average.by_task():
         deviations = [np.sqrt(_variances(term, systems)) for term in terms]
-        # Adding deviations is right for scores that agree fully, and cautious for any others.
         variances += np.sum(deviations, axis=0) ** 2
         marks = [np.array([each.marks for each in _evidence(term, systems)]) for term in terms]
         differing += np.max([[(own != row).sum(axis=1) for row in own] for own in marks], axis=0)

@@ -10,7 +10,7 @@ from harness.analysis.leaderboard.board import make_board
 from harness.analysis.leaderboard.contest import Contest, Wish, usual_score
 from harness.analysis.leaderboard.parts import Board, Leaderboard, LeftOut
 from harness.analysis.leaderboard.runs import Run, named_runs
-from harness.analysis.stored import StoredMetrics, stored_files
+from harness.analysis.stored import Stored, StoredMetrics, stored_files
 from harness.analysis.verify import fault
 from harness.api.errors import InputError, suggest
 from harness.api.metric import Metric
@@ -23,7 +23,7 @@ _log = logging.getLogger(__name__)
 
 
 def leaderboard(
-    folders: PathLike | Iterable[PathLike],
+    folders: Stored | Iterable[Stored],
     *,
     suite: PathLike | None = None,
     tasks: str | Iterable[str] = (),
@@ -101,21 +101,20 @@ def _suite(name: PathLike) -> SuiteFile:
 def _wishes(gathered: _Gathered, suite: SuiteFile | None, named: Sequence[str]) -> list[Wish]:
     known = sorted({run.task for run in gathered.runs})
     if suite:
-        members = [(file.spec, member) for file, member in zip(suite.tasks, suite.spec.tasks, strict=True)]
-        if not any(task.name in known for task, _ in members):
+        if not any(file.spec.name in known for file in suite.tasks):
             raise InputError(f"no result is of a task in {suite.spec.name}. They are of {', '.join(known)}.")
         return [
             Wish(
-                task.name,
-                member.score or task.score or usual_score(gathered.of(task.name)),
+                file.spec.name,
+                member.score or file.spec.score or usual_score(gathered.of(file.spec.name)),
                 member.weight,
-                task.version,
+                file,
             )
-            for task, member in members
+            for file, member in zip(suite.tasks, suite.spec.tasks, strict=True)
         ]
     wishes = []
     for given in named or known:
-        task, _, score = (given, "", "") if given in known else given.partition(":")
+        task, _, score = (given, "", "") if given in known or ":" not in given else given.rpartition(":")
         if task not in known:
             raise InputError(f"no result is of the task {task!r}. {suggest(task, known)}")
         scores = {name for run in gathered.of(task) for name in run.result.scores}

@@ -9,6 +9,7 @@ from harness.analysis.leaderboard.parts import Cell
 from harness.analysis.leaderboard.runs import Run
 from harness.registry import registry
 from harness.result.schema import Estimate
+from harness.spec.task import TaskFile
 
 
 def usual_score(runs: Sequence[Run]) -> str:
@@ -25,8 +26,8 @@ class Wish:
     task: str
     score: str
     weight: float = 1.0
-    version: int | None = None
-    """Of the task, if a suite fixes it."""
+    file: TaskFile | None = None
+    """The task as a suite defines it."""
 
 
 class Contest:
@@ -51,7 +52,9 @@ class Contest:
         return self._objection(run) or f"{run.system} has a newer run of {self.task}"
 
     def _standard(self, complete: Sequence[Run]) -> Run | None:
-        """That of most systems. A tie goes to the later task version, then to a bundled task, then to the newer run."""
+        """That of the suite's own task, then of most systems, a later task version, a bundled task, a newer run."""
+        file = self.wish.file
+        wanted = [form.resolved() for form in (file, file and file.for_chat) if form]
         by_signature = defaultdict(list)
         for run in complete:
             by_signature[run.terms(self.score)].append(run)
@@ -59,14 +62,15 @@ class Contest:
         def support(runs: Sequence[Run]) -> tuple[object, ...]:
             is_bundled = any(run.result.task.source in registry().names("tasks") for run in runs)
             systems = {run.system for run in runs}
-            return len(systems), runs[0].result.task.version, is_bundled, max(run.age for run in runs)
+            is_wanted = any(run.result.task.spec in wanted for run in runs)
+            return is_wanted, len(systems), runs[0].result.task.version, is_bundled, max(run.age for run in runs)
 
         return max(by_signature.values(), key=support)[0] if by_signature else None
 
     def _unfitness(self, run: Run) -> str | None:
-        version = run.result.task.version
-        if self.wish.version not in (None, version):
-            return f"it is of version {version} of the task, and the suite has version {self.wish.version}"
+        version, file = run.result.task.version, self.wish.file
+        if file and version != file.spec.version:
+            return f"it is of version {version} of the task, and the suite has version {file.spec.version}"
         return run.incompleteness(self.score)
 
     def _objection(self, run: Run) -> str | None:

@@ -106,8 +106,9 @@ def _task_key(result: Result) -> str:
 
 
 def _task_names(result: Result) -> list[str]:
-    name, files = result.task.name, ", ".join(file["name"] for file in result.dataset.files)
-    return [name] if result.task.spec else [name, f"{name} on {files}"]
+    name, files = result.task.name, result.dataset.files
+    on = (", ".join(str(file.get(key, file["name"])) for file in files) for key in ("name", "path"))
+    return [name] if result.task.spec else [name, *(f"{name} on {each}" for each in on)]
 
 
 def _shortest(names: dict[str, list[str]]) -> dict[str, str]:

@@ -1,0 +1,46 @@
+"""The options of the `openai` adapter. docs/servers.md describes them."""
+
+import json
+import re
+from typing import Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from harness import Options
+
+
+class ServerOptions(Options):
+    user_only = frozenset({"api_key_env"})
+    neutral = frozenset({"api_key_env", "concurrency", "timeout", "retries"})
+    incidental = frozenset({"base_url", "revision"})
+
+    base_url: str | None = None
+    api_key_env: str | None = None
+    revision: str | None = None
+    chat: bool = True
+    system: str | None = None
+    extra: dict[str, Any] = Field(default_factory=dict)
+    window: int | None = Field(None, ge=2)
+    concurrency: int = Field(8, ge=1, le=1024)
+    timeout: float = Field(300, gt=0)
+    retries: int = Field(8, ge=0)
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _is_a_variable(cls, name: str | None) -> str | None:
+        if name and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+            raise ValueError("give the name of an environment variable, in capitals, and not the key itself")
+        return name
+
+    @field_validator("extra", mode="before")
+    @classmethod
+    def _from_json(cls, given: object) -> object:
+        return json.loads(given) if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.system is not None and not self.chat:
+            raise ValueError("a system prompt needs chat=true")
+        if fixed := self.extra.keys() & {"model", "messages", "prompt", "n", "stream", "echo"}:
+            raise ValueError(f"`extra` cannot set {min(fixed)!r}")
+        return self

@@ -1,0 +1,76 @@
+"""Log-likelihoods from stubs that serve a tiny model, honestly or not."""
+
+import itertools
+
+import pytest
+import torch
+
+import harness
+from support.command import cli
+from support.files import choice_task, text_task
+from support.models import saved, tiny_model, tiny_tokenizer
+from support.stub_server import refusal, reply
+
+ROWS = [
+    {"q": "The light", "options": ["house", "is on the sea"], "gold": 0},
+    {"q": "Café 서울 ", "options": ["서울", "naïve one"], "gold": 1},
+]
+
+
+def echoing(shift=0, lists_start=False, lists_new=True):
+    model, tokenizer = tiny_model(), tiny_tokenizer()
+
+    @torch.no_grad()
+    def answer(body, request):
+        ids = [0, *tokenizer.encode(body["prompt"])]
+        count = len(ids)
+        ids.append(int(model(torch.tensor([ids])).logits[0, -1].argmax()))
+        rows = model(torch.tensor([ids])).logits[0].log_softmax(-1).roll(-shift, 0)
+        texts = [tokenizer.decode([each]) for each in ids]
+        logprobs = [None] + [float(row[each]) for row, each in zip(rows, ids[1:], strict=False)]
+        tops = [None] + [{str(int(row.argmax())): float(row.max())} for row in rows[:-1]]
+        listed = slice(0 if lists_start else 1, None if lists_new else count)
+        found = {"tokens": texts[listed], "token_logprobs": logprobs[listed], "top_logprobs": tops[listed]}
+        found["text_offset"] = [0, *itertools.accumulate(map(len, found["tokens"][:-1]))]
+        text = body["prompt"] + "".join(texts[count:])
+        return {"choices": [{"text": text, "logprobs": found}], "usage": {"prompt_tokens": count}}
+
+    return answer
+
+
+@pytest.mark.parametrize("quirks", [{}, {"lists_start": True}, {"lists_new": False}], ids=str)
+def test_they_are_the_hf_adapters(serve, quirks):
+    tasks = [
+        choice_task(rows=ROWS),
+        text_task(["The sea.", "서울 light"]),
+        text_task(["use"], "join.yaml", prompt="The lightho"),
+    ]
+    served, local = harness.run(tasks, serve(echoing(**quirks)).model()), harness.run(tasks, saved() + ",bos=true")
+    for ours, theirs in zip(served, local, strict=True):
+        assert ours.task.fingerprint == theirs.task.fingerprint
+        for one, other in zip(ours.samples(), theirs.samples(), strict=True):
+            assert one["greedy"] == other["greedy"]
+            assert one["token_logprobs"] == [pytest.approx(each, abs=1e-4) for each in other["token_logprobs"]]
+
+
+def only_new_tokens(body, request):
+    found = reply(body, " five")
+    found["choices"][0]["logprobs"] = {"content": [{"token": " five", "logprob": -0.1}]}
+    return found
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        (lambda: only_new_tokens, "ignores `echo`"),
+        (lambda: lambda body, request: body["prompt"] + " five", "ignores `echo`"),
+        (lambda: lambda body, request: refusal(400, "echo with logprobs is not supported"), "is not supported"),
+        (lambda: echoing(shift=1), "belong to other positions"),
+        (lambda: echoing(shift=-1), "belong to other positions"),
+    ],
+)
+def test_a_server_that_cannot_be_trusted_is_refused_before_any_sample(serve, answer, words):
+    stub = serve(answer())
+    outcome = cli("run", choice_task(), "--model", stub.model())
+    assert (outcome.exit_code, words in outcome.stderr) == (1, True)
+    assert not any("Pick" in body["prompt"] for body in stub.bodies)
