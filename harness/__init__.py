@@ -32,8 +32,11 @@ if TYPE_CHECKING:
     from harness.api.resources import ModelClient, Resources
     from harness.api.sample import Sample
     from harness.data.rows import read_rows
+    from harness.judging.arena import arena
+    from harness.judging.meta import meta
     from harness.registry import catalog
     from harness.report.leaderboard import format_leaderboard
+    from harness.result.kinds import ArenaResult, MetaResult
     from harness.result.read import load_result
     from harness.result.schema import Result
     from harness.runner.outcome import PartialRunError, Results
@@ -43,6 +46,7 @@ if TYPE_CHECKING:
     from harness.runner.score import score, score_systems
 
 __all__ = [
+    "ArenaResult",
     "Comparison",
     "Distributions",
     "Generation",
@@ -54,6 +58,7 @@ __all__ = [
     "Likelihood",
     "LikelihoodRequest",
     "Measurement",
+    "MetaResult",
     "Metric",
     "Model",
     "ModelClient",
@@ -73,6 +78,7 @@ __all__ = [
     "TokenizeRequest",
     "Tokenized",
     "Verification",
+    "arena",
     "catalog",
     "compare",
     "fetch",
@@ -81,6 +87,7 @@ __all__ = [
     "last_number",
     "leaderboard",
     "load_result",
+    "meta",
     "metric",
     "rank_samples",
     "read_rows",
@@ -113,8 +120,11 @@ _HOMES = {
     "api.resources": "ModelClient Resources",
     "api.sample": "Sample",
     "data.rows": "read_rows",
+    "judging.arena": "arena",
+    "judging.meta": "meta",
     "registry": "catalog",
     "report.leaderboard": "format_leaderboard",
+    "result.kinds": "ArenaResult MetaResult",
     "result.read": "load_result",
     "result.schema": "Result",
     "runner.rescore": "rescore",

@@ -1,4 +1,4 @@
-"""The bundled tasks and suites, and the readers of their data."""
+"""The bundled tasks, suites and sets of human judgements, and the readers of their data."""
 
 from harness import Record, hookimpl
 
@@ -37,6 +37,41 @@ _TASKS = {
     "wmt22_en_ja": "WMT22 general translation, English to Japanese, reference A",
     "wmt22_en_zh": "WMT22 general translation, English to Chinese, reference A",
 }
+_SETS = {
+    "hanna": "Long stories, six aspects",
+    "klue_sts": "Korean sentence pairs, similarity",
+    "llmbar": "Answers, of which one follows the instruction",
+    "llmbar_adversarial": "The same, where the wrong answer looks better",
+    "manplts_roc": "Five-sentence stories, plausibility",
+    "manplts_wp": "Long stories, plausibility",
+    "mt_bench_pairs": "Chat answers, people's majority votes",
+    "openmeva_roc": "Five-sentence stories, overall quality",
+    "openmeva_wp": "Long stories, overall quality",
+    "qags_cnndm": "CNN/DailyMail summaries, factual consistency",
+    "qags_xsum": "XSum summaries, factual consistency",
+    "realsumm": "News summaries, pyramid recall",
+    "sfhot": "Data-to-text on hotels, three aspects",
+    "sfres": "Data-to-text on restaurants, three aspects",
+    "storyer_scary": "Scary stories, readers' preference",
+    "storyer_wp": "WritingPrompts stories, readers' preference",
+    "summeval": "News summaries, four aspects rated by experts",
+    "topical_chat": "Dialogue replies, six aspects",
+    "union_roc": "Five-sentence stories, reasonable or not",
+    "union_wp": "Long stories, reasonable or not",
+    "wmt19_kk_en": "Translations from Kazakh, better and worse pairs",
+    "wmt21_ted_en_de": "TED translations, English to German, MQM",
+    "wmt21_ted_zh_en": "TED translations, Chinese to English, MQM",
+    "yelp": "Style transfer, content preservation",
+}
+_RATED_READERS = {
+    "hanna": "HANNA's scores and stories",
+    "manplts_stories": "MANPLTS's crowd ratings and predictions",
+    "openmeva": "OpenMEVA's rated stories",
+    "pickled_rows": "A pickle of plain values",
+    "rated_summaries": "BARTScore's pickles of rated summaries, a summary a row",
+    "ted_mqm": "MQM's error table and segment scores",
+    "union_stories": "UNION's rated stories, references and scores",
+}
 _READERS = {
     "aligned": "Line-aligned files, side by side",
     "rocstories": "MANPLTS's zipped ROCStories, as a title and sentences",
@@ -56,4 +91,13 @@ def harness_tasks() -> list[Record]:
 
 @hookimpl
 def harness_readers() -> list[Record]:
-    return [Record(name, summary, f"harness_tasks.readers:{name}") for name, summary in _READERS.items()]
+    return [
+        Record(name, summary, f"harness_tasks.{module}:{name}")
+        for module, readers in {"readers": _READERS, "rated_readers": _RATED_READERS}.items()
+        for name, summary in readers.items()
+    ]
+
+
+@hookimpl
+def harness_sets() -> list[Record]:
+    return [Record(name, summary, f"harness_tasks:sets/{name}.yaml") for name, summary in _SETS.items()]

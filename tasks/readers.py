@@ -39,8 +39,12 @@ def rocstories(files: Mapping[str, Path]) -> list[dict[str, Any]]:
 
 
 def summeval(files: Mapping[str, Path]) -> list[dict[str, Any]]:
-    with files["data"].open("rb") as file:
-        return [{"id": key, **article} for key, article in _PlainValues(file).load().items()]
+    return [{"id": key, **article} for key, article in plain_pickle(files["data"]).items()]
+
+
+def plain_pickle(path: Path) -> Any:
+    with path.open("rb") as file:
+        return _PlainValues(file).load()
 
 
 class _PlainValues(pickle.Unpickler):

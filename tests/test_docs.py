@@ -42,3 +42,15 @@ def test_the_example_task_is_valid():
 def test_every_metric_is_in_the_manual():
     manual = (ROOT / "docs/metrics.md").read_text()
     assert [each["name"] for each in harness.catalog("metrics") if each["name"] not in manual] == []
+
+
+def test_every_bundled_task_and_set_is_in_the_manual():
+    for kind, page in {"tasks": "suites.md", "sets": "meta.md"}.items():
+        names = [each["name"] for each in harness.catalog(kind) if not each["name"].startswith("demo_")]
+        assert [name for name in names if f"`{name}`" not in (ROOT / "docs" / page).read_text()] == []
+
+
+def test_the_example_set_is_valid():
+    write("ratings.csv", "article,model,summary,gold,clarity\nA,x,a b,a b,5\nA,y,c,a b,1\n")
+    (result,) = harness.meta(write("mine.yaml", blocks("meta.md", "yaml")[0]), "chrf")
+    assert result.agreement[0].pearson.value == pytest.approx(1)

@@ -8,10 +8,11 @@ from typing import Any
 
 from harness.analysis.ingredients import in_words, metric_differences, task_differences
 from harness.analysis.paired import Difference, differences
-from harness.analysis.stored import Line, StoredMetric, StoredMetrics, opened
+from harness.analysis.stored import Line, StoredMetric, StoredMetrics
 from harness.analysis.verify import value_problem
 from harness.api.errors import InputError, suggest
 from harness.api.metric import Metric
+from harness.result.read import load_run
 from harness.result.schema import SAMPLES, Result
 from harness.runner.run import PathLike
 from harness.runner.summarize import Row, finite, values_of
@@ -48,7 +49,7 @@ def compare(
     """
     if top < 0:
         raise InputError(f"top must be 0 or more, not {top}.")
-    one, other = opened(first), opened(second)
+    one, other = load_run(first, "compare"), load_run(second, "compare")
     lines = list(one.statistics()), list(other.statistics())
     pairs = _paired_lines(one, other, lines, shared_samples)
     names, left_out = _shared_scores(one, other, score)

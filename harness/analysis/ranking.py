@@ -4,9 +4,10 @@ import math
 import os
 from typing import Any
 
-from harness.analysis.stored import opened
 from harness.api.errors import InputError, suggest
-from harness.result.schema import Result
+from harness.result.kinds import ArenaResult
+from harness.result.read import load_result
+from harness.result.schema import SAMPLES, Result
 
 
 def rank_samples(
@@ -22,7 +23,9 @@ def rank_samples(
 
     Samples with no value come last, and are left out if a ``minimum`` or ``maximum`` is given.
     """
-    result = opened(result)
+    result = result if isinstance(result, Result) else load_result(result)
+    if isinstance(result, ArenaResult):
+        raise InputError(f"{result.path}: an arena's samples have verdicts and no scores. See its {SAMPLES}.")
     if score not in result.scores:
         raise InputError(f"{result.path}: has no score {score!r}. {suggest(score, result.scores)}")
     if top is not None and top < 0:

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from harness.analysis import ingredients
 from harness.analysis.replay import Replacements, Replay
-from harness.analysis.stored import Line, StoredMetrics, opened
+from harness.analysis.stored import Line, StoredMetrics
 from harness.analysis.verify import fault, problems_of
 from harness.api.errors import InputError
 from harness.api.metric import Metric
 from harness.api.model import Model
 from harness.api.options import ModelRef
+from harness.result.read import load_run
 from harness.result.schema import STATISTICS, Result
 from harness.result.write import check_writable
 from harness.runner.run import PathLike
@@ -59,7 +60,7 @@ def reproduce(
     """
     if not 0 <= tolerance < math.inf:
         raise InputError(f"the tolerance must be a number from 0 up, not {tolerance}.")
-    old, custom = opened(result), list(custom_metrics)
+    old, custom = load_run(result, "reproduce"), list(custom_metrics)
     replay = Replay(old, Replacements(task, model, custom, allow))
     old_lines, problems = _stored_lines(old, StoredMetrics(custom))
     with tempfile.TemporaryDirectory() as scratch:

@@ -13,7 +13,6 @@ from harness.api.metric import Metric, Score
 from harness.api.options import Options
 from harness.digest import digest
 from harness.registry import registry
-from harness.result.read import load_result
 from harness.result.schema import RESULT, SUITE, MetricRecord, Result
 from harness.runner.metrics import Chosen, bind
 from harness.runner.run import PathLike
@@ -24,10 +23,6 @@ from harness.spec.selector import Origin, Selector
 _log = logging.getLogger(__name__)
 Line = Mapping[str, Any]
 Stored: TypeAlias = Result | PathLike
-
-
-def opened(result: Result | PathLike) -> Result:
-    return result if isinstance(result, Result) else load_result(result)
 
 
 def stored_files(paths: Stored | Iterable[Stored], names: Sequence[str] = (RESULT, SUITE)) -> list[Path]:

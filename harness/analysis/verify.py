@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from harness.analysis.conclusions import arena_problems, meta_problems
 from harness.analysis.stored import Line, Stored, StoredMetric, StoredMetrics, is_same, stored_files
 from harness.api.errors import HarnessError, NewerFormatError, explain
 from harness.api.metric import Metric
 from harness.digest import file_sha256
+from harness.result.kinds import ArenaResult, MetaResult
 from harness.result.read import load_result, load_suite
 from harness.result.schema import SAMPLES, Estimate, MetricRecord, Result
 from harness.runner.suite import average
@@ -75,6 +77,9 @@ def problems_of(result: Result, metrics: StoredMetrics) -> Iterator[str]:
     if samples.exists() and file_sha256(samples) != result.files.get(SAMPLES):
         yield f"{SAMPLES} has changed since the run wrote it"
     yield from _count_problems(result, lines)
+    if isinstance(result, ArenaResult):
+        yield from arena_problems(result, lines)
+        return
     claimed = [score for record in result.metrics for score in record.scores]
     if odd := set(claimed) ^ set(result.scores):
         yield f"its metrics and its scores disagree about {min(odd)}"
@@ -89,6 +94,8 @@ def problems_of(result: Result, metrics: StoredMetrics) -> Iterator[str]:
     for record in result.metrics:
         if record.scores:
             yield from _metric_problems(result, record, metrics.of(result, record), lines, groups)
+    if isinstance(result, MetaResult):
+        yield from meta_problems(result, lines, metrics)
 
 
 def value_problem(result: Result, lines: Sequence[Line], stored: StoredMetric, name: str) -> str | None:

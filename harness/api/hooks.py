@@ -13,7 +13,7 @@ _hookspec = pluggy.HookspecMarker("harness")
 class Record:
     """One thing that a plugin offers.
 
-    ``target`` is ``"module:attribute"``, imported on first use, or the object itself. For a task it is
+    ``target`` is ``"module:attribute"``, imported on first use, or the object itself. For a task or set it is
     ``"package:relative/file.yaml"`` or a ``Path``.
     """
 
@@ -43,4 +43,10 @@ def harness_readers() -> Iterable[Record]:
 @_hookspec
 def harness_tasks() -> Iterable[Record]:
     """Task and suite files."""
+    return ()
+
+
+@_hookspec
+def harness_sets() -> Iterable[Record]:
+    """Files that define sets of human judgements, for `meta`."""
     return ()

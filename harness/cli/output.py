@@ -7,10 +7,11 @@ from typing import Any
 import click
 
 from harness.analysis.ranking import rank_samples
-from harness.report import samples, terminal
+from harness.report import agreement, samples, terminal
+from harness.result.kinds import ArenaResult, MetaResult
 from harness.result.read import load_result, load_suite
 from harness.result.schema import Result
-from harness.result.write import json_text
+from harness.result.write import Kind, json_text
 from harness.runner.outcome import PartialRunError
 
 _ROWS_SHOWN = 20
@@ -20,13 +21,21 @@ def json_line(result: Result) -> str:
     return json_text(result.model_dump() | {"path": str(result.path)})
 
 
-def report(work: Callable[[], Sequence[Result]], as_json: bool) -> None:
+def report(work: Callable[[], Sequence[Kind]], as_json: bool) -> Sequence[Kind]:
     """Print the results of some work, including those that it stored before a part of it failed."""
     try:
-        _print(work(), as_json)
+        results = work()
     except PartialRunError as error:
         _print(error.results, as_json)
         raise
+    _print(results, as_json)
+    return results
+
+
+def _conclusion(result: Result) -> str | None:
+    if isinstance(result, MetaResult):
+        return agreement.meta_text(result)
+    return agreement.arena_text(result) if isinstance(result, ArenaResult) else None
 
 
 def _print(results: Sequence[Result], as_json: bool) -> None:
@@ -34,7 +43,8 @@ def _print(results: Sequence[Result], as_json: bool) -> None:
         for result in results:
             click.echo(json_line(result))
     elif results:
-        click.echo(terminal.scores_table(results) + "\n")
+        conclusions = "\n\n".join(filter(None, map(_conclusion, results)))
+        click.echo((conclusions or terminal.scores_table(results)) + "\n")
     for suite in getattr(results, "suites", ()):
         click.echo(terminal.suite_line(suite) + "\n", err=as_json)
     if not as_json:
@@ -49,7 +59,8 @@ def show(path: Path, as_json: bool) -> None:
             json_text(summary) if as_json else f"{terminal.scores_table(results)}\n\n{terminal.suite_line(summary)}"
         )
     else:
-        click.echo((json_line if as_json else terminal.result_page)(load_result(path)))
+        result = load_result(path)
+        click.echo(json_line(result) if as_json else _conclusion(result) or terminal.result_page(result))
 
 
 def show_samples(

@@ -43,7 +43,7 @@ def leaderboard_page(leaderboard: Leaderboard) -> str:
     boards = leaderboard.boards
     cells = [[[_cell_data(cell) for cell in row.cells] for row in board.rows] for board in boards]
     context = {"leaderboard": leaderboard, "axes": [_axes(board) for board in boards], "level": LEVEL}
-    return _page("leaderboard", cells, words=board_words, **context)
+    return page("leaderboard", cells, words=board_words, **context)
 
 
 def _axes(board: Board) -> list[Axis]:
@@ -62,10 +62,10 @@ def _cell_data(cell: Cell | None) -> dict[str, object] | None:
 
 def run_page(result: Result, records: Sequence[Mapping[str, Any]]) -> str:
     samples = [{key: record[key] for key in _SAMPLE_KEYS if record.get(key)} for record in records]
-    return _page("run", samples, result=result, facts=result_facts(result))
+    return page("run", samples, result=result, facts=result_facts(result))
 
 
-def _page(name: str, data: object, **context: object) -> str:
+def page(name: str, data: object, **context: object) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_asset),
         autoescape=True,

@@ -8,6 +8,7 @@ from typing import Any
 from harness.api.errors import InputError
 from harness.report.spreadsheet import csv_text
 from harness.report.terminal import brief, number, table
+from harness.result.kinds import ArenaResult, MetaResult
 from harness.result.schema import Result
 from harness.result.write import json_text
 
@@ -30,6 +31,12 @@ def export(result: Result, records: Records, path: Path) -> None:
     match path.suffix.lower():
         case ".jsonl":
             content = "".join(json_text(record) + "\n" for record in records)
+        case _ if isinstance(result, ArenaResult):
+            raise InputError(f"{path}: an arena's verdicts are exported to a .jsonl file.")
+        case ".html" if isinstance(result, MetaResult):
+            from harness.report.meta_page import meta_page
+
+            content = meta_page([result])
         case ".csv":
             content = _csv(records, list(result.scores))
         case ".html":

@@ -9,7 +9,10 @@ from pydantic import ValidationError
 
 from harness.api.errors import InputError, NewerFormatError, explain
 from harness.data.text import read_text
+from harness.result.kinds import ArenaResult, MetaResult
 from harness.result.schema import RESULT, SCHEMA_VERSION, SUITE, Result
+
+_KINDS: dict[str, type[Result]] = {"meta": MetaResult, "arena": ArenaResult}
 
 
 def load_result(path: str | os.PathLike[str]) -> Result:
@@ -27,12 +30,23 @@ def load_result(path: str | os.PathLike[str]) -> Result:
         raise InputError(f"{file}: not a result file, for it is not valid JSON: {error}") from None
     _check_version(data, file)
     try:
-        result = Result.model_validate(data)
+        result = _KINDS.get(str(data.get("kind")) if isinstance(data, dict) else "", Result).model_validate(data)
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(map(str, first["loc"]))
         raise InputError(f"{file}: not a whole result file: {key}: {first['msg']}.") from None
     result._path = file
+    return result
+
+
+def load_run(given: Result | str | os.PathLike[str], command: str) -> Result:
+    """For a command that has no use for a result of `meta` or `arena`."""
+    result = given if isinstance(given, Result) else load_result(given)
+    if type(result) is not Result:
+        raise InputError(
+            f"{result.path} is a result of `{result.kind}`, which `{command}` does not take. "
+            f"Run `{result.kind}` again: what is in the cache is not computed twice."
+        )
     return result
 
 

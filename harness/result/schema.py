@@ -16,12 +16,12 @@ HASHES = ("data", "prompt")
 """Keys of a line of statistics: short hashes of the sample's row, and of all that the templates made of it."""
 
 
-class _Part(BaseModel):
+class Part(BaseModel):
     # Keys that a later release adds within one schema version are kept, not refused.
     model_config = ConfigDict(frozen=True, extra="allow", allow_inf_nan=False, defer_build=True)
 
 
-class Estimate(_Part):
+class Estimate(Part):
     """A score with its 95% interval. Null stands for a value that is undefined or not finite."""
 
     value: float | None
@@ -35,7 +35,7 @@ class Estimate(_Part):
     interval: str | None = None
 
 
-class TaskRecord(_Part):
+class TaskRecord(Part):
     name: str
     version: int
     kind: str
@@ -53,7 +53,7 @@ class TaskRecord(_Part):
         return spec
 
 
-class DatasetRecord(_Part):
+class DatasetRecord(Part):
     rows: int
     files: list[dict[str, Any]]
 
@@ -65,7 +65,7 @@ class DatasetRecord(_Part):
         return files
 
 
-class ModelRecord(_Part):
+class ModelRecord(Part):
     adapter: str
     name: str
     label: str | None = None
@@ -84,7 +84,7 @@ class ModelRecord(_Part):
         return self.label or self.name
 
 
-class MetricRecord(_Part):
+class MetricRecord(Part):
     name: str
     label: str
     """Its key in the statistics file: the name, or what `as=` made it."""
@@ -98,13 +98,13 @@ class MetricRecord(_Part):
     error: str | None = None
 
 
-class TimeRecord(_Part):
+class TimeRecord(Part):
     started: str
     seconds: float
     predict_seconds: float
 
 
-class Result(_Part):
+class Result(Part):
     """One model's scores on one task."""
 
     schema_version: Literal[1]

@@ -10,13 +10,14 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from harness.api.errors import InputError, RunError
 from harness.digest import file_sha256
 from harness.folders import nearest_existing
 from harness.result.schema import RESULT, SAMPLES, STATISTICS, Result
 
+Kind = TypeVar("Kind", bound=Result)
 _LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
 
 
@@ -48,8 +49,8 @@ def check_writable(folder: Path) -> None:
 
 
 def write_result(
-    parent: Path, result: Result, samples: Iterable[dict[str, Any]], statistics: Iterable[dict[str, Any]]
-) -> Result:
+    parent: Path, result: Kind, samples: Iterable[dict[str, Any]], statistics: Iterable[dict[str, Any]]
+) -> Kind:
     with _run_folder(parent, RESULT) as (draft, final):
         _write(draft.with_name(SAMPLES), map(json_text, samples))
         _write(draft.with_name(STATISTICS), map(json_text, statistics))

@@ -5,7 +5,7 @@ import logging
 import time
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -58,12 +58,15 @@ class Draft:
     dataset: DatasetRecord
     model: ModelRecord
     answered: Sequence[Answered]
-    hashes: Sequence[dict[str, str]]
+    lines: Sequence[Mapping[str, Any]]
+    """What the statistics say of each sample besides its id, group and rows."""
     clock: Clock
     subject: Client | None = None
     seeds: dict[str, int] = field(default_factory=dict)
     earlier: Result | None = None
     """The result that is being scored again."""
+    conclude: Callable[[Result, Mapping[str, Sequence[float | None]]], Result] | None = None
+    """Makes another kind of result of it, given each score's value for each sample."""
 
 
 def finish(
@@ -102,6 +105,9 @@ def finish(
     if draft.earlier:
         versions = draft.earlier.versions | result.versions
         result = result.model_copy(update={"rescored_from": draft.earlier.path.parent.name, "versions": versions})
+    if draft.conclude:
+        values = {name: [own[name] for own in each.sample_scores] for each in graded for name in each.scores}
+        result = draft.conclude(result, values)
     _warn(result, draft.answered)
     folder = task_folder(out, draft.model.adapter, draft.model.title, draft.task.name)
     stored = write_result(folder, result, _samples(draft.answered, graded), _statistics(draft, graded))
@@ -152,4 +158,4 @@ def _statistics(draft: Draft, graded: Sequence[Graded]) -> Iterator[dict[str, An
     for index, one in enumerate(draft.answered):
         group = {} if one.sample.group is None else {"group": one.sample.group}
         rows = {each.record.label: each.measurements[index].row for each in graded}
-        yield {"id": one.sample.id, **group, **draft.hashes[index], "rows": rows}
+        yield {"id": one.sample.id, **group, **draft.lines[index], "rows": rows}

@@ -9,7 +9,7 @@ from typing import Any
 from harness.api.errors import InputError, RunError
 from harness.api.metric import Measurement, TaskInfo
 from harness.api.sample import Sample
-from harness.result.read import load_result
+from harness.result.read import load_run
 from harness.result.schema import HASHES, MetricRecord, Result
 from harness.result.write import check_writable, slug
 from harness.runner.client import Client
@@ -35,7 +35,7 @@ def rescore(
 
     A metric replaces one of the same name. The new result stands beside the old, unless ``out`` is given.
     """
-    earlier = result if isinstance(result, Result) else load_result(result)
+    earlier = load_run(result, "rescore")
     chosen = choose(metrics)
     if not chosen:
         raise InputError("name at least one metric. `harness list metrics` shows them.")
@@ -48,7 +48,7 @@ def rescore(
         subject: Any = _StoredSubject(session, earlier)
         bound = bind(session, chosen, None if earlier.model.adapter == "file" else lambda _: subject)
         draws = max(1, min(len(each.raw) for each in answered))
-        check(bound, TaskInfo(earlier.task.kind, samples, draws), _fields(samples), _rivals(earlier, samples))
+        check(bound, TaskInfo(earlier.task.kind, samples, draws), fields_of(samples), _rivals(earlier, samples))
         labels = {each.label for each in bound}
         kept = [each for each in earlier.metrics if each.label not in labels and not each.error]
         names = {each.shown(score.name) for each in bound for score in each.metric.scores()}
@@ -78,7 +78,7 @@ def _rivals(result: Result, samples: Sequence[Sample]) -> Rivals:
     return Rivals(samples, result.task.spec, ids)
 
 
-def _fields(samples: Sequence[Sample]) -> set[str]:
+def fields_of(samples: Sequence[Sample]) -> set[str]:
     names = [field.name for field in dataclasses.fields(Sample)]
     return {name for name in names if any(getattr(sample, name) not in (None, ()) for sample in samples)}
 

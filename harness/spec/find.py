@@ -20,6 +20,8 @@ class SuiteFile:
 
 def find(name: str | os.PathLike[str]) -> TaskFile | SuiteFile:
     document = load_yaml(_path(os.fspath(name), Path()))
+    if "human" in document.data:
+        raise InputError(f"{name} is a set of human judgements. Use it with `harness meta`.")
     if "tasks" not in document.data:
         return TaskFile(document, os.fspath(name))
     suite = document.parse(Suite)
@@ -32,20 +34,20 @@ def find(name: str | os.PathLike[str]) -> TaskFile | SuiteFile:
             raise InputError(f"{place}: {error}") from error
         if "tasks" in inner.data:
             raise InputError(f"{place}: {member.task} is a suite. List its tasks instead.")
-        task = TaskFile(inner, str(inner.path) if _is_path(member.task) else member.task)
+        task = TaskFile(inner, str(inner.path) if is_path(member.task) else member.task)
         if any(task.spec.name == other.spec.name for other in tasks):
             raise InputError(f"{place}: the suite already has a task named {task.spec.name!r}.")
         tasks.append(task)
     return SuiteFile(document, suite, tasks)
 
 
-def _is_path(name: str) -> bool:
+def is_path(name: str) -> bool:
     """A name with a YAML extension or a folder in it is a path; a stray file never shadows a bundled task."""
     return name.lower().endswith((".yaml", ".yml")) or Path(name).name != name
 
 
 def _path(name: str, folder: Path) -> Path:
-    if _is_path(name):
+    if is_path(name):
         return folder / name
     if name not in registry().names("tasks"):
         nearby = [path.name for path in folder.glob("*.y*ml")]

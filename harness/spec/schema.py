@@ -18,7 +18,7 @@ from pydantic_core import PydanticCustomError
 from harness.api.errors import suggest
 
 
-def _wrong(message: str, *within: str) -> PydanticCustomError:
+def wrong(message: str, *within: str) -> PydanticCustomError:
     """An error about a key below the value being validated."""
     return PydanticCustomError("spec", "{message}", {"message": message, "within": within})
 
@@ -31,10 +31,10 @@ def _numbered(value: object) -> object:
     return {str(index): item for index, item in enumerate(value)} if isinstance(value, list) else value
 
 
-def _known(*words: str) -> BeforeValidator:
+def known(*words: str) -> BeforeValidator:
     def check(value: object) -> object:
         if value not in words:
-            raise _wrong(f"{value!r} is not known here. {suggest(str(value), words)}")
+            raise wrong(f"{value!r} is not known here. {suggest(str(value), words)}")
         return value
 
     return BeforeValidator(check)
@@ -44,14 +44,14 @@ def _pattern(pattern: str) -> str:
     try:
         re.compile(pattern)
     except re.error as error:
-        raise _wrong(f"not a regular expression: {error}.") from None
+        raise wrong(f"not a regular expression: {error}.") from None
     return pattern
 
 
 def _sha256(value: str) -> str:
     value = value.lower().removeprefix("sha256:")
     if not re.fullmatch(r"[0-9a-f]{64}", value):
-        raise _wrong("a SHA-256 is 64 hexadecimal digits, as `sha256sum FILE` prints them.")
+        raise wrong("a SHA-256 is 64 hexadecimal digits, as `sha256sum FILE` prints them.")
     return value
 
 
@@ -71,11 +71,11 @@ class Spec(BaseModel):
         if isinstance(value, dict):
             for key in value:
                 if key not in cls.model_fields:
-                    raise _wrong(f"there is no such key. {suggest(key, cls.model_fields)}", key)
+                    raise wrong(f"there is no such key. {suggest(key, cls.model_fields)}", key)
         return value
 
 
-def _short_form(key: str) -> BeforeValidator:
+def short_form(key: str) -> BeforeValidator:
     """Lets a mapping's main key stand alone: ``dataset: rows.csv``."""
     return BeforeValidator(lambda value: value if isinstance(value, dict | Spec) else {key: value})
 
@@ -88,7 +88,7 @@ class File(Spec):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if not (self.path or self.url):
-            raise _wrong("give a `path`, or a `url` with its `sha256`.")
+            raise wrong("give a `path`, or a `url` with its `sha256`.")
         self._check_url()
         return self
 
@@ -96,11 +96,11 @@ class File(Spec):
         if not self.url:
             return
         if not self.url.startswith(("http://", "https://")):
-            raise _wrong("a URL must start with https:// or http://. For a local file, use `path`.", "url")
+            raise wrong("a URL must start with https:// or http://. For a local file, use `path`.", "url")
         if not self.sha256:
-            raise _wrong("a `url` needs the file's `sha256`, so that the data cannot change unseen.", "url")
+            raise wrong("a `url` needs the file's `sha256`, so that the data cannot change unseen.", "url")
         if self.path and (self.path.startswith(("/", "\\")) or ".." in self.path or ":" in self.path):
-            raise _wrong("beside a `url`, this is a place inside the data folder: `<set>/<file>`.", "path")
+            raise wrong("beside a `url`, this is a place inside the data folder: `<set>/<file>`.", "path")
 
 
 class Dataset(File):
@@ -108,7 +108,7 @@ class Dataset(File):
     config: str | None = None
     split: str | None = None
     revision: str | None = None
-    files: Annotated[dict[str, Annotated[File, _short_form("path")]], BeforeValidator(_numbered)] = {}
+    files: Annotated[dict[str, Annotated[File, short_form("path")]], BeforeValidator(_numbered)] = {}
     each: dict[Literal["path", "url"], str] | None = Field(None, exclude=True)
     reader: str | None = None
     where: str | None = None
@@ -128,23 +128,23 @@ class Dataset(File):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if sum(map(bool, (self.path or self.url, self.hub, self.files))) != 1:
-            raise _wrong("give one of `path`, `url` with `sha256`, `hub` with `split`, or `files` with `reader`.")
+            raise wrong("give one of `path`, `url` with `sha256`, `hub` with `split`, or `files` with `reader`.")
         if self.hub and not self.split:
-            raise _wrong("a hub dataset needs its `split`, such as `split: test`.", "hub")
+            raise wrong("a hub dataset needs its `split`, such as `split: test`.", "hub")
         if self.files and not self.reader:
-            raise _wrong("several `files` need the `reader` that joins them; see `harness list readers`.", "files")
+            raise wrong("several `files` need the `reader` that joins them; see `harness list readers`.", "files")
         for key in ("reader", "sha256") if self.hub else ("config", "split", "revision"):
             if getattr(self, key):
-                raise _wrong(f"this key {'does not go with' if self.hub else 'needs'} `hub`.", key)
+                raise wrong(f"this key {'does not go with' if self.hub else 'needs'} `hub`.", key)
         self._check_url()
         return self
 
 
 class FewShot(Spec):
     count: Annotated[StrictInt, Field(ge=0)]
-    sampler: Annotated[Literal["first", "random"], _known("first", "random")] = "first"
+    sampler: Annotated[Literal["first", "random"], known("first", "random")] = "first"
     seed: Seed = 1234
-    dataset: Annotated[Dataset, _short_form("path")] | None = None
+    dataset: Annotated[Dataset, short_form("path")] | None = None
     same_group: StrictBool = False
     answer: str | None = None
     separator: str = "\n\n"
@@ -161,14 +161,14 @@ class GenerationSettings(Spec):
 
 
 class Extract(Spec):
-    method: Annotated[str, _known("last_number", "code", "letter")] | None = None
+    method: Annotated[str, known("last_number", "code", "letter")] | None = None
     regex: Annotated[str, AfterValidator(_pattern)] | None = None
-    match: Annotated[Literal["first", "last"], _known("first", "last")] = "first"
+    match: Annotated[Literal["first", "last"], known("first", "last")] = "first"
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if (self.method is None) == (self.regex is None):
-            raise _wrong("write `last_number`, `code`, `letter` or `{regex: ...}`.")
+            raise wrong("write `last_number`, `code`, `letter` or `{regex: ...}`.")
         return self
 
 
@@ -206,17 +206,17 @@ _KIND_KEYS = sorted(set().union(*(required | optional for required, optional in 
 class Task(Spec):
     name: Name
     version: Count = 1
-    kind: Annotated[Literal["generate", "choice", "likelihood"], _known(*_KEYS)]
+    kind: Annotated[Literal["generate", "choice", "likelihood"], known(*_KEYS)]
     description: str | None = None
     licence: str | None = None
     citation: str | None = None
-    dataset: Annotated[Dataset, _short_form("path")]
+    dataset: Annotated[Dataset, short_form("path")]
     id: str | None = None
     group: str | None = None
     instruction: str | None = None
     prompt: Templates | None = None
     delimiter: str = " "
-    fewshot: Annotated[FewShot, _short_form("count")] | None = None
+    fewshot: Annotated[FewShot, short_form("count")] | None = None
 
     references: Templates | None = None
     source: str | None = None
@@ -225,7 +225,7 @@ class Task(Spec):
     tests: str | None = None
     entry_point: str | None = None
     generation: GenerationSettings = GenerationSettings()
-    extract: Annotated[Extract, _short_form("method")] | None = None
+    extract: Annotated[Extract, short_form("method")] | None = None
 
     choices: Templates | None = None
     answer: Annotated[list[Any], BeforeValidator(_listed)] | None = None
@@ -244,13 +244,13 @@ class Task(Spec):
         required, optional = _KEYS[self.kind]
         for key in _KIND_KEYS:
             if key in required and getattr(self, key) in (None, []):
-                raise _wrong(f"a {self.kind} task needs this key.", key)
+                raise wrong(f"a {self.kind} task needs this key.", key)
             if key in self.model_fields_set and key not in required | optional:
-                raise _wrong(f"a {self.kind} task does not have this key. Delete it, or change `kind`.", key)
+                raise wrong(f"a {self.kind} task does not have this key. Delete it, or change `kind`.", key)
         if self.kind == "choice" and (self.choices is None) == (self.continuation is None):
-            raise _wrong("a choice task needs either `choices`, or a list of prompts and a `continuation`.")
+            raise wrong("a choice task needs either `choices`, or a list of prompts and a `continuation`.")
         if self.fewshot and self.fewshot.same_group and not self.group:
-            raise _wrong("this needs the task's `group`.", "fewshot", "same_group")
+            raise wrong("this needs the task's `group`.", "fewshot", "same_group")
         return self
 
 
@@ -265,5 +265,5 @@ class Suite(Spec):
     version: Count = 1
     description: str | None = None
     model: Any = None
-    tasks: Annotated[list[Annotated[Member, _short_form("task")]], Field(min_length=1)]
-    average: Annotated[Literal["macro", "micro", "none"], _known("macro", "micro", "none")] = "macro"
+    tasks: Annotated[list[Annotated[Member, short_form("task")]], Field(min_length=1)]
+    average: Annotated[Literal["macro", "micro", "none"], known("macro", "micro", "none")] = "macro"

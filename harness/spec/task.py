@@ -63,7 +63,7 @@ class TaskFile:
             del spec["generation"]
         if self.spec.kind == "likelihood":
             del spec["delimiter"]
-        return dict(_without_credentials(spec))
+        return dict(without_credentials(spec))
 
     def load(self, limit: int | None) -> "LoadedTask":
         data = self._rows(self.spec.dataset, "dataset")
@@ -148,10 +148,10 @@ def origin_in(document: Document, *location: str | int) -> Origin:
     return Origin(functools.partial(document.place, *location), document.path.parent)
 
 
-def _without_credentials(spec: Any) -> Any:
+def without_credentials(spec: Any) -> Any:
     if not isinstance(spec, dict):
         return spec
     return {
-        key: public_url(value) if key == "url" and isinstance(value, str) else _without_credentials(value)
+        key: public_url(value) if key == "url" and isinstance(value, str) else without_credentials(value)
         for key, value in spec.items()
     }

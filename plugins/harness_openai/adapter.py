@@ -51,10 +51,13 @@ class ServedModel(Model):
             plain_likelihoods=True,
         )
 
+    @property
+    def _impatient(self) -> ServerOptions:
+        """For asking what a server can do: some answer 500 to what they cannot."""
+        return self.options.model_copy(update={"retries": min(self.options.retries, 4)})
+
     def _listed_facts(self) -> dict[str, Any] | None:
-        options = self.options.model_copy(
-            update={"timeout": min(self.options.timeout, _LISTING_SECONDS), "retries": min(self.options.retries, 4)}
-        )
+        options = self._impatient.model_copy(update={"timeout": min(self.options.timeout, _LISTING_SECONDS)})
         read = functools.partial(lasting_facts, name=self.name)
         try:
             found = _only(Pool(self._access, options, [lambda connection: connection.ask("models", None, read)]))
@@ -101,7 +104,7 @@ class ServedModel(Model):
 
     @functools.cached_property
     def _habits(self) -> echo.Habits:
-        found = _only(Pool(self._access, self.options, [functools.partial(echo.probe, self._dialect)]))
+        found = _only(Pool(self._access, self._impatient, [functools.partial(echo.probe, self._dialect)]))
         assert not isinstance(found, FailedError)
         return found
 

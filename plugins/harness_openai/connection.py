@@ -70,7 +70,7 @@ class Connection:
             self._has_connected = True
             if attempt == self._options.retries or await self._wait(attempt, failure.wait):
                 break
-        raise ExhaustedError(f"{failure}, on each of {attempt + 1} tries")
+        raise ExhaustedError(f"{str(failure).rstrip('.')}, on each of {attempt + 1} tries")
 
     async def _wait(self, attempt: int, asked: float | None) -> bool:
         """Whether the run was stopped meanwhile."""

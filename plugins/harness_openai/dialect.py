@@ -27,6 +27,8 @@ def lasting_facts(listing: Any, name: str) -> dict[str, Any]:
     )
     if not named:
         return {}
+    if named[0].get("owned_by") == "llamacpp" and named[0].get("meta", {}) is None:
+        raise ValueError("it is still loading, and will say more")
     # Ollama's `created` is when the weights were pulled. Most servers give the time of the reply.
     keys = ("id", "owned_by", "root", "meta", "max_model_len", *["created"] * (named[0].get("owned_by") == _OLLAMA))
     return {key: named[0][key] for key in keys if named[0].get(key) is not None}

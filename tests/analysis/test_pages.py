@@ -1,5 +1,6 @@
 """The HTML pages in headless Chromium, with the network off."""
 
+import json
 import shlex
 import shutil
 from pathlib import Path
@@ -10,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 import harness
 from support.command import cli
 from support.fakes import Scripted
-from support.files import choice_task
+from support.files import choice_task, jsonl, write
 from support.runs import error, marks, run
 
 HOSTILE = "</script><script>document.title='run'</script><img src=x onerror=alert(1)>"
@@ -127,3 +128,24 @@ def test_choices_show_their_log_likelihoods(visit):
     (result,) = harness.run(choice_task(), Scripted(lambda request: -float(len(request.text))))
     cli("show", result.path, "--export", "run.html")
     assert visit("run.html").locator("article pre").all_text_contents() == ["Pick", "✓ -3  one", "  -5  three"]
+
+
+@pytest.mark.parametrize("is_pairs", [False, True])
+def test_the_agreement_page_plots_the_figure_that_is_selected(visit, is_pairs):
+    rows = [{"a": "x" * n, "b": "x" * 4, "n": n, "odd": n % 2} for n in range(1, 13)]
+    spec = {
+        "name": HOSTILE,
+        "dataset": jsonl("rows.jsonl", rows),
+        "human": {"size": "{{ odd }}", HOSTILE: "{{ 1 - odd }}"},
+    }
+    spec |= (
+        {"kind": "preferences", "output": ["{{ a }}", "{{ b }}"]}
+        if is_pairs
+        else {"output": "{{ a }}", "system": "{{ n % 3 }}"}
+    )
+    cli("meta", write("set.yaml", json.dumps(spec)), "--metric", "column:column=n", "--output", "meta.html")
+    page = visit("meta.html", width=360)
+    page.locator("tr", has_text="length").get_by_role("button").last.click()
+    expect(page.locator("figcaption")).to_contain_text(f"length and {HOSTILE}: 12 points")
+    assert (page.locator(".outputs circle").count(), page.locator(".mean").count()) == (12, 0 if is_pairs else 3)
+    assert page.evaluate("document.documentElement.scrollWidth") == 360

@@ -15,7 +15,7 @@ from harness.analysis.verify import fault
 from harness.api.errors import InputError, suggest
 from harness.api.metric import Metric
 from harness.result.read import load_result
-from harness.result.schema import RESULT
+from harness.result.schema import RESULT, Result
 from harness.runner.run import PathLike
 from harness.spec.find import SuiteFile, find
 
@@ -62,7 +62,7 @@ class _Gathered:
                 results.append(load_result(file))
             except Exception as error:
                 self._skip(file, error)
-        self.runs = named_runs(results)
+        self.runs = named_runs([each for each in results if type(each) is Result])
         self._require_some()
 
     def of(self, task: str) -> list[Run]:
@@ -88,7 +88,7 @@ class _Gathered:
 
     def _require_some(self) -> None:
         if not self.runs:
-            raise InputError("none of the results can be read. `harness verify` says more about each.")
+            raise InputError("no result of `run` or `score` can be read. `harness verify` says more about each.")
 
 
 def _suite(name: PathLike) -> SuiteFile:

@@ -1,10 +1,8 @@
 """A stored result as a leaderboard sees it: whose it is, of which task, and whether its statistics bear it out."""
 
 import shlex
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from harness.analysis.leaderboard.evidence import Evidence
 from harness.analysis.leaderboard.parts import Cell
@@ -12,7 +10,8 @@ from harness.analysis.stored import StoredMetrics
 from harness.analysis.verify import value_problem
 from harness.api.errors import InputError
 from harness.digest import digest
-from harness.result.schema import ModelRecord, Result
+from harness.result.names import shortest, system_names, variant_text
+from harness.result.schema import Result
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +59,7 @@ class Run:
         result, model = self.result, self.result.model
         estimate = result.scores.get(score)
         facts = {
-            "model": f"{model.adapter}:{model.name}" + _options(model),
+            "model": f"{model.adapter}:{model.name}" + variant_text(model),
             "revision": model.revision,
             "dtype": model.details.get("dtype"),
             "task": f"{result.task.name}, version {result.task.version}",
@@ -77,27 +76,9 @@ class Run:
 
 def named_runs(results: Sequence[Result]) -> list[Run]:
     """Each system and task gets the shortest name that tells it from the others."""
-    systems = _shortest({_system_key(each.model): _system_names(each.model) for each in results})
-    tasks = _shortest({_task_key(each): _task_names(each) for each in results})
-    return [Run(each, systems[_system_key(each.model)], tasks[_task_key(each)]) for each in results]
-
-
-def _system_key(model: ModelRecord) -> str:
-    # One system's outputs for several tasks are several files, which only a label can unite.
-    if model.adapter == "file" and model.label:
-        return digest(["file", model.label])
-    return digest([model.adapter, model.title, model.revision, model.variant])
-
-
-def _system_names(model: ModelRecord) -> list[str]:
-    name = model.label or model.name + _options(model)
-    short = Path(model.name).name + _options(model) if model.adapter == "file" and not model.label else name
-    at = f"@{model.revision[:8]}" if model.revision else ""
-    return [short, name, f"{name}{at}", f"{model.adapter}:{model.title}{at}{_options(model)}"]
-
-
-def _options(model: ModelRecord) -> str:
-    return "".join(f",{key}={value}" for key, value in model.variant.items())
+    systems = system_names([each.model for each in results])
+    tasks = shortest({_task_key(each): _task_names(each) for each in results})
+    return [Run(each, system, tasks[_task_key(each)]) for each, system in zip(results, systems, strict=True)]
 
 
 def _task_key(result: Result) -> str:
@@ -109,8 +90,3 @@ def _task_names(result: Result) -> list[str]:
     name, files = result.task.name, result.dataset.files
     on = (", ".join(str(file.get(key, file["name"])) for file in files) for key in ("name", "path"))
     return [name] if result.task.spec else [name, *(f"{name} on {each}" for each in on)]
-
-
-def _shortest(names: dict[str, list[str]]) -> dict[str, str]:
-    uses = Counter(name for own in names.values() for name in set(own))
-    return {key: next((name for name in own if uses[name] == 1), f"{own[-1]} #{key[:6]}") for key, own in names.items()}

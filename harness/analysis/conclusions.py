@@ -1,0 +1,48 @@
+"""Whether what a `meta` or `arena` result concludes follows from its statistics."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from harness.analysis.stored import Line, StoredMetrics
+from harness.judging import meta, ratings
+from harness.judging.agreement import Panel
+from harness.result.kinds import ArenaResult, MetaResult
+from harness.result.schema import Result
+from harness.runner.summarize import finite, values_of
+
+
+def arena_problems(result: ArenaResult, lines: Sequence[Line]) -> Iterator[str]:
+    signature = next(iter(result.scores.values())).signature
+    return _conclusion_problems(result, ratings.concluded(list(result.systems), lines, signature))
+
+
+def meta_problems(result: MetaResult, lines: Sequence[Line], metrics: StoredMetrics) -> Iterator[str]:
+    values = {}
+    for name in result.scores:
+        stored = metrics.of_score(result, name)
+        each = (values_of(stored.metric, [] if row is None else [row]) for row in stored.rows(lines))
+        values[name] = [finite(own.get(stored.scores[name].name)) for own in each]
+    panel = Panel(lines, is_pairs=result.task.kind == "preferences")
+    again = meta.concluded(panel, result.level, result.coefficient, result, values)
+    return _conclusion_problems(result, {"agreement": again.agreement, "tests": again.tests})
+
+
+def _conclusion_problems(result: Result, found: Mapping[str, Any]) -> Iterator[str]:
+    for key, expected in found.items():
+        stored, again = (dict(_leaves(to_jsonable_python(each), key)) for each in (getattr(result, key), expected))
+        for place in {**stored, **again}:
+            claim, value = stored.get(place), again.get(place)
+            is_number = isinstance(claim, float) and isinstance(value, float)
+            if not (math.isclose(claim or 0, value or 0, abs_tol=1e-6) if is_number else claim == value):
+                yield f"{place} is {claim}, but the statistics give {value}"
+
+
+def _leaves(value: Any, place: str) -> Iterator[tuple[str, Any]]:
+    if not isinstance(value, dict | list):
+        yield place, value
+        return
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        yield from _leaves(item, f"{place}.{key}")

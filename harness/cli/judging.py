@@ -1,0 +1,59 @@
+"""The commands that judge metrics by people, and systems by a judge."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import harness
+from harness.cli import options
+
+
+@click.command()
+@click.argument("sets", nargs=-1, required=True, metavar="SET...")
+@options.metrics
+@click.option(
+    "--level", type=click.Choice(["pooled", "input", "system"]), help="To show and test.  [default: the set's]"
+)
+@click.option("--coefficient", type=click.Choice(["pearson", "spearman", "kendall", "accuracy"]), help="Likewise.")
+@click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Take the outputs for the first N inputs.")
+@click.option("--output", type=Path, metavar="FILE.html", help="Also write a page with scatter plots.")
+@options.out
+@options.cache
+@options.allow
+@options.as_json
+def meta(as_json: bool, output: Path | None, **settings: Any) -> None:
+    """Measure how well metrics agree with people.
+
+    SET is a bundled set of human judgements (`harness list sets`), or a YAML file.
+    """
+    from harness.cli.output import report
+    from harness.report.files import write_report
+    from harness.report.meta_page import meta_page
+
+    if output and output.suffix.lower() != ".html":
+        raise click.UsageError("--output is an .html file. --json prints the numbers.")
+    results = report(lambda: harness.meta(**settings), as_json)
+    if output:
+        write_report(output, meta_page(results))
+        click.echo(f"Saved {output}", err=as_json)
+
+
+@click.command()
+@click.argument("results", nargs=-1, required=True, metavar="RESULT...")
+@click.option("--metric", required=True, metavar="judge:model=...", help="The judge.")
+@options.out
+@options.cache
+@options.allow
+@options.as_json
+def arena(as_json: bool, **settings: Any) -> None:
+    """Rate systems by a judge's pairwise verdicts.
+
+    Each RESULT is one system's run of the same task.
+    """
+    from harness.cli.output import report
+
+    report(lambda: [harness.arena(**settings)], as_json)
+
+
+COMMANDS = (meta, arena)

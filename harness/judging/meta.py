@@ -1,0 +1,151 @@
+"""`meta`: metrics on outputs that people have judged, and how well the two agree."""
+
+import dataclasses
+import functools
+import logging
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from harness.api.errors import HarnessError, InputError, suggest
+from harness.api.metric import TaskInfo, metric
+from harness.digest import digest
+from harness.judging.agreement import Panel, agreement_of
+from harness.result.kinds import MetaResult
+from harness.result.schema import DatasetRecord, ModelRecord, Result, TaskRecord
+from harness.result.write import check_writable
+from harness.runner.finish import Clock, Draft, finish
+from harness.runner.metrics import Bound, Chosen, MetricRef, bind, check, choose
+from harness.runner.outcome import Results, conclude
+from harness.runner.predict import Answered
+from harness.runner.rivals import Rivals
+from harness.runner.run import PathLike
+from harness.runner.session import Session
+from harness.spec.rated import Rated, RatedSet
+from harness.spec.task import SHORT_HASH, asked
+from harness.stats.correlations import COEFFICIENTS
+
+_log = logging.getLogger(__name__)
+MOST_OUTPUTS = 50_000
+
+
+@metric
+def length(output: str) -> float:
+    """In characters. A metric that agrees with people no more than this does has shown little."""
+    return len(output.strip())
+
+
+def meta(
+    sets: PathLike | Iterable[PathLike],
+    metrics: MetricRef | Iterable[MetricRef],
+    *,
+    level: str | None = None,
+    coefficient: str | None = None,
+    limit: int | None = None,
+    out: PathLike = "results",
+    cache: bool = True,
+    allow: Collection[str] = (),
+) -> list[MetaResult]:
+    """Measure how well metrics agree with people on each rated set, and store one result for each under ``out``.
+
+    Every level and coefficient is computed. ``level`` and ``coefficient`` replace the set's own choice of those by
+    which metrics are tested against each other. ``limit`` keeps the outputs of the first inputs.
+    """
+    if limit is not None and limit < 1:
+        raise InputError(f"the limit must be 1 or more, not {limit}.")
+    chosen, folder = choose(metrics), Path(out).expanduser()
+    if not chosen:
+        raise InputError("name at least one metric. `harness list metrics` shows them.")
+    check_writable(folder)
+    chosen += [] if any(each.label == "length" for each in chosen) else choose(length)
+    results, failures = Results(), dict[str, HarnessError]()
+    with Session(cache=cache, allow=allow) as session:
+        names = [sets] if isinstance(sets, str | os.PathLike) else sets
+        studies = [Study(session, RatedSet(name), chosen, limit).tested_by(level, coefficient) for name in names]
+        for study in studies:
+            result, failure = study.run(folder)
+            results += [result] if result else []
+            failures |= {study.name: failure} if failure else {}
+    return [each for each in conclude(results, failures) if isinstance(each, MetaResult)]
+
+
+class Study:
+    """One set with its metrics. Making one checks them, and loads no model."""
+
+    def __init__(self, session: Session, rated_set: RatedSet, chosen: Sequence[Chosen], limit: int | None) -> None:
+        self._session, self._set, self.name = session, rated_set, rated_set.spec.name
+        self._is_pairs = rated_set.spec.kind == "preferences"
+        self._level, self._coefficient = (
+            rated_set.spec.level,
+            "accuracy" if self._is_pairs else rated_set.spec.coefficient,
+        )
+        whole, files = rated_set.load()
+        self._dataset = DatasetRecord(rows=len(whole), files=files)
+        self._rated = [each for each in whole if limit is None or each.input < limit]
+        if len(self._rated) > MOST_OUTPUTS:
+            raise InputError(f"{self.name} has over {MOST_OUTPUTS:,} outputs. Take some, with --limit or `where`.")
+        self._lines = [_line(each) for each in self._rated]
+        self._panel = Panel(self._lines, is_pairs=self._is_pairs)
+        samples = [each.sample for each in self._rated]
+        paired = {each.id: samples[n ^ 1].output for n, each in enumerate(samples)} if self._is_pairs else None
+        self._metrics: list[Bound] = bind(session, chosen, None)
+        try:
+            check(self._metrics, TaskInfo("generate", samples), rated_set.fields, Rivals(samples, paired=paired))
+        except InputError as error:
+            raise InputError(f"in the set {self.name}: {error}") from error
+
+    def tested_by(self, level: str | None, coefficient: str | None) -> "Study":
+        coefficients = ("accuracy", "kendall") if self._is_pairs else COEFFICIENTS
+        self._level, self._coefficient = level or self._level, coefficient or self._coefficient  # type: ignore[assignment]
+        if self._level not in self._panel.levels:
+            raise InputError(
+                f"{self.name} has no level {self._level!r}, only {', '.join(self._panel.levels)}. The level `input` "
+                "needs several outputs for one `input`, and `system` three values of `system`."
+            )
+        if self._coefficient not in coefficients:
+            raise InputError(
+                f"{self.name} has no coefficient {self._coefficient!r}. {suggest(self._coefficient, coefficients)}"
+            )
+        return self
+
+    def run(self, out: Path) -> tuple[Result | None, HarnessError | None]:
+        spec, count = self._set.spec, len(self._rated)
+        task = TaskRecord(
+            name=spec.name,
+            version=spec.version,
+            kind=spec.kind,
+            fingerprint=digest([spec.version, self._lines]),
+            limit=count if count < self._dataset.rows else None,
+            source=self._set.source,
+            spec=self._set.resolved(),
+        )
+        answered = [Answered(each.sample, each.sample.outputs) for each in self._rated]
+        draft = Draft(
+            task, self._dataset, ModelRecord(adapter="set", name="meta"), answered, self._lines, Clock(self._session)
+        )
+        draft = dataclasses.replace(
+            draft, conclude=functools.partial(concluded, self._panel, self._level, self._coefficient)
+        )
+        return finish(self._session, draft, self._metrics, out)
+
+
+def _line(rated: Rated) -> dict[str, Any]:
+    """What the statistics keep of an output besides its rows."""
+    system = {} if rated.system is None else {"system": rated.system}
+    data = digest([asked(rated.sample), rated.sample.outputs])[:SHORT_HASH]
+    return {"data": data, "input": rated.input, **system, "human": rated.human}
+
+
+def concluded(
+    panel: Panel, level: str, coefficient: str, result: Result, values: Mapping[str, Sequence[float | None]]
+) -> MetaResult:
+    oriented = {
+        name: np.array(values[name], dtype=float) * (1 if score.higher_is_better else -1)
+        for name, score in result.scores.items()
+    }
+    agreement, tests = agreement_of(panel, oriented, level, coefficient)
+    found = {"kind": "meta", "level": level, "coefficient": coefficient, "agreement": agreement, "tests": tests}
+    return MetaResult.model_validate(dict(result) | found)

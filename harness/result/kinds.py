@@ -1,0 +1,70 @@
+"""The results of `meta` and `arena`: a run's result, and what was concluded from it."""
+
+from typing import Literal
+
+from harness.result.schema import Part, Result
+
+
+class Interval(Part):
+    value: float | None
+    low: float | None
+    high: float | None
+
+
+class Agreement(Part):
+    """Of one score with one aspect of people's judgement. A score that is better when lower is negated first."""
+
+    score: str
+    aspect: str
+    level: str
+    n: int
+    """The outputs, inputs or systems, by ``level``; or the pairs."""
+    pearson: Interval | None = None
+    spearman: Interval | None = None
+    kendall: Interval | None = None
+    accuracy: Interval | None = None
+    """For preferences, which have this and ``kendall`` alone."""
+
+
+class MetricTest(Part):
+    """Whether one score agrees with people more than another does."""
+
+    aspect: str
+    first: str
+    second: str
+    difference: Interval
+    p_value: float
+    q_value: float
+    """Adjusted for all the pairs of this aspect."""
+
+
+class MetaResult(Result):
+    """Its `scores` are each metric's mean over the rated outputs."""
+
+    kind: Literal["meta"]  # type: ignore[assignment]
+    level: str
+    coefficient: str
+    """Those of the ``tests``, and of the table that is shown."""
+    agreement: list[Agreement]
+    tests: list[MetricTest]
+
+
+class Match(Part):
+    """The judge's verdicts on two systems, from the first's side."""
+
+    first: str
+    second: str
+    wins: int
+    ties: int
+    losses: int
+    missing: int
+    position_bias: float | None
+
+
+class ArenaResult(Result):
+    """Its `scores` are the systems' ratings, from the best down."""
+
+    kind: Literal["arena"]  # type: ignore[assignment]
+    systems: dict[str, str]
+    """The path of each one's result."""
+    matches: list[Match]

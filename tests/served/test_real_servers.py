@@ -1,0 +1,65 @@
+"""SmolLM2 behind llama.cpp, beside the same weights in the `hf` adapter."""
+
+import os
+import shutil
+
+import pytest
+
+import harness
+from support.command import cli
+from support.files import task
+from support.llama_cpp import running, write_gguf
+from support.models import hub_model
+
+SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+@pytest.fixture(scope="module")
+def weights(tmp_path_factory):
+    hub_model(SMOLLM2)
+    path = tmp_path_factory.mktemp("gguf") / "smol.gguf"
+    yield write_gguf(SMOLLM2, path)
+    path.unlink()
+
+
+@pytest.mark.skipif(not shutil.which("llama-server"), reason="needs llama.cpp's llama-server on PATH")
+def test_llama_server_generates_what_hf_does_and_is_refused_for_likelihoods(weights):
+    file = task(prompt="The capital of {{ country }} is", generation={"max_tokens": 10, "stop": "."})
+    with running("llama-server", "-m", weights, "-c", "1024", "-np", "2", "-t", "1") as url:
+        # With no system prompt, the server leaves out the default one that the model's template has.
+        for options in ("chat=true,system=Be brief.", "chat=false"):
+            (served,), (local,) = (
+                harness.run(file, f"{model},{options}") for model in (f"openai:smol,base_url={url}", f"hf:{SMOLLM2}")
+            )
+            assert [each["outputs"] for each in served.samples()] == [each["outputs"] for each in local.samples()]
+            assert served.usage["openai:smol"]["output_tokens"] >= 3
+        assert (
+            "cannot score texts" in cli("run", "demo_facts", "--model", f"openai:smol,base_url={url},retries=2").stderr
+        )
+        served, local = (
+            harness.score(
+                ["It is fine."], metrics={"name": "judge", "model": model, "method": "weighted", "steps": False}
+            ).scores["judge"]
+            for model in (f"openai:smol,base_url={url},system=Judge.", f"hf:{SMOLLM2},chat=true,system=Judge.")
+        )
+    assert "method:weighted" in served.signature
+    assert served.value == pytest.approx(local.value, abs=0.3)  # The server lists only its 20 likeliest tokens.
+
+
+@pytest.mark.skipif(not os.environ.get("LLAMA_CPP_PYTHON"), reason="needs LLAMA_CPP_PYTHON, a Python with that package")
+def test_llama_cpp_python_gives_hfs_likelihoods_with_a_start_token_and_is_refused_without(weights, data):
+    data("arc/arc_easy_test.jsonl")
+    command = [os.environ["LLAMA_CPP_PYTHON"], "-m", "llama_cpp.server", "--model", weights, "--n_ctx", "512"]
+    command += ["--n_threads", "1", "--n_threads_batch", "1", "--interrupt_requests", "false"]
+    with running(*command) as url:
+        assert "other positions" in cli("run", "demo_facts", "--model", f"openai:smol,base_url={url}").stderr
+    with running(*command, "--kv_overrides", "tokenizer.ggml.add_bos_token=bool:true") as url:
+        results = [
+            harness.run("arc_easy", model, limit=10)[0]
+            for model in (f"openai:smol,base_url={url},concurrency=1", f"hf:{SMOLLM2},bos=true")
+        ]
+    served, local = ([total for sample in each.samples() for total in sample["loglikelihoods"]] for each in results)
+    gap = max(abs(a - b) for a, b in zip(served, local, strict=True))
+    print(f"the largest gap in {len(local)} log-likelihoods is {gap:.4f}")
+    assert gap < 0.1
+    assert results[0].scores == results[1].scores
