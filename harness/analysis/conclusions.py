@@ -16,7 +16,7 @@ from harness.runner.summarize import finite, values_of
 
 def arena_problems(result: ArenaResult, lines: Sequence[Line]) -> Iterator[str]:
     signature = next(iter(result.scores.values())).signature
-    return _conclusion_problems(result, ratings.concluded(list(result.systems), lines, signature))
+    return _conclusion_problems(result, ratings.concluded([each.name for each in result.systems], lines, signature))
 
 
 def meta_problems(result: MetaResult, lines: Sequence[Line], metrics: StoredMetrics) -> Iterator[str]:

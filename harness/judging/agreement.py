@@ -13,6 +13,7 @@ from harness.stats import correlations, intervals
 from harness.stats.correlations import COEFFICIENTS
 from harness.stats.intervals import Array
 
+_FEW_INPUTS = 10
 Draws = Mapping[str, Array]
 """For each coefficient, its value on the whole set and then on each resample."""
 
@@ -51,7 +52,9 @@ class Panel:
     def interval(self, draws: Array) -> Interval:
         value, spread = float(draws[0]), draws[1:][np.isfinite(draws[1:])]
         size = self._counts.shape[1]
-        if not math.isfinite(value) or size < 2 or len(spread) < intervals.RESAMPLES / 2:
+        # A few inputs can agree by luck, which would give no width at all.
+        is_luck = size < _FEW_INPUTS and len(set(spread.round(9))) == 1
+        if not math.isfinite(value) or size < 2 or is_luck or len(spread) < intervals.RESAMPLES / 2:
             return Interval(value=value if math.isfinite(value) else None, low=None, high=None)
         low, high = intervals.percentile_interval(spread, size)
         return Interval(value=value, low=min(low, value), high=max(high, value))

@@ -12,10 +12,10 @@ from harness.api.metric import TaskInfo
 from harness.api.options import options_type
 from harness.digest import digest
 from harness.judging.ratings import concluded
-from harness.result.kinds import ArenaResult
+from harness.result.kinds import ArenaResult, Entrant
 from harness.result.names import system_names
 from harness.result.read import load_run
-from harness.result.schema import ModelRecord, Result, TimeRecord
+from harness.result.schema import SAMPLES, ModelRecord, Result, TimeRecord
 from harness.result.write import check_writable, task_folder, write_result
 from harness.runner import environment
 from harness.runner.finish import Clock
@@ -57,7 +57,7 @@ def arena(
         for (first, second), judge in zip(pairs, judges, strict=True):
             _log.info("%s against %s", names[first], names[second])
             graded.append(found := grade(judge, answered[first], runs[0].task.fingerprint, session.memo))
-            if found.record.error and found.failure:
+            if found.failure and (found.record.error or len(graded) == 1):
                 raise found.failure
         facts = {
             "model": ModelRecord(adapter="runs", name="arena"),
@@ -69,7 +69,10 @@ def arena(
             "versions": environment.versions(judges, None),
             "hardware": environment.hardware(),
             "time": TimeRecord(started=clock.started, seconds=clock.seconds(), predict_seconds=0),
-            "systems": {name: str(run.path) for name, run in zip(names, runs, strict=True)},
+            "systems": [
+                Entrant(name=name, path=str(run.path), samples_sha256=run.files[SAMPLES])
+                for name, run in zip(names, runs, strict=True)
+            ],
         }
     lines, records = _records(answered[0], [(names[a], names[b]) for a, b in pairs], graded)
     known = {key: getattr(runs[0], key) for key in ("schema_version", "task", "dataset")} | {"kind": "arena"} | facts
@@ -143,5 +146,5 @@ def _signature(graded: Graded, runs: Sequence[Result]) -> str:
     """A rating holds only among these opponents."""
     *fields, task = next(iter(graded.scores.values())).signature.split("|")
     kept = [each for each in fields if not each.startswith(("score:", "baseline:"))]
-    field = digest(sorted(run.files.get("samples.jsonl", "") for run in runs))[:12]
+    field = digest(sorted(run.files[SAMPLES] for run in runs))[:12]
     return "|".join([*kept, f"arena:{field}", task])

@@ -145,6 +145,7 @@ def concluded(
     oriented = {
         name: np.array(values[name], dtype=float) * (1 if score.higher_is_better else -1)
         for name, score in result.scores.items()
+        if not name.endswith("position_bias")  # It describes the judge, and says nothing of an output.
     }
     agreement, tests = agreement_of(panel, oriented, level, coefficient)
     found = {"kind": "meta", "level": level, "coefficient": coefficient, "agreement": agreement, "tests": tests}

@@ -24,21 +24,23 @@ def concluded(names: Sequence[str], lines: Sequence[Mapping[str, Any]], signatur
             "or another judge: `harness rescore` with a `baseline` shows its replies."
         )
     values = bradley_terry.ratings(wins)
-    draws = np.array([bradley_terry.ratings(_table(each, len(names))) for each in intervals.resample_totals(points)])
+    # A made-up win and loss for each pair join the samples, so that a unanimous record still has a width.
+    padded = np.vstack([points, np.repeat(np.eye(2), outcomes.shape[1], axis=1)])
+    draws = np.array([bradley_terry.ratings(_table(each, len(names))) for each in intervals.resample_totals(padded)])
     pairs = list(itertools.combinations(range(len(names)), 2))
     scores = {}
     for index in np.argsort(-values.round(6), kind="stable"):
         own, value = outcomes[:, [index in pair for pair in pairs]], float(values[index])
-        low, high = intervals.percentile_interval(draws[:, index], len(lines)) if len(lines) > 1 else (None, None)
+        low, high = intervals.percentile_interval(draws[:, index], len(padded))
         scores[names[index]] = Estimate(
             value=value,
-            low=low and min(low, value),
-            high=high and max(high, value),
+            low=min(low, value),
+            high=max(high, value),
             n=int(np.isfinite(own).sum()),
             missing=int(np.isnan(own).sum()),
             higher_is_better=True,
             signature=signature,
-            interval="bootstrap" if len(lines) > 1 else None,
+            interval="bootstrap",
         )
     matches = [_match(names[a], names[b], outcomes[:, n], biases[:, n]) for n, (a, b) in enumerate(pairs)]
     return {"scores": scores, "matches": matches}

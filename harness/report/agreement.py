@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from harness.report.escapes import harmless
 from harness.report.terminal import table
 from harness.result.kinds import Agreement, ArenaResult, Interval, MetaResult
+from harness.result.schema import Estimate
 from harness.stats.paired import LEVEL
 
 LEVELS = {
@@ -31,6 +32,15 @@ class Grid:
         return list(dict.fromkeys(each.aspect for each in self.result.agreement))
 
     @property
+    def scores(self) -> dict[str, Estimate]:
+        return {each.score: self.result.scores[each.score] for each in self.result.agreement}
+
+    @property
+    def notes(self) -> list[str]:
+        others = {name: each.value for name, each in self.result.scores.items() if name not in self.scores}
+        return [f"{name} is {value:.0%}." for name, value in others.items() if value is not None]
+
+    @property
     def definition(self) -> str:
         if self.result.task.kind == "preferences":
             return _PAIR_NAMES[self.result.coefficient]
@@ -45,9 +55,7 @@ class Grid:
         return found
 
     def leaders(self, aspect: str) -> set[str]:
-        tested = {
-            name: cell.value or 0 for name in self.result.scores if (cell := self.cell(name, aspect)).low is not None
-        }
+        tested = {name: cell.value or 0 for name in self.scores if (cell := self.cell(name, aspect)).low is not None}
         best = max(tested, key=lambda name: tested[name], default=None)
         tests = (each for each in self.result.tests if each.aspect == aspect and best in (each.first, each.second))
         return {name for each in tests if each.q_value >= LEVEL for name in (each.first, each.second)} | (
@@ -64,19 +72,25 @@ def coefficient_text(found: Interval) -> str:
 def meta_text(result: MetaResult) -> str:
     grid, rows = Grid(result), []
     leaders = {aspect: grid.leaders(aspect) for aspect in grid.aspects}
-    for name, score in result.scores.items():
+    for name, score in grid.scores.items():
         cells = [coefficient_text(grid.cell(name, each)) + " *" * (name in leaders[each]) for each in grid.aspects]
         counts = sorted({grid.entry(name, each).n for each in grid.aspects})
         label = name + ("" if score.higher_is_better else " (negated)")
         rows.append([label, *cells, "-".join(map(str, dict.fromkeys([counts[0], counts[-1]])))])
     part = f" (the first {result.task.limit} of {result.dataset.rows} outputs)" if result.task.limit else ""
     heading = harmless(f"{result.task.name}{part}. {grid.definition}, with 95% intervals.")
-    return "\n\n".join([heading, table(["Score", *grid.aspects, "n"], rows, numeric=("n",)), STAR_NOTE])
+    return "\n\n".join(
+        [
+            heading,
+            table(["Score", *grid.aspects, "n"], rows, numeric=("n",)),
+            harmless(" ".join([STAR_NOTE, *grid.notes])),
+        ]
+    )
 
 
 def arena_text(result: ArenaResult) -> str:
     def span(low: float | None, high: float | None) -> str:
-        return "-" if low is None else f"[{low:.0f}, {high:.0f}]"
+        return f"[{low:.0f}, {high:.0f}]"
 
     ratings = (
         [name, f"{each.value:.0f}", span(each.low, each.high), str(each.n)] for name, each in result.scores.items()

@@ -49,6 +49,12 @@ class MetaResult(Result):
     tests: list[MetricTest]
 
 
+class Entrant(Part):
+    name: str
+    path: str
+    samples_sha256: str
+
+
 class Match(Part):
     """The judge's verdicts on two systems, from the first's side."""
 
@@ -65,6 +71,6 @@ class ArenaResult(Result):
     """Its `scores` are the systems' ratings, from the best down."""
 
     kind: Literal["arena"]  # type: ignore[assignment]
-    systems: dict[str, str]
-    """The path of each one's result."""
+    systems: list[Entrant]
+    """A line of the statistics has an item for every two, in this order: 1 and 2, 1 and 3, ..., 2 and 3, ..."""
     matches: list[Match]

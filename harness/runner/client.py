@@ -172,7 +172,7 @@ class Client:
 
         self.require(capability)
         space = self._space(capability)
-        answers = self._memo.compute(space, requests, compute, label=self.label, keep=lambda a: "error" not in a)
+        answers = self._memo.compute(space, requests, compute, label=self.label, keep=_is_final)
         # Equal requests share one answer, which was paid for once.
         self._count_tokens({id(each): each for each in answers}.values())
         return answers
@@ -190,6 +190,11 @@ class Client:
             raise
         except Exception as error:
             raise RunError(f"{self.label} failed: {without_secrets(explain(error))}") from error
+
+
+def _is_final(answer: Mapping[str, Any]) -> bool:
+    """A server's fault may be mended by the next run."""
+    return "error" not in answer and answer.get("finish_reason") != "no_content"
 
 
 def _stored(request: Any, answer: Any) -> dict[str, Any]:

@@ -70,7 +70,9 @@ def _grade(bound: Bound, answered: Sequence[Answered], fingerprint: str, memo: M
     own = [{name: finite(values.get(score.name)) for score, name in names.items()} for values in each]
     graded = Graded(record, estimates(whole), groups, measurements, own)
     if not any(estimate.value is not None for estimate in graded.scores.values()):
-        cause = next((f" The first error: {one.error}." for one in answered if one.error), "")
+        errors = [*(one.error for one in answered), *((one.details or {}).get("error") for one in measurements)]
+        cause = next((f" The first error: {str(each).rstrip('.')}." for each in errors if each), "")
+        cause = cause or (f" Samples are marked: {', '.join(flags)}." if flags else "")
         graded.failure = RunError(f"the metric {bound.label} has no value: nothing could be measured.{cause}")
     return graded
 

@@ -1,5 +1,6 @@
 """A set of outputs that people have judged, as `meta` reads it. docs/meta.md describes the keys."""
 
+import logging
 import math
 import os
 import re
@@ -22,10 +23,11 @@ from harness.spec.task import without_credentials
 from harness.spec.templates import Template, as_text
 from harness.spec.yaml_file import load_yaml
 
+_log = logging.getLogger(__name__)
 Level = Literal["pooled", "input", "system"]
 Coefficient = Literal["pearson", "spearman", "kendall"]
 Value = TypeVar("Value")
-_UNRATED = ("", "na", "n/a", "none", "null", "nan", "-")
+_UNRATED = ("", "na", "n/a", "none", "null", "nan", "-", "#n/a")
 
 
 class RatedSpec(Spec):
@@ -53,6 +55,8 @@ class RatedSpec(Spec):
         for location, texts in [(("output",), self.output), *((("columns", k), v) for k, v in self.columns.items())]:
             if len(texts) != sides:
                 raise wrong("a set of preferences has a list of two here, and a set of ratings one text.", *location)
+        for aspect in (name for name, text in self.human.items() if text.count("{{") > 1 and "{%" not in text):
+            raise wrong("several raters are a list, as in `{{ [first, second] }}`.", "human", aspect)
         for key in sorted({"system", "level", "coefficient"} & self.model_fields_set) if sides == 2 else ():
             raise wrong("a set of preferences does not have this key.", key)
         return self
@@ -111,7 +115,25 @@ class RatedSet:
         for aspect in self.spec.human:
             if len({each.human[aspect] for each in rated} - {None}) < 2:
                 raise InputError(f"{self._document.place('human', aspect)}: no two outputs are rated differently.")
+        self._doubt(rated)
         return rated, data.files
+
+    def _doubt(self, rated: Sequence[Rated]) -> None:
+        """A spreadsheet's merged cells and its row of totals both show as blanks."""
+        systems = [each.system for each in rated]
+        for key, texts in {"source": [each.sample.source for each in rated], "system": systems}.items():
+            blank = [
+                each.sample.id for each, text in zip(rated, texts, strict=True) if text is not None and not text.strip()
+            ]
+            if 0 < len(blank) < len(rated):
+                raise InputError(
+                    f"{self._document.place(key)}: is blank in row {int(blank[0].rstrip('ab')) + 1}, but not in all. "
+                    "Fill in merged cells, and delete any row of totals."
+                )
+        if len({str(each).casefold() for each in systems}) < len(set(systems)):
+            _log.warning(
+                "%s: some systems' names differ only in case, and count apart.", self._document.place("system")
+            )
 
     def _rated(self, cells: "_Cells", number: int, inputs: dict[str, int]) -> list[Rated]:
         is_pair = self.spec.kind == "preferences"
@@ -124,7 +146,7 @@ class RatedSet:
             named
             if named is not None
             else digest([source, context, references])
-            if source or references
+            if source or context or references
             else str(number)
         )
         human = {
@@ -177,10 +199,14 @@ def as_rating(value: object) -> float | None:
     # A comma before three digits could mark thousands; before any other number of them it is a decimal one.
     if re.fullmatch(r"[-+]?(\d+([.]\d*|,(?!\d{3}$)\d+)?|\.\d+)([eE][-+]?\d{1,2})?", text):
         return float(text.replace(",", "."))
-    raise InputError(f"{text!r:.60} is not a number. Write one, or leave the cell blank.")
+    raise InputError(
+        f"{text!r:.60} is not a number, or is an ambiguous one. Write it as 1234.5, or leave the cell blank."
+    )
 
 
 def _side(value: object) -> float | None:
+    if str(value).strip().lower() in ("tie", "0.5"):
+        return None
     if (side := as_rating(value)) not in (0, 1, None):
-        raise InputError(f"{value!r:.60} must be 0 if the first output is preferred, 1 if the second, or blank.")
+        raise InputError(f"{value!r:.60} must be 0 if the first output is preferred, 1 if the second, or `tie`.")
     return side

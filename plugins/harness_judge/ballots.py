@@ -1,16 +1,20 @@
 """Getting a verdict on each prompt from a model, in words or as probabilities."""
 
 import functools
+import logging
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from harness import GenerationRequest, HarnessError, LikelihoodRequest, ModelClient, Prompt
+from harness import GenerationRequest, HarnessError, LikelihoodRequest, ModelClient, Prompt, RunError
 from harness_judge.verdicts import final_verdict
 
+_log = logging.getLogger("harness.judge")
 DRAWS = 20
 _DRAW_TOKENS = 8
+# With less probability than this on all the verdicts together, the judge was about to say something else.
+_LEAST_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -61,9 +65,13 @@ class Weigher:
     def has_probabilities(self) -> bool:
         try:
             answers = self._model.loglikelihood(self._requests(Prompt("Reply with one character.")))
-        except HarnessError:
-            return False  # If the fault is more than a lack of them, the draws meet it again.
-        return all(answer.error is None for answer in answers)
+        except HarnessError as error:
+            # If the fault is more than a lack of them, the draws meet it again.
+            _log.warning("the judge gives no probabilities, so %d draws are averaged for each: %s", DRAWS, error)
+            return False
+        if failure := next((each.error for each in answers if each.error), None):
+            raise RunError(f"the judge failed a trial request: {failure}")
+        return True
 
     def __call__(self, questions: Sequence[Question]) -> list[Ballot]:
         return self._by_probability(questions) if self.has_probabilities else self._by_draws(questions)
@@ -98,18 +106,14 @@ class Weigher:
             elif any(each.truncated for each in own):
                 ballots.append(_TRUNCATED)
             else:
-                words = (final_verdict(each.text, question.judged) or _first_word(each.text) for each in own)
+                words = (final_verdict(each.text.strip().partition("\n")[0], question.judged) for each in own)
                 ballots.append(_normalized(Counter(word for word in words if word in self._verdicts), DRAWS))
         return ballots
 
 
-def _first_word(text: str) -> str:
-    return "".join(text.split()[:1]).strip("*.,:()[]")
-
-
 def _normalized(weights: Mapping[str, float], whole: float) -> Ballot:
     total = math.fsum(weights.values())
-    if not total:
+    if total < _LEAST_SHARE * whole:
         return Ballot(flag="no_verdict")
     shares = {verdict: weight / total for verdict, weight in weights.items()}
     return Ballot(shares, {"probabilities": shares, "share_of_replies": total / whole})

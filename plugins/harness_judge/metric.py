@@ -86,9 +86,10 @@ class Judge(Metric):
 
     def _rating(self, ballot: Ballot) -> Measurement:
         low, high = self.options.bounds
-        if not ballot.shares or not all(each[0].isdigit() and low <= float(each) <= high for each in ballot.shares):
+        ratings = {each.removesuffix(f"/{high}"): share for each, share in ballot.shares.items()}
+        if not ratings or not all(each.replace(".", "").isdigit() and low <= float(each) <= high for each in ratings):
             return Measurement(None, ballot.details, [ballot.flag or "no_verdict"])
-        return Measurement((math.fsum(float(k) * p for k, p in ballot.shares.items()), 1), ballot.details)
+        return Measurement((math.fsum(float(k) * p for k, p in ratings.items()), 1), ballot.details)
 
     def summarize(self, totals: Sequence[float]) -> Mapping[str, float]:
         *sums, count = totals
@@ -135,7 +136,9 @@ def _comparison(own_first: Ballot, own_second: Ballot, rival: str) -> Measuremen
         "own_second": own_second.details,
     }
     if None in verdicts:
-        return Measurement(None, details, [own_first.flag or own_second.flag or "no_verdict"])
+        cause = own_first.details.get("error") or own_second.details.get("error")
+        error = {"error": cause} if cause else {}
+        return Measurement(None, details | error, [own_first.flag or own_second.flag or "no_verdict"])
     both = "".join(map(str, verdicts))
     outcome = {"AB": 1.0, "BA": 0.0}.get(both, 0.5)
     shares = both in ("AB", "BA", "CC"), both == "AA", both == "BB", outcome == 0.5

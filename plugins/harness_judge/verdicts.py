@@ -3,36 +3,44 @@
 import re
 from collections.abc import Sequence
 
-_VALUE = r"([ABC]|\d+(?:\.\d+)?)"
-_MARKER = re.compile(rf"\[\[{_VALUE}(?:/\d+)?\]\]")
-# Judges often drop a pair of brackets, or reply with the verdict alone.
-_CLOSING = re.compile(rf"(?:\A\s*|(?<!\[)\[(?=[^\s\]]+\])|(?i:rating|verdict)\**:[\s*]*){_VALUE}(?:/\d+)?\]?[\s*.]*\Z")
-_OWN_ENDING = re.compile(r"[\s*.]*")
+_VALUE = r"([ABCabc]|\d+(?:\.\d+)?(?:/\d+)?)"
+_LABEL = r"(?i:rating|verdict|score)(?: is)?\W{0,6}"
+_MARKER = re.compile(rf"\[\[ *{_VALUE} *\]\]")
+_LABELLED = re.compile(rf"{_LABEL}\Z")
+# Judges often drop brackets. Such a verdict must close the reply, after a label or on a line of its own.
+_BARE = re.compile(rf"(?:{_LABEL}|^[ *\[]*)(?<![\w.-]){_VALUE}\]?[\s*.]*\Z", re.MULTILINE)
+_TRAILING = re.compile(r"[\s*.]*")
+_LEAD = 20
 
 
 def disarmed(text: str) -> str:
-    """`[[5]]` becomes `[[ 5 ]]`, which means the same in code, and is not read as a verdict."""
-    return _MARKER.sub(lambda found: f"[[ {found[0][2:-2]} ]]", text)
+    """`[[5]]` becomes `[[ 5 ]]`, which means the same in code, and by which a quotation is known."""
+    return _MARKER.sub(r"[[ \1 ]]", text)
 
 
 def final_verdict(reply: str, judged: Sequence[str]) -> str | None:
-    """The last marker. One that the ``judged`` texts hold too counts only if it closes the reply, outside quotes."""
+    """The one that closes the reply, or else the last with a label, or else the only one. None if that is unclear."""
     if "<think>" in reply and "</think>" not in reply:
         return None
-    reply = reply.rpartition("</think>")[2]
-    for found in reversed(list(_MARKER.finditer(reply))):
-        is_closing = _OWN_ENDING.fullmatch(reply, found.end())
-        if not any(found[0] in text for text in judged) or (
-            is_closing and not _is_quoted(reply, found.start(), judged)
-        ):
-            return found[1]
-    closing = _CLOSING.search(reply)
-    if closing and (reply.strip() == closing[1] or not any(closing[0].strip(" *.\n") in text for text in judged)):
-        return closing[1]
-    return None
+    reply = reply.rpartition("</think>")[2].strip()
+    markers = [each for each in _MARKER.finditer(reply) if not _is_quoted(each, judged)]
+    if markers and _closes(markers[-1]):
+        return markers[-1][1].upper()
+    bare = _BARE.search(reply)
+    if bare and (reply == bare[1] or not any(bare[0].strip(" *.") in text for text in judged)):
+        return bare[1].upper()
+    labelled = [each for each in markers if _LABELLED.search(reply[max(0, each.start() - _LEAD) : each.start()])]
+    verdicts = {each[1].upper() for each in labelled[-1:] or markers}
+    return verdicts.pop() if len(verdicts) == 1 else None
 
 
-def _is_quoted(reply: str, start: int, judged: Sequence[str]) -> bool:
-    """Whether the words that lead up to a marker are a judged text's too."""
-    lead = reply[max(0, start - 20) : reply.index("]]", start) + 2]
-    return start >= 20 and any(lead in text for text in judged)
+def _closes(marker: re.Match[str]) -> bool:
+    return bool(_TRAILING.fullmatch(marker.string, marker.end()))
+
+
+def _is_quoted(marker: re.Match[str], judged: Sequence[str]) -> bool:
+    """One that a judged text holds too is the judge's only if it closes the reply, unspaced, after its own words."""
+    if not any(marker[1] in _MARKER.findall(text) for text in judged):
+        return False
+    lead = marker.string[max(0, marker.start() - _LEAD) : marker.end()]
+    return " " in marker[0] or not _closes(marker) or (marker.start() >= _LEAD and any(lead in each for each in judged))

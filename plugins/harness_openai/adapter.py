@@ -16,6 +16,7 @@ from harness import (
     LikelihoodRequest,
     Model,
     Resources,
+    RunError,
 )
 from harness_openai import echo, replies
 from harness_openai.access import OPENAI, Access, access_for
@@ -96,6 +97,9 @@ class ServedModel(Model):
         ]
         members = list(groups.values())
         for batch in Pool(self._access, self.options, jobs):
+            # A judge first asks one question, to learn whether replies can be weighed at all.
+            if len(jobs) == 1 and requests[0].is_reply and _lacks_logprobs(batch[0]):
+                raise RunError(str(batch[0]))
             yield {
                 index: Likelihood((), error=str(found)) if isinstance(found, FailedError) else found[place]
                 for number, found in batch.items()
@@ -107,6 +111,10 @@ class ServedModel(Model):
         found = _only(Pool(self._access, self._impatient, [functools.partial(echo.probe, self._dialect)]))
         assert not isinstance(found, FailedError)
         return found
+
+
+def _lacks_logprobs(answer: object) -> bool:
+    return isinstance(answer, FailedError) and "logprobs" in str(answer)
 
 
 def _only(pool: Pool[Answer]) -> Answer | FailedError:

@@ -71,7 +71,7 @@ async def weigh_replies(
     """Of several one-token replies to one prompt, from one request. One that is not among the likeliest gets 0."""
     top, spent = await connection.ask(dialect.path, dialect.first_token(requests[0].prompt), _top_tokens)
     if not top:
-        raise FailedError("the server gives no log-probabilities for a chat's reply")
+        raise FailedError("the server gives no `logprobs` for a chat's reply")
     found = []
     for number, request in enumerate(requests):
         share = math.fsum(math.exp(logprob) for token, logprob in top if token.strip() == request.text.strip())

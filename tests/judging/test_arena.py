@@ -70,3 +70,9 @@ def test_a_system_with_no_verdicts_gets_no_rating(serve):
 def test_mistakes_are_named(make, metric, words):
     with pytest.raises(harness.InputError, match=words):
         harness.arena(make(), metric)
+
+
+def test_a_unanimous_record_on_few_samples_is_not_certain(serve):
+    stub = serve(lambda body, request: "[[A]]" if "<response_a>\na" in prompt_of(body) else "[[B]]")
+    best, other = harness.arena(runs("ab", 3), {"name": "judge", "model": stub.model()}).scores.values()
+    assert best.low < other.high < best.value

@@ -134,6 +134,8 @@ def test_a_pairwise_judge_sees_each_pair_once_in_each_order(serve):
         (lambda: rated(human="{{ star }}"), [], "Did you mean 'stars'?"),
         (lambda: rated(human="{{ text }}"), [], "in row 1 of rows.jsonl: 'x' is not a number"),
         (lambda: rated([ROWS[0] | {"stars": "1,000"}]), [], "'1,000' is not a number"),
+        (lambda: rated(human="{{ stars }},{{ stars }}"), [], "several raters are a list"),
+        (lambda: rated([*ROWS, ROWS[0] | {"model": ""}]), [], "is blank in row 121, but not in all"),
         (lambda: rated(human="3"), [], "no two outputs are rated differently"),
         (lambda: rated(system=None), ["--level", "system"], "has no level 'system'"),
         (lambda: rated(), ["--metric", "bleu"], "needs references"),

@@ -14,7 +14,7 @@ from support.command import cli
 from support.fakes import Scripted
 from support.files import task, write
 from support.models import saved, tiny_model
-from support.stub_server import prompt_of, reply
+from support.stub_server import prompt_of, refusal, reply
 
 
 def judge(stub, **options):
@@ -37,7 +37,17 @@ def prefers_longer(body, request):
         ("[[8]]\nIt is good.", "", "8"),
         ("At first [[A]], but in the end **[[B]]**.", "", "B"),
         ("Rating: [6]", "", "6"),
-        ("**Rating:** 7/10", "", "7"),
+        ("**Rating:** 7/10", "", "7/10"),
+        ("Rating: [[2]] (where [[10]] is best)", "", "2"),
+        ("It wrongly returns arr[1]", "", None),
+        ("It cites a source [3].", "", None),
+        ("[[B]]\nNote: I'd use [[C]] for a tie, not here.", "", None),
+        ("The reference output is [[1]], so wrong. Rating: 0", "", "0"),
+        ("Initially [[3]], on reflection: [[ 8 ]]", "", "8"),
+        ("I would give [[A]] if it were right. It is not. [[b]]", "", "B"),
+        ("A good response would be", "", None),
+        ("1. First I check whether", "", None),
+        ("Rating: -1", "", None),
         ("4", "it has 4 legs", "4"),
         ("<think>[[9]]</think>I cannot tell.", "", None),
         ("<think>[[9]]", "", None),
@@ -56,7 +66,7 @@ def test_only_the_judges_own_final_verdict_is_read(text, judged, verdict):
 
 def test_a_rating_comes_with_its_explanation_and_what_has_none_is_missing(serve):
     stub = serve(
-        lambda body, request: {"a": "Fine. [[8]]", "b": "Poor. [[3]]", "c": "Who knows?", "d": "[[11]]"}[shown(body)]
+        lambda body, request: {"a": "Fine. [[8]]", "b": "Poor. [[3/10]]", "c": "[[4/5]]", "d": "[[11]]"}[shown(body)]
     )
     result = harness.score(list("abcd"), sources=list("wxyz"), metrics=judge(stub))
     score, samples = result.scores["judge"], list(result.samples())
@@ -126,7 +136,8 @@ def test_without_probabilities_twenty_draws_are_averaged_and_the_signature_says_
     assert (score.value, "method:20 draws" in score.signature) == (pytest.approx(4), True)
 
 
-def test_a_weighted_rating_from_a_local_model_is_its_expectation():
+def test_a_weighted_rating_from_a_local_model_is_its_expectation(monkeypatch):
+    monkeypatch.setattr("harness_judge.ballots._LEAST_SHARE", 0)  # Random weights follow no format.
     name = saved(model=tiny_model(n_positions=512))
     options = {"name": "judge", "model": name, "method": "weighted", "steps": False}
     asked = Questions(JudgeOptions(model=name, method="weighted")).rating(harness.Sample(), "a").plain()
@@ -202,3 +213,22 @@ def test_mistakes_are_found_before_anything_is_asked(serve, options, words):
     metric = f"judge:model=openai:m,model.base_url={stub.url},{options}"
     outcome = cli("score", "--outputs", write("o.txt", "a\nb\n"), "--metric", metric)
     assert (outcome.exit_code, words in outcome.stderr, stub.bodies) == (2, True, [])
+
+
+def test_probabilities_left_over_from_another_reply_are_no_rating(serve):
+    def answer(body, request):
+        found = reply(body, "<think>")
+        top = [{"token": "<think>", "logprob": 0}, {"token": "1", "logprob": -25}]
+        found["choices"][0]["logprobs"] = {"content": [{"top_logprobs": top}]}
+        return found
+
+    with pytest.raises(harness.RunError, match="marked: no_verdict"):
+        harness.score(["a"], metrics=judge(serve(answer), method="weighted", steps=False))
+
+
+@pytest.mark.parametrize(("method", "status"), [("explained", 400), ("weighted", 503)])
+def test_a_servers_error_is_shown_and_does_not_change_the_method(serve, method, status):
+    stub = serve(lambda *_: refusal(status, "Out of order"))
+    with pytest.raises(harness.RunError, match="Out of order"):
+        harness.score(["a"], metrics=judge(stub, method=method, steps=False))
+    assert len(stub.bodies) < 20

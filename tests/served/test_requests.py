@@ -163,7 +163,9 @@ def test_odd_replies_are_kept_with_their_reason_and_counted(serve):
             reply(body, "5", reasoning_content="Say 4? No."),
         ][int(says_it(body))]
 
-    (result,) = harness.run(numbers(6), serve(answer).model())
+    model = serve(answer).model()
+    (result,) = harness.run(numbers(6), model)
+    assert harness.run(numbers(6), model)[0].cache == {"reused": 4, "computed": 2}
     samples = list(result.samples())
     assert [each["scores"]["exact_match"] for each in samples] == [0, 0, 1, 0, None, 1]
     assert result.counts.keys() >= {f"finish_{x}" for x in ("no_content", "refusal", "length", "content_filter")}
