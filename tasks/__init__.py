@@ -4,7 +4,9 @@ from harness import Record, hookimpl
 
 _TASKS = {
     "arc_challenge": "ARC-Challenge: harder school science questions, multiple choice",
+    "arc_challenge_ai2": "ARC-Challenge from its makers' own set on the hub",
     "arc_easy": "ARC-Easy: school science questions, multiple choice",
+    "arc_easy_ai2": "ARC-Easy from its makers' own set on the hub",
     "boolq": "BoolQ: yes-or-no questions on a passage",
     "cnn_dailymail": "CNN/DailyMail: summaries of SummEval's 100 articles",
     "code": "Suite: HumanEval, MBPP and their extended tests",

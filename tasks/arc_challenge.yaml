@@ -1,7 +1,9 @@
 name: arc_challenge
 version: 1
 kind: choice
-description: The ARC-Challenge test set, from MosaicML's copy, with lm-eval's prompt.
+description: >-
+  The ARC-Challenge test set, from MosaicML's copy, with lm-eval's prompt. The copy is not quite AI2's set, which is
+  `arc_challenge_ai2`: see docs/suites.md.
 licence: CC-BY-SA-4.0 (unconfirmed for this copy)
 citation: "Clark et al. (2018), Think you have Solved Question Answering? arXiv:1803.05457"
 dataset:

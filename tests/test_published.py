@@ -33,7 +33,6 @@ def test_they_make_two_boards_on_which_all_are_ranked():
     ("task", "score", "cited"),
     [
         ("piqa", "accuracy_norm", 0.6251),
-        ("arc_challenge", "accuracy_norm", 0.2270),
         ("winogrande", "accuracy", 0.5162),
         ("lambada", "accuracy", 0.3256),
         ("lambada", "example_perplexity", 40.0554),

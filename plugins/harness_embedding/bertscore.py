@@ -8,7 +8,7 @@ With several references, each of the three is its own maximum.
 
 import functools
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -33,6 +33,7 @@ class BertScoreOptions(EncoderOptions):
 
     layer: int | None = Field(None, ge=0)
     idf: bool = False
+    combine: Literal["best", "average"] = "best"
     rescale: bool = False
     baseline: tuple[_Baseline, _Baseline, _Baseline] | None = None
     """P, R and F. Giving it implies `rescale`."""
@@ -103,7 +104,8 @@ class BertScore(EncoderMetric):
                 cosines = vectors @ unit(reference.vectors[0]).T
                 precision, recall = cosines.max(axis=1) @ own / own.sum(), cosines.max(axis=0) @ other / other.sum()
                 found.append((precision, recall, 2 * precision * recall / (precision + recall)))
-        return self._rescaled(*np.max(found, axis=0).tolist()) if found else None
+        combine = np.max if self.options.combine == "best" else np.mean
+        return self._rescaled(*combine(found, axis=0).tolist()) if found else None
 
     def _rescaled(self, *values: float) -> list[float]:
         pairs = zip(values, self.options.chosen_baseline, strict=True)
@@ -111,5 +113,6 @@ class BertScore(EncoderMetric):
         return [f, precision, recall]
 
     def signature(self, score: str) -> Mapping[str, object]:
-        baseline = self.options.chosen_baseline
-        return {"layer": self.options.chosen_layer, "idf": self.options.idf, "rescale": any(baseline) and baseline}
+        options, baseline = self.options, self.options.chosen_baseline
+        fields = {"layer": options.chosen_layer, "idf": options.idf, "rescale": any(baseline) and baseline}
+        return fields | {"combine": options.combine}

@@ -100,3 +100,15 @@ def test_roberta_gets_its_space_whatever_the_tokenizer_says():
     spaced = {"name": model, "tokenizer": "spaced"}
     texts = "Bread won.", "Bread lost."
     assert one("bertscore", *texts, model=spaced) == pytest.approx(one("bertscore", *texts, model=model))
+
+
+def test_several_references_can_be_averaged():
+    metric, output, references = (
+        f"bertscore:model={saved_encoder()},layer=2",
+        PROSE[0][:60],
+        [PROSE[1][:60], PROSE[2][:60]],
+    )
+    alone = [harness.score([output], [text], metrics=metric).scores["bertscore"].value for text in references]
+    found = harness.score([output], [references], metrics=f"{metric},combine=average").scores["bertscore"].value
+    assert found == pytest.approx(sum(alone) / 2, abs=1e-6)
+    assert found < max(alone)

@@ -60,6 +60,12 @@ def arc(name):
     return load
 
 
+def arc_of_ai2(data):
+    """The validation set, those with numbered answers first."""
+    rows = sorted(harness.read_rows(data("arc/arc_easy_validation.arrow")), key=lambda row: row["answerKey"])
+    return local_task("arc_easy_ai2", rows), peer_task("arc/arc_easy.yaml", every_split(rows))
+
+
 def piqa(data):
     labels = data("piqa/valid-labels.lst").read_text().split()
     rows = [row | {"label": int(n)} for row, n in zip(harness.read_rows(data("piqa/valid.jsonl")), labels, strict=True)]
@@ -102,6 +108,7 @@ BOTH = {"accuracy": "acc", "accuracy_norm": "acc_norm"}
 CHOICE_TASKS = {
     "arc_easy": (arc("arc_easy"), BOTH),
     "arc_challenge": (arc("arc_challenge"), BOTH),
+    "arc_easy_ai2": (arc_of_ai2, BOTH),
     "piqa": (piqa, BOTH),
     "winogrande": (winogrande, {"accuracy": "acc"}),
     "boolq": (boolq, {"accuracy": "acc"}),

@@ -50,6 +50,8 @@ def test_addresses_and_hashes_are_those_of_the_datas_sources(data):
 def runnable(name, data):
     if name == "wikitext2":
         return local_task(name, sorted(wikitext.articles(data("wikitext2")), key=lambda row: len(row["page"])))
+    if name.endswith("_ai2"):
+        return local_task(name, harness.read_rows(data(f"arc/{name.removesuffix('_ai2')}_validation.arrow")))
     if name == "hellaswag":
         return local_task(name, hellaswag_rows(data("hellaswag/requests.jsonl.gz")))
     data(pinned_files(TASKS[name])[0].path)
