@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal --durations 15
 
-.PHONY: demo test lint install
+.PHONY: demo test test-slow lint install
 
 demo: $(READY)
 	$(BIN)/harness run demo --out results/demo
@@ -11,7 +12,10 @@ demo: $(READY)
 	$(BIN)/harness leaderboard results/demo --suite demo
 
 test: $(READY)
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal --durations 10
+	$(PYTEST) -m 'not slow'
+
+test-slow: $(READY)
+	$(PYTEST) -m slow
 
 lint: $(READY)
 	$(BIN)/ruff check .

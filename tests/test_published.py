@@ -57,6 +57,7 @@ def test_a_translation_result_reproduces(data):
     assert harness.reproduce(result("Online-B", "wmt22_en_de")).reproduced
 
 
+@pytest.mark.slow
 def test_a_models_result_reproduces_with_an_empty_cache(data):
     data("winogrande/validation.arrow")
     hub_model("distilbert/distilgpt2")

@@ -7,6 +7,7 @@ from support.files import jsonl
 pytestmark = needs_containment
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "file", "column", "count", "failing"),
     [

@@ -49,6 +49,7 @@ def assert_same_choices(result, model, rows):
     assert result.scores["accuracy_norm"].value == scores["acc_norm,none"]
 
 
+@pytest.mark.slow
 def test_arc_easy_on_distilgpt2(data):
     rows, model = harness.read_rows(data("arc/arc_easy_test.jsonl"))[:200], hub_model("distilbert/distilgpt2")
     assert_same_choices(harness.run("arc_easy", model, limit=200)[0], model, rows)
@@ -59,6 +60,7 @@ def test_arc_easy_on_t5(data):
     assert_same_choices(harness.run("arc_easy", model, limit=20)[0], model, rows)
 
 
+@pytest.mark.slow
 def test_lambada_on_distilgpt2(data):
     rows, model = harness.read_rows(data("lambada/lambada_test.jsonl"))[:100], hub_model("distilbert/distilgpt2")
     (result,) = harness.run("lambada", model, limit=100)
@@ -78,6 +80,7 @@ def test_wikitext_is_cleaned_as_lm_eval_cleans_it(data):
     assert [sample["text"] for sample in result.samples()] == list(map(wikitext_detokenizer, rows))
 
 
+@pytest.mark.slow
 def test_wikitext_on_distilgpt2(data):
     from lm_eval.tasks.wikitext import preprocess_wikitext as peer
 

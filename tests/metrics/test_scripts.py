@@ -82,6 +82,7 @@ def test_decomposed_hangul_gives_the_clean_result(metric):
     assert found == each(metric, [output, KOREAN], [KOREAN] * 2)
 
 
+@pytest.mark.slow
 def test_klue_sts_correlates_with_people(data):
     hub_model(MULTILINGUAL_BERT)
     rows = json.loads(data("klue/klue-sts-v1.1_dev.json").read_text())

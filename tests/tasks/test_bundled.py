@@ -58,6 +58,7 @@ def runnable(name, data):
     return name
 
 
+@pytest.mark.slow
 def test_every_task_runs_on_a_real_model(data):
     results = harness.run([runnable(name, data) for name in TASKS], hub_model("distilbert/distilgpt2"), limit=1)
     assert [each.task.name for each in results] == list(TASKS)
@@ -71,6 +72,7 @@ def test_mmlu_has_its_57_subjects(data):
     assert (len(samples), len({sample.group for sample in samples})) == (14042, 57)
 
 
+@pytest.mark.slow
 def test_a_chat_model_is_asked_for_code_in_words_and_its_block_is_run(data):
     data("mbpp/mbpp.jsonl")
     model = hub_model("HuggingFaceTB/SmolLM2-135M-Instruct") + ",chat=true"
