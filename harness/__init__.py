@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from harness.api.model import Identity, Model
     from harness.api.numbers import last_number
     from harness.api.options import ModelRef, Options
+    from harness.api.recipe import Recipe
     from harness.api.requests import (
         Distributions,
         Generation,
@@ -44,10 +45,14 @@ if TYPE_CHECKING:
     from harness.runner.rescore import rescore
     from harness.runner.run import run, validate
     from harness.runner.score import score, score_systems
+    from harness.runner.train import train
+    from harness.spec.corpus import Corpus, read_corpus
+    from harness.spec.rated import Rated
 
 __all__ = [
     "ArenaResult",
     "Comparison",
+    "Corpus",
     "Distributions",
     "Generation",
     "GenerationRequest",
@@ -66,6 +71,8 @@ __all__ = [
     "Options",
     "PartialRunError",
     "Prompt",
+    "Rated",
+    "Recipe",
     "Record",
     "Reproduction",
     "Resources",
@@ -90,12 +97,14 @@ __all__ = [
     "meta",
     "metric",
     "rank_samples",
+    "read_corpus",
     "read_rows",
     "reproduce",
     "rescore",
     "run",
     "score",
     "score_systems",
+    "train",
     "validate",
     "verify",
 ]
@@ -114,6 +123,7 @@ _HOMES = {
     "api.model": "Identity Model",
     "api.numbers": "last_number",
     "api.options": "ModelRef Options",
+    "api.recipe": "Recipe",
     "api.requests": (
         "Distributions Generation GenerationRequest Likelihood LikelihoodRequest Prompt TokenizeRequest Tokenized"
     ),
@@ -132,6 +142,9 @@ _HOMES = {
     "runner.prefetch": "fetch",
     "runner.run": "run validate",
     "runner.score": "score score_systems",
+    "runner.train": "train",
+    "spec.corpus": "Corpus read_corpus",
+    "spec.rated": "Rated",
 }
 
 if not TYPE_CHECKING:

@@ -1,9 +1,17 @@
 """Where the cache and the data live, and writing there."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
+from typing import TypeAlias
 
 import platformdirs
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def several(given: PathLike | Iterable[PathLike]) -> list[PathLike]:
+    return [given] if isinstance(given, str | os.PathLike) else list(given)
 
 
 def cache_folder() -> Path:

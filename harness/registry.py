@@ -17,8 +17,15 @@ from harness.api.errors import InputError, RunError, explain, suggest
 from harness.api.hooks import Record
 
 _log = logging.getLogger(__name__)
-KINDS = ("metrics", "models", "readers", "sets", "tasks")
-_SINGULAR = {"metrics": "metric", "models": "model adapter", "readers": "reader", "sets": "rated set", "tasks": "task"}
+_SINGULAR = {
+    "metrics": "metric",
+    "models": "model adapter",
+    "readers": "reader",
+    "recipes": "training recipe",
+    "sets": "rated set",
+    "tasks": "task",
+}
+KINDS = tuple(_SINGULAR)
 
 
 @dataclass(frozen=True)
@@ -118,7 +125,7 @@ def registry() -> Registry:
 
 
 def catalog(kind: str) -> list[dict[str, str | None]]:
-    """What is installed, of the kind ``tasks``, ``sets``, ``metrics``, ``models``, ``readers`` or ``plugins``.
+    """What is installed: ``tasks``, ``sets``, ``metrics``, ``models``, ``readers``, ``recipes`` or ``plugins``.
 
     Every item has a ``name`` and an ``error``, which is None unless the item cannot be used.
     """

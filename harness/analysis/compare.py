@@ -12,9 +12,9 @@ from harness.analysis.stored import Line, StoredMetric, StoredMetrics
 from harness.analysis.verify import value_problem
 from harness.api.errors import InputError, suggest
 from harness.api.metric import Metric
+from harness.folders import PathLike
 from harness.result.read import load_run
 from harness.result.schema import SAMPLES, Result
-from harness.runner.run import PathLike
 from harness.runner.summarize import Row, finite, values_of
 
 _log = logging.getLogger(__name__)

@@ -14,13 +14,12 @@ from harness.api.model import Model
 from harness.api.options import ModelRef
 from harness.data.fetch import find_pinned
 from harness.digest import file_sha256
-from harness.folders import data_folder
+from harness.folders import PathLike, data_folder
 from harness.registry import registry
 from harness.result.schema import Result
 from harness.runner.client import Client
 from harness.runner.job import Job
 from harness.runner.metrics import Chosen
-from harness.runner.run import PathLike
 from harness.runner.score import score_chosen
 from harness.runner.session import Session
 from harness.spec.find import find

@@ -14,10 +14,10 @@ from harness.api.errors import InputError
 from harness.api.metric import Metric
 from harness.api.model import Model
 from harness.api.options import ModelRef
+from harness.folders import PathLike
 from harness.result.read import load_run
 from harness.result.schema import STATISTICS, Result
 from harness.result.write import check_writable
-from harness.runner.run import PathLike
 from harness.runner.summarize import Row
 
 TOLERANCE = 1e-4

@@ -12,10 +12,10 @@ from harness.api.errors import HarnessError, InputError
 from harness.api.metric import Metric, Score
 from harness.api.options import Options
 from harness.digest import digest
+from harness.folders import PathLike
 from harness.registry import registry
 from harness.result.schema import RESULT, SUITE, MetricRecord, Result
 from harness.runner.metrics import Chosen, bind
-from harness.runner.run import PathLike
 from harness.runner.session import Lender, Session
 from harness.runner.summarize import Row, is_mean
 from harness.spec.selector import Origin, Selector

@@ -35,6 +35,12 @@ def harness_models() -> Iterable[Record]:
 
 
 @_hookspec
+def harness_recipes() -> Iterable[Record]:
+    """Subclasses of ``Recipe``, each named after the metric that it trains."""
+    return ()
+
+
+@_hookspec
 def harness_readers() -> Iterable[Record]:
     """Functions that take a task's files, as a mapping of name to path, and return its rows."""
     return ()

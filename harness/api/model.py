@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, ClassVar
 
 from harness.api.options import Options, significant
@@ -66,6 +67,10 @@ class Model:
         ``scripts`` lists the Unicode scripts that it knows, for a warning when a metric has it read another.
         """
         return {}
+
+    def file(self, name: str) -> Path | None:
+        """A file that is stored with the weights, such as the card that ``train`` writes. ``identify`` runs first."""
+        return None
 
     def generate(self, requests: Sequence[GenerationRequest]) -> Iterable[Mapping[int, Generation]]:
         raise NotImplementedError

@@ -26,7 +26,13 @@ class ModelClient(Protocol):
     def signature(self) -> str:
         """The adapter, name, revision and options, for the signature of a score that depends on them."""
 
+    @property
+    def card(self) -> Mapping[str, Any]:
+        """What ``train`` recorded of these weights; empty for any others."""
+
     def describe(self) -> Mapping[str, Any]: ...
+
+    def file(self, name: str) -> Path | None: ...
 
     def generate(self, requests: Sequence[GenerationRequest]) -> list[Generation]: ...
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import harness
-from harness.cli import analysis, judging, options
+from harness.cli import analysis, judging, options, training
 from harness.cli.frame import Commands, debug_option
 
 
@@ -95,7 +95,7 @@ def fetch(tasks: tuple[str, ...]) -> None:
 
 
 @main.command("list")
-@click.argument("kind", type=click.Choice(["tasks", "sets", "metrics", "models", "readers", "plugins"]))
+@click.argument("kind", type=click.Choice(["tasks", "sets", "metrics", "models", "readers", "recipes", "plugins"]))
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
 def list_(kind: str, as_json: bool) -> None:
     """Show what is installed."""
@@ -148,5 +148,5 @@ def rescore(as_json: bool, **settings: Any) -> None:
     report(lambda: [harness.rescore(**settings)], as_json)
 
 
-for _command in (*analysis.COMMANDS, *judging.COMMANDS):
+for _command in (*analysis.COMMANDS, *judging.COMMANDS, training.train):
     main.add_command(_command)

@@ -11,6 +11,7 @@ from harness.api.errors import InputError
 from harness.api.metric import TaskInfo
 from harness.api.options import options_type
 from harness.digest import digest
+from harness.folders import PathLike
 from harness.judging.ratings import concluded
 from harness.result.kinds import ArenaResult, Entrant
 from harness.result.names import system_names
@@ -25,7 +26,6 @@ from harness.runner.predict import Answered
 from harness.runner.records import from_record
 from harness.runner.rescore import fields_of
 from harness.runner.rivals import PAIR, Rivals
-from harness.runner.run import PathLike
 from harness.runner.session import Session, find_entry
 from harness.stats import intervals
 

@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import logging
-import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ import numpy as np
 from harness.api.errors import HarnessError, InputError, suggest
 from harness.api.metric import TaskInfo, metric
 from harness.digest import digest
+from harness.folders import PathLike, several
 from harness.judging.agreement import Panel, agreement_of
 from harness.result.kinds import MetaResult
 from harness.result.schema import DatasetRecord, ModelRecord, Result, TaskRecord
@@ -22,9 +22,8 @@ from harness.runner.metrics import Bound, Chosen, MetricRef, bind, check, choose
 from harness.runner.outcome import Results, conclude
 from harness.runner.predict import Answered
 from harness.runner.rivals import Rivals
-from harness.runner.run import PathLike
 from harness.runner.session import Session
-from harness.spec.rated import Rated, RatedSet
+from harness.spec.rated import Rated, RatedSet, share_inputs
 from harness.spec.task import SHORT_HASH, asked
 from harness.stats.correlations import COEFFICIENTS
 
@@ -63,7 +62,7 @@ def meta(
     chosen += [] if any(each.label == "length" for each in chosen) else choose(length)
     results, failures = Results(), dict[str, HarnessError]()
     with Session(cache=cache, allow=allow) as session:
-        names = [sets] if isinstance(sets, str | os.PathLike) else sets
+        names = several(sets)
         studies = [Study(session, RatedSet(name), chosen, limit).tested_by(level, coefficient) for name in names]
         for study in studies:
             result, failure = study.run(folder)
@@ -76,7 +75,7 @@ class Study:
     """One set with its metrics. Making one checks them, and loads no model."""
 
     def __init__(self, session: Session, rated_set: RatedSet, chosen: Sequence[Chosen], limit: int | None) -> None:
-        self._session, self._set, self.name = session, rated_set, rated_set.spec.name
+        self._session, self._set, self.name = session, rated_set, rated_set.name
         self._is_pairs = rated_set.spec.kind == "preferences"
         self._level, self._coefficient = (
             rated_set.spec.level,
@@ -96,6 +95,17 @@ class Study:
             check(self._metrics, TaskInfo("generate", samples), rated_set.fields, Rivals(samples, paired=paired))
         except InputError as error:
             raise InputError(f"in the set {self.name}: {error}") from error
+        self._warn_if_trained_here()
+
+    def _warn_if_trained_here(self) -> None:
+        for bound in self._metrics:
+            seen = (name for client in bound.lender.lent for name in client.card.get("trained_on", ()))
+            for name in (name for name in seen if share_inputs(name, self.name)):
+                unseen = self.name.partition(":")[0] + ":held_out" if name.endswith(":training") else "another set"
+                _log.warning(
+                    "%s: %s was trained on %s, so its agreement here is likely too high. Judge it on %s.",
+                    *(self.name, bound.label, name, unseen),
+                )
 
     def tested_by(self, level: str | None, coefficient: str | None) -> "Study":
         coefficients = ("accuracy", "kendall") if self._is_pairs else COEFFICIENTS
@@ -114,7 +124,7 @@ class Study:
     def run(self, out: Path) -> tuple[Result | None, HarnessError | None]:
         spec, count = self._set.spec, len(self._rated)
         task = TaskRecord(
-            name=spec.name,
+            name=self.name,
             version=spec.version,
             kind=spec.kind,
             fingerprint=digest([spec.version, self._lines]),

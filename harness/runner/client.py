@@ -6,12 +6,14 @@ import functools
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from harness.api.errors import HarnessError, InputError, RunError, explain
 from harness.api.model import Identity, Model
+from harness.api.recipe import Recipe
 from harness.api.requests import (
     Distributions,
     Generation,
@@ -26,6 +28,7 @@ from harness.data.fetch import public_url
 from harness.data.rows import plain_data
 from harness.digest import changed_fields, digest
 from harness.registry import Plugin
+from harness.result.card import read_card
 from harness.result.schema import ModelRecord
 from harness.runner.memo import Memo
 from harness.runner.vectors import Array
@@ -74,11 +77,14 @@ class Client:
 
     @property
     def signature(self) -> str:
-        options = self.model.options
-        chosen = options.model_dump(mode="json", exclude_defaults=True, exclude=set(options.neutral))
         revision = f"@{self.identity.revision[:12]}" if self.identity.revision else ""
-        shown = without_secrets(chosen).items()
-        return self.label + revision + "".join(f",{key}={value}" for key, value in shown)
+        return self.label + revision + "".join(f",{key}={value}" for key, value in self._chosen().items())
+
+    def _chosen(self, *ignored: str) -> dict[str, Any]:
+        """The options that can change an answer, and are not at their defaults."""
+        options = self.model.options
+        chosen = options.model_dump(mode="json", exclude_defaults=True, exclude={*options.neutral, *ignored})
+        return dict(without_secrets(chosen))
 
     def prompt_format(self, kind: str) -> str:
         """In a task of this kind."""
@@ -86,16 +92,13 @@ class Client:
 
     def record(self, kind: str) -> ModelRecord:
         options = self.model.options
-        variant = options.model_dump(
-            mode="json", exclude_defaults=True, exclude={*options.neutral, *options.incidental}
-        )
         return ModelRecord(
             adapter=self.adapter,
             name=without_secrets(self.model.name),
             label=self.alias,
             revision=self.identity.revision,
             options=without_secrets(options.model_dump(mode="json")),
-            variant=without_secrets(variant),
+            variant=self._chosen(*options.incidental),
             pinned=without_secrets(self.identity.pinned),
             prompt_format=self.prompt_format(kind),
             details=dict(self.describe()),
@@ -110,6 +113,16 @@ class Client:
                 known = {key: plain_data(self.model.describe())}
             self._memo.cache.put(known)
         return dict(known[key])
+
+    def file(self, name: str) -> Path | None:
+        self.identity  # noqa: B018 - An adapter finds its files when it identifies them.
+        with self._explained():
+            return self.model.file(name)
+
+    @functools.cached_property
+    def card(self) -> Mapping[str, Any]:
+        path = self.file(Recipe.card_file)
+        return read_card(path) if path else {}
 
     def generate(self, requests: Sequence[GenerationRequest]) -> list[Generation]:
         # A greedy answer does not depend on the seed, so its draws are one request.

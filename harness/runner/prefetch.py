@@ -1,11 +1,10 @@
 """`fetch`: a task's data ahead of time, for a machine that will have no network."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from harness.api.errors import HarnessError, RunError
-from harness.runner.run import PathLike
+from harness.folders import PathLike, several
 from harness.spec.datasets import fetch_dataset
 from harness.spec.find import find
 from harness.spec.task import TaskFile
@@ -16,7 +15,7 @@ def fetch(tasks: PathLike | Iterable[PathLike]) -> list[Path]:
 
     All that can be had is fetched before a failure is raised.
     """
-    found = [find(name) for name in ([tasks] if isinstance(tasks, str | os.PathLike) else tasks)]
+    found = [find(name) for name in several(tasks)]
     files = [task for each in found for task in ([each] if isinstance(each, TaskFile) else each.tasks)]
     paths: list[Path] = []
     failures: list[str] = []

@@ -9,6 +9,7 @@ from typing import Any
 from harness.api.errors import InputError, RunError
 from harness.api.metric import Measurement, TaskInfo
 from harness.api.sample import Sample
+from harness.folders import PathLike
 from harness.result.read import load_run
 from harness.result.schema import HASHES, MetricRecord, Result
 from harness.result.write import check_writable, slug
@@ -19,7 +20,6 @@ from harness.runner.metrics import MetricRef, bind, check, choose
 from harness.runner.outcome import Results, conclude
 from harness.runner.records import from_record
 from harness.runner.rivals import Rivals
-from harness.runner.run import PathLike
 from harness.runner.session import Session
 
 

@@ -1,14 +1,13 @@
 """`run` and `validate`."""
 
 import logging
-import os
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 from harness.api.errors import DataError, HarnessError, InputError, RunError
 from harness.api.model import Model
 from harness.api.options import ModelRef
+from harness.folders import PathLike, several
 from harness.result.schema import Result
 from harness.result.write import check_writable, task_folder
 from harness.runner.client import Client
@@ -22,7 +21,6 @@ from harness.spec.selector import Origin
 from harness.spec.task import LoadedTask, TaskFile, origin_in
 
 _log = logging.getLogger(__name__)
-PathLike: TypeAlias = str | os.PathLike[str]
 
 
 def run(
@@ -115,7 +113,7 @@ class _Plan:
         self._model = None if model is None else session.client(model, Origin.user("model"))
         self._jobs: dict[tuple[Path, Client | None], Job] = {}
         self.suites: list[tuple[SuiteFile, list[Job]]] = []
-        for name in [tasks] if isinstance(tasks, str | os.PathLike) else tasks:
+        for name in several(tasks):
             found = find(name)
             if isinstance(found, TaskFile):
                 self._job(found, self._model)

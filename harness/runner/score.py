@@ -8,13 +8,13 @@ from typing import Any
 from harness.api.errors import HarnessError, InputError
 from harness.api.metric import TaskInfo
 from harness.digest import digest
+from harness.folders import PathLike
 from harness.result.schema import DatasetRecord, ModelRecord, Result, TaskRecord
 from harness.result.write import check_writable
 from harness.runner.finish import Clock, Draft, finish
 from harness.runner.measure import measure_ahead
 from harness.runner.metrics import Chosen, MetricRef, bind, check, choose
 from harness.runner.outcome import Results, conclude
-from harness.runner.run import PathLike
 from harness.runner.session import Session
 from harness.runner.texts import Column, Texts, join
 from harness.spec.task import SHORT_HASH, asked

@@ -1,5 +1,6 @@
 """A warning for a metric whose model hardly knows the script that the texts are in."""
 
+import itertools
 import logging
 from collections.abc import Sequence
 
@@ -14,10 +15,11 @@ _TOO_MANY = 0.3
 
 
 def warn_of_unknown_script(bound: Bound, samples: Sequence[Sample]) -> None:
-    for client in bound.lender.lent:
+    spread = samples[:: len(samples) // _SAMPLES_READ + 1]
+    kinds = [[text for each in spread for text in (*each.outputs, *each.references, each.text or "")]]
+    kinds += [[each.source or "" for each in spread]] if "source" in bound.metric.needs("generate") else []
+    for client, texts in itertools.product(bound.lender.lent, kinds):
         if scripts := client.describe().get("scripts"):
-            spread = samples[:: len(samples) // _SAMPLES_READ + 1]
-            texts = (text for each in spread for text in (*each.outputs, *each.references, each.text or ""))
             letters = regex.sub(r"\P{L}+", "", "".join(text[:_CHARACTERS_READ] for text in texts))
             unknown = regex.sub("|".join(rf"\p{{scx={name}}}+" for name in scripts), "", letters)
             if len(unknown) > _TOO_MANY * len(letters):

@@ -27,6 +27,8 @@ _log = logging.getLogger(__name__)
 Level = Literal["pooled", "input", "system"]
 Coefficient = Literal["pearson", "spearman", "kendall"]
 Value = TypeVar("Value")
+_PARTS = ("training", "held_out")
+_HELD_OUT_ONE_IN = 5
 _UNRATED = ("", "na", "n/a", "none", "null", "nan", "-", "#n/a")
 
 
@@ -74,14 +76,28 @@ class Rated:
     """In a set of preferences, 1 for the preferred output and 0 for the other."""
 
 
+def split_name(name: str) -> tuple[str, str | None]:
+    """`SET` or `SET:PART`."""
+    whole, _, part = name.rpartition(":")
+    return (whole, part) if whole and part in _PARTS else (name, None)
+
+
+def share_inputs(first: str, second: str) -> bool:
+    """Whether two sets, or parts of sets, have inputs in common, as far as their names tell."""
+    (one, its_part), (other, other_part) = split_name(first), split_name(second)
+    return one == other and {its_part, other_part} != set(_PARTS)
+
+
 class RatedSet:
     def __init__(self, name: str | os.PathLike[str]) -> None:
         self.source = os.fspath(name)
-        path = Path(name) if is_path(self.source) else registry().find("sets", self.source).path()
+        whole, self._part = split_name(self.source)
+        path = Path(whole) if is_path(whole) else registry().find("sets", whole).path()
         if path.suffix.lower() not in (".yaml", ".yml"):
             raise InputError(f"{path}: a set is a YAML file that names this as its `dataset`. See docs/meta.md.")
         self._document = load_yaml(path)
         self.spec = spec = self._document.parse(RatedSpec)
+        self.name = f"{spec.name}:{self._part}" if self._part else spec.name
         given: dict[tuple[str, ...], Any] = {
             (key,): getattr(spec, key) for key in ("output", "references", "source", "context", "input", "system")
         }
@@ -153,6 +169,9 @@ class RatedSet:
             aspect: cells.read(("human", aspect), _side if is_pair else as_rating)[0] for aspect in self.spec.human
         }
         columns = {name: cells.read(("columns", name), lambda value: value) for name in self.spec.columns}
+        # By the source's text where there is one, so that two sets that share it put it in the same part.
+        if self._part and self._part != _PARTS[int(digest((source or key).split()), 16) % _HELD_OUT_ONE_IN == 0]:
+            return []
         found = []
         for side, output in enumerate(cells.read(("output",), as_text)):
             sample = Sample(

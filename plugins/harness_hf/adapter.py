@@ -97,6 +97,9 @@ class HFModel(Model):
     def describe(self) -> Mapping[str, Any]:
         return self._runtime.describe()
 
+    def file(self, name: str) -> Path | None:
+        return None if self._objects else self._source.file(name)
+
     def generate(self, requests: Sequence[GenerationRequest]) -> Iterable[Mapping[int, Generation]]:
         return self._runtime.generate(requests)
 

@@ -5,12 +5,10 @@ import functools
 import hashlib
 import json
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
-from transformers.utils.hub import cached_file, has_file
 
 from harness import InputError
 from harness_hf.options import HFOptions
@@ -40,15 +38,14 @@ class OnDisk:
     def _holder_of_tokenizer(self) -> Source:
         """An adapter has its own tokenizer only if it was saved with one."""
         source = self._source
-        if source.base and not has_file(source.location, "tokenizer_config.json", source.commit):
+        if source.base and not source.file("tokenizer_config.json"):
             return source.base
         return source
 
     def settings(self, name: str) -> Any:
         """A JSON file beside the weights, or None."""
-        quiet = {"_raise_exceptions_for_missing_entries": False, "_raise_exceptions_for_connection_errors": False}
-        path = cached_file(self._weights.location, name, revision=self._weights.commit, **quiet)
-        return json.loads(Path(path).read_bytes()) if path else None
+        path = self._weights.file(name)
+        return json.loads(path.read_bytes()) if path else None
 
     def _load(self, kind: Any, source: Source, **settings: Any) -> Any:
         trusted = self._options.trust_remote_code

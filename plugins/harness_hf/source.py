@@ -1,6 +1,7 @@
 """Which files a model's name stands for. Nothing here imports torch, so a cached run never pays for it."""
 
 import hashlib
+import importlib.util
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +27,16 @@ class Source:
     def versions(self) -> list[str]:
         return [self.version, *(self.base.versions if self.base else [])]
 
+    def file(self, name: str) -> Path | None:
+        if not self.commit:
+            return path if (path := Path(self.location, name)).is_file() else None
+        from huggingface_hub import errors, hf_hub_download
+
+        try:
+            return Path(hf_hub_download(self.location, name, revision=self.commit))
+        except errors.EntryNotFoundError:
+            return None
+
 
 def hashed(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
@@ -45,9 +56,9 @@ def find_model(name: str, revision: str | None, resources: Resources) -> Source:
 
 def find_files(name: str, revision: str | None, resources: Resources, marks: tuple[str, ...]) -> tuple[Source, Path]:
     """A folder or hub repository, with the first of the ``marks`` that it holds."""
-    folder = Path(name).expanduser()
+    folder = _in_a_package(name) or Path(name).expanduser()
     if not folder.exists():
-        if name.startswith((".", "/", "~")) or name.count("/") > 1:
+        if name.startswith((".", "/", "~")) or name.count("/") > 1 or ":" in name:
             raise InputError(f"there is no folder {folder}.")
         mark = _from_hub(name, revision, marks)
         return Source(name, mark.parent.name, mark.parent.name), mark
@@ -60,6 +71,13 @@ def find_files(name: str, revision: str | None, resources: Resources, marks: tup
     digests = {path.name: resources.file_digest(path) for path in files}
     digests |= {path.parent.name: resources.file_digest(path) for path in folder.glob("*_Pooling/config.json")}
     return Source(str(folder), None, hashed(digests)), found
+
+
+def _in_a_package(name: str) -> Path | None:
+    """`PACKAGE:FOLDER` is the same name on every machine. The package is found, and not imported."""
+    package, _, folder = name.partition(":")
+    spec = importlib.util.find_spec(package) if folder and package.isidentifier() else None
+    return Path(spec.submodule_search_locations[0], folder) if spec and spec.submodule_search_locations else None
 
 
 def _from_hub(name: str, revision: str | None, marks: tuple[str, ...]) -> Path:

@@ -16,6 +16,7 @@ _METRICS = [
     ("gptscore", "How likely a model finds the output when it is asked for some quality", "gptscore:GptScore"),
     ("kl_divergence", "How far a model's next-token distributions are from another's", "next_token:KLDivergence"),
     ("perplexity", "Cross entropy, perplexity, and bits per character and byte", "perplexities:Perplexity"),
+    ("t5score", "As BARTScore, by a T5 that was trained on paraphrases and human rankings", "t5score:T5Score"),
 ]
 
 

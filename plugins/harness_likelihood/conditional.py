@@ -1,4 +1,4 @@
-"""What BARTScore and GPTScore share: the mean log-probability of one text's tokens given another, S(x -> y).
+"""What BARTScore, GPTScore and T5Score share: the mean log-probability of y's tokens given x, S(x -> y).
 
 faithfulness = S(source -> output)      precision = S(reference -> output)
 recall = S(output -> reference)         f = (precision + recall) / 2

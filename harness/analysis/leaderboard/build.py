@@ -14,9 +14,9 @@ from harness.analysis.stored import Stored, StoredMetrics, stored_files
 from harness.analysis.verify import fault
 from harness.api.errors import InputError, suggest
 from harness.api.metric import Metric
+from harness.folders import PathLike
 from harness.result.read import load_result
 from harness.result.schema import RESULT, Result
-from harness.runner.run import PathLike
 from harness.spec.find import SuiteFile, find
 
 _log = logging.getLogger(__name__)

@@ -72,7 +72,7 @@ class Draw:
         if request.top_k and request.top_k < len(scores):
             scores = scores.masked_fill(scores < scores.topk(request.top_k).values[-1], -torch.inf)
         if request.top_p < 1:
-            ordered = scores.sort(descending=True).values
+            ordered = scores[scores > -torch.inf].sort(descending=True).values
             kept = int((ordered.softmax(0).cumsum(0)[:-1] < request.top_p).sum())
             scores = scores.masked_fill(scores < ordered[kept], -torch.inf)
         noise = torch.from_numpy(np.random.default_rng([request.seed, len(self.tokens)]).random(len(scores)))

@@ -1,0 +1,28 @@
+"""The interface of a recipe: how a learned metric is trained."""
+
+from pathlib import Path
+from typing import ClassVar
+
+from harness.api.options import Options
+from harness.api.resources import Resources
+
+
+class Recipe:
+    """The flags of ``harness train`` arrive as the options of their names, so declare those that you support."""
+
+    card_file: ClassVar[str] = "card.json"
+    options: Options
+    """Annotate this with your subclass of ``Options``."""
+
+    def __init__(self, name: str, options: Options, resources: Resources) -> None:
+        self.name = name
+        self.options = options
+        self.resources = resources
+
+    def train(self, folder: Path) -> None:
+        """Write a model that the metric's option ``model`` can name, and its card: a JSON object in ``card_file``.
+
+        The harness reads two keys of a card. ``trained_on`` lists the names of the corpora that it learned from, and
+        ``held_out`` maps each point of the training to its figures.
+        """
+        raise NotImplementedError

@@ -1,0 +1,1 @@
+"""CTC: information alignment between texts (Deng et al., 2021)."""

@@ -1,0 +1,151 @@
+"""CTC (Deng et al., 2021). With input x, output y, reference r and knowledge c:
+
+    consistency  = mean align(y -> x)            relevance    = consistency * mean align(r -> y)
+    preservation = the harmonic mean of consistency and mean align(x -> y)
+    engagingness = sum align(y -> [c, x])        groundedness = sum align(y -> c)
+
+The sums leave out stop words. A row is a value and a count for each aspect.
+"""
+
+import functools
+import statistics
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, Literal, Self, get_args
+
+from pydantic import Field, model_validator
+
+from harness import InputError, Measurement, Metric, ModelRef, Options, Sample, Score, TaskInfo
+from harness_learned.ctc.aligners import Aligner, Alignment, Embedding, Texts, Trained
+from harness_learned.models import name_of
+
+Aspect = Literal["consistency", "relevance", "preservation", "engagingness", "groundedness"]
+_READS: dict[str, tuple[str, ...]] = {
+    "consistency": ("source",),
+    "relevance": ("source", "references"),
+    "preservation": ("source",),
+    "engagingness": ("source", "context"),
+    "groundedness": ("context",),
+}
+_MODELS = {
+    "embedding": "hf:google-bert/bert-base-uncased",
+    "discriminative": "hf:harness_weights:ctc_discriminative",
+    "regression": "hf:harness_weights:ctc_regression",
+}
+_LAYERS = {"bert-base-uncased": 9, "roberta-base": 10, "roberta-large": 17, "roberta-large-mnli": 9}
+
+
+class CtcOptions(Options):
+    aspects: tuple[Aspect, ...] = ()
+    """By default consistency, and relevance where there are references."""
+    aligner: Literal["embedding", "discriminative", "regression"] = "embedding"
+    model: ModelRef
+    layer: int | None = Field(None, ge=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _model_of_the_aligner(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return given | {"model": given.get("model") or _MODELS.get(str(given.get("aligner")), _MODELS["embedding"])}
+
+    @property
+    def chosen_layer(self) -> int | None:
+        return _LAYERS.get(name_of(self.model).rpartition("/")[2]) if self.layer is None else self.layer
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.aligner != "embedding" and self.layer is not None:
+            raise ValueError("only the embedding aligner has a layer")
+        if self.aligner == "embedding" and self.chosen_layer is None:
+            raise ValueError(
+                f"no layer is published for {name_of(self.model)}. Choose one with layer=N, or if it is a trained "
+                "aligner, add aligner=discriminative or aligner=regression"
+            )
+        return self
+
+
+class Ctc(Metric):
+    options: CtcOptions
+    costly = True
+    batch_size = 32
+
+    def needs(self, kind: str) -> Collection[str]:
+        return ["outputs", *(field for each in self.options.aspects or ["consistency"] for field in _READS[each])]
+
+    def scores(self) -> Sequence[Score]:
+        return [Score(f"{self.name}.{aspect}") for aspect in get_args(Aspect)]
+
+    @functools.cached_property
+    def _aligner(self) -> Aligner:
+        options = self.options
+        model = self.resources.model(options.model, needs="embeddings")
+        if options.aligner != "embedding":
+            return Trained(model, options.aligner)
+        assert options.chosen_layer is not None
+        return Embedding(model, options.chosen_layer)
+
+    def _aspects(self, sample: Sample) -> Sequence[str]:
+        return self.options.aspects or ["consistency", "relevance"][: 1 + bool(sample.references)]
+
+    def check(self, task: TaskInfo) -> None:
+        for sample in task.samples:
+            if {"consistency", "relevance", "preservation"} & {*self._aspects(sample)} and not _has(sample.source):
+                raise InputError(f"sample {sample.id!r} has no source text to align with. Fill it in, or delete it.")
+            if "relevance" in self.options.aspects and not sample.references:
+                raise InputError(f"sample {sample.id!r} has no reference, which relevance needs.")
+        self._aligner.model.embeddings([], [self._aligner.layer])
+
+    def measure(self, batch: Sequence[Sample]) -> Iterator[Measurement]:
+        plans = [{aspect: _texts(aspect, sample) for aspect in self._aspects(sample)} for sample in batch]
+        every = (texts for plan in plans for some in plan.values() for texts in some)
+        asked = list(dict.fromkeys(texts for texts in every if all(map(_has, texts))))
+        found = dict(zip(asked, self._aligner.align(asked), strict=True)) if asked else {}
+        for plan in plans:
+            own = {aspect: [found.get(texts, Alignment()) for texts in some] for aspect, some in plan.items()}
+            row = [
+                n
+                for aspect in get_args(Aspect)
+                for n in ((_value(aspect, own[aspect]), 1) if aspect in own else (0, 0))
+            ]
+            is_cut = any(each.truncated for some in own.values() for each in some)
+            yield Measurement(row, self._details(own), ["truncated"] * is_cut)
+
+    def _details(self, own: Mapping[str, Sequence[Alignment]]) -> dict[str, Any] | None:
+        """The output's tokens, with their support from each text."""
+        if self.options.aligner == "regression":
+            return None
+        names = {"engagingness": "context_and_source", "groundedness": "context"}
+        return {
+            names.get(aspect, "source"): [[t, round(s, 4)] for t, s in zip(first.tokens, first.scores, strict=True)]
+            for aspect, (first, *_) in own.items()
+        }
+
+    def summarize(self, totals: Sequence[float]) -> Mapping[str, float]:
+        columns = zip(self.scores(), totals[::2], totals[1::2], strict=True)
+        return {score.name: total / count for score, total, count in columns if count}
+
+    def signature(self, score: str) -> Mapping[str, object]:
+        return {"aligner": self.options.aligner, **self._aligner.signature()}
+
+
+def _has(text: str | None) -> bool:
+    return bool(text and text.strip())
+
+
+def _texts(aspect: str, sample: Sample) -> list[Texts]:
+    """What an aspect aligns. The output's own alignment comes first."""
+    output, source, fact = sample.output, sample.source or "", sample.context or ""
+    return {
+        "consistency": [(output, source)],
+        "relevance": [(output, source), *((reference, output) for reference in sample.references)],
+        "preservation": [(output, source), (source, output)],
+        "engagingness": [(output, f"{fact.strip()}\n\n\n{source.strip()}")],
+        "groundedness": [(output, fact)],
+    }[aspect]
+
+
+def _value(aspect: str, alignments: Sequence[Alignment]) -> float:
+    own, *others = alignments
+    if aspect == "relevance":
+        return own.mean * statistics.fmean(each.mean for each in others)
+    if aspect == "preservation":
+        return statistics.harmonic_mean([max(each.mean, 0) for each in alignments])
+    return own.mean if aspect == "consistency" else own.content_sum

@@ -1,0 +1,106 @@
+"""Training CTC's discriminative and regression aligners."""
+
+import functools
+import itertools
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from harness import Corpus, InputError, ModelRef, Sample
+from harness_learned.ctc import examples
+from harness_learned.ctc.pairs import Pair, pairs, words_of
+from harness_learned.training.documents import DocumentOptions, documents, source_of
+from harness_learned.training.figures import auc, pearson
+from harness_learned.training.loop import Figures, Plan, Stage, portions
+from harness_learned.training.network import Network
+from harness_learned.training.recipe import LoopRecipe
+
+
+class CtcRecipeOptions(DocumentOptions):
+    backbone: str = "hf:FacebookAI/roberta-base"
+    aligner: Literal["discriminative", "regression"] = "discriminative"
+    examples: int = Field(1800, ge=1, le=10**7)
+    paraphraser: ModelRef = "hf:google/flan-t5-base"
+    paraphrases: int = Field(1, ge=0, le=100)
+    infiller: ModelRef = "hf:facebook/bart-base"
+
+
+@dataclass(frozen=True)
+class _Example:
+    pair: Pair
+    supported: Sequence[float]
+
+
+def _size(example: _Example) -> int:
+    return len(example.pair.ids)
+
+
+class CtcRecipe(LoopRecipe):
+    options: CtcRecipeOptions
+
+    def plan(self, corpora: Sequence[Corpus]) -> Plan:
+        options = self.options
+        network = Network(options, self.backbone, outputs=1)
+        training, held = self.split(documents(corpora, options.excluded), source_of)
+        taught = self._examples(training, "training", options.examples)
+        unseen = self._examples(held, "held out", max(1, round(options.examples * options.held_out / 2)))
+        stage = Stage(options.aligner, taught, functools.partial(self._loss, network), _size)
+        return Plan(network, [stage], lambda: self._measure(network, unseen))
+
+    def _examples(self, given: Sequence[Sample], part: str, count: int) -> list[_Example]:
+        options, chance, rewritten = self.options, self.chance(part), {}
+        claims = examples.claims(given, chance, count)
+        if not claims:
+            raise InputError(f"{', '.join(options.data)}: no sentence has 3 to 40 words. Give running text.")
+        if options.paraphrases:
+            originals = [sentence for claim in claims if claim.is_extract for sentence in claim.sentences]
+            model = self.resources.model(options.paraphraser, needs="generate")
+            rewritten = examples.paraphrases(model, originals, options.paraphrases, options.seed)
+        found = examples.labelled(self.resources.model(options.infiller, needs="generate"), claims, rewritten, chance)
+        if not any(any(each.unsupported) for each in found) and part == "training":
+            raise InputError(f"the infiller wrote no usable sentence. It must fill in {examples.MASK}, as BART does.")
+        made = pairs(self.backbone, [(e.words, words_of(e.support)) for e in found])
+        marks = (
+            [1.0 - each.unsupported[place] for place in pair.places] for pair, each in zip(made, found, strict=True)
+        )
+        return [_Example(pair, own) for pair, own in zip(made, marks, strict=True) if own]
+
+    def _logits(self, network: Network, batch: Sequence[_Example]) -> list[Tensor]:
+        """Of support: for each word, or one for the whole text."""
+        assert network.head
+        found = []
+        states = network.model(**network.inputs([each.pair.ids for each in batch])).last_hidden_state
+        for own, example in zip(states, batch, strict=True):
+            bounds = example.pair.bounds
+            sizes = [stop - start for start, stop in itertools.pairwise(bounds)]
+            tokens = own[bounds[0] : bounds[-1]].float()
+            is_by_word = self.options.aligner == "discriminative"
+            pooled = torch.stack([each.sum(0) for each in tokens.split(sizes)]) if is_by_word else tokens.mean(0, True)
+            found.append(network.head(pooled)[:, 0].float())
+        return found
+
+    def _loss(self, network: Network, batch: Sequence[_Example]) -> Tensor:
+        losses = []
+        for logits, example in zip(self._logits(network, batch), batch, strict=True):
+            target = logits.new_tensor(example.supported)
+            target = target if self.options.aligner == "discriminative" else target.mean(0, True)
+            losses.append(torch.nn.functional.binary_cross_entropy_with_logits(logits, target))
+        return torch.stack(losses).mean()
+
+    def _measure(self, network: Network, unseen: Sequence[_Example]) -> Figures:
+        found = [
+            (logits.sigmoid().tolist(), example.supported)
+            for batch in portions(network, unseen, _size)
+            for logits, example in zip(self._logits(network, batch), batch, strict=True)
+        ]
+        means = ([statistics.fmean(each) for each in side] for side in zip(*found, strict=True))
+        figures = {"text_pearson": pearson(*means)}
+        if self.options.aligner == "discriminative":
+            words = [word for own in found for word in zip(*own, strict=True)]
+            figures["word_auc"] = auc(*([score for score, label in words if label == side] for side in (1, 0)))
+        return figures

@@ -1,0 +1,46 @@
+"""What the learned metrics ask of the model that a user names."""
+
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load_file
+
+from harness import InputError, ModelClient, ModelRef
+
+Array = NDArray[np.floating[Any]]
+HEAD_FILE = "head.safetensors"
+
+
+def name_of(model: ModelRef) -> str:
+    """Without the adapter and options."""
+    text = str(model.get("name") if isinstance(model, dict) else model)
+    return re.sub(r",\s*[\w.]+\s*=.*", "", text.partition(":")[2]).strip(" \"'")
+
+
+def with_options(model: ModelRef, **options: object) -> ModelRef:
+    return {**(model if isinstance(model, dict) else {"name": model}), **options}
+
+
+class Head:
+    """The linear layer that a recipe trained on top of an encoder."""
+
+    def __init__(self, model: ModelClient, recipe: str, **options: str) -> None:
+        """Refuses weights that are not from this recipe, with these options."""
+        card, path = model.card, model.file(HEAD_FILE)
+        if not path or card.get("recipe") != recipe or not options.items() <= card.get("options", {}).items():
+            command = ":".join([recipe, *(f"{key}={value}" for key, value in options.items())])
+            raise InputError(
+                f"{model.signature} was not trained for this, so its scores would mean nothing. "
+                f"Drop the option `model`, or name a folder that `harness train {command}` wrote."
+            )
+        self._layer = load_file(path)
+
+    def __call__(self, states: Array) -> Array:
+        logits: Array = states @ self._layer["weight"].T + self._layer["bias"]
+        return logits
+
+
+def sigmoid(logits: Any) -> Any:
+    return np.exp(-np.logaddexp(0, -logits))

@@ -1,0 +1,213 @@
+"""Training T5Score (Qin et al., 2023): on paraphrases by likelihood, then on ranked outputs by
+
+    max(0, s(worse) - s(better) + margin * (the gap between their human z-scores))
+
+in each direction, where s is the mean log-probability of the target's tokens. The metric is in harness_likelihood.
+"""
+
+import functools
+import itertools
+import random
+import statistics
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from harness import Corpus, InputError, Rated, read_corpus
+from harness_learned.training.loop import Figures, Plan, Stage, portions
+from harness_learned.training.network import IGNORED, Network, Tokens
+from harness_learned.training.options import TrainingOptions
+from harness_learned.training.recipe import Item, LoopRecipe
+
+_WINDOW = 128
+_SMOOTHING = 0.1
+_MOST_OUTPUTS = 6
+_MOST_HELD_OUT = 200
+_CONTRASTIVE_RATE = 0.5
+_WELL_RATED = 0.8
+"""Of the way up the scale, in every aspect."""
+_WMT22 = "wmt22_references"
+Gaps = dict[tuple[str, str], float]
+"""By how much people put the first of two outputs above the second."""
+
+
+class T5ScoreRecipeOptions(TrainingOptions):
+    adapter_rate = 2e-3
+
+    backbone: str = "hf:google/flan-t5-small"
+    data: tuple[str, ...] = ("wmt19_kk_en:training", "wmt21_ted_en_de:training", "wmt21_ted_zh_en:training")
+    paraphrases: tuple[str, ...] = ("sfres", "sfhot", _WMT22)
+    examples: int = Field(2000, ge=1, le=10**7)
+    batch: int = Field(4, ge=1)
+    margin: float = Field(1, ge=0)
+
+
+@dataclass(frozen=True)
+class _Ranking:
+    """One input's outputs are read once, and serve in all their pairs."""
+
+    anchor: Tokens
+    outputs: Sequence[Tokens]
+    pairs: Sequence[tuple[int, int, float]]
+    """The better, the worse and their gap."""
+
+    def size(self) -> int:
+        return 2 * sum(len(self.anchor) + len(each) for each in self.outputs)
+
+
+def _size(pair: Sequence[Tokens]) -> int:
+    return sum(map(len, pair))
+
+
+class T5ScoreRecipe(LoopRecipe):
+    options: T5ScoreRecipeOptions
+
+    def corpora(self) -> list[Corpus]:
+        own = {_WMT22: str(files("harness_learned") / f"data/{_WMT22}.yaml")}
+        return [*super().corpora(), *(read_corpus(own.get(name, name)) for name in self.options.paraphrases)]
+
+    def plan(self, corpora: Sequence[Corpus]) -> Plan:
+        options, chance, count = self.options, self.chance("examples"), len(self.options.data)
+        network = Network(options, self.backbone)
+        rankings = [each for corpus in corpora[:count] for each in _rankings(corpus)]
+        meanings = [each for corpus in corpora[count:] for each in _meanings(corpus)]
+        if not (rankings or meanings):
+            raise InputError("there is nothing to train on. Give --data, or paraphrases=FILE.")
+        ranked, unseen_ranked = (
+            [_encoded(network, *each, chance) for each in part] for part in self._parts(rankings, chance)
+        )
+        paired, unseen_paired = (
+            [network.encode(chance.sample(texts, 2), _WINDOW) for _, texts in part]
+            for part in self._parts([each for each in meanings for _ in each[1][1:]], chance)
+        )
+        contrast = functools.partial(self._contrast, network)
+        stages = [
+            Stage("generative", paired, functools.partial(_likelihood, network), _size, is_kept=bool(ranked)),
+            Stage("contrastive", ranked, contrast, _Ranking.size, _CONTRASTIVE_RATE),
+        ]
+        return Plan(network, [e for e in stages if e.examples], lambda: _measure(network, unseen_paired, unseen_ranked))
+
+    def _parts(self, items: Sequence[tuple[str, Item]], chance: random.Random) -> list[list[tuple[str, Item]]]:
+        parts = self.split(items, lambda item: item[0]) if items else ([], [])
+        sizes = (self.options.examples, min(_MOST_HELD_OUT, self.options.examples))
+        return [chance.sample(part, min(len(part), most)) for part, most in zip(parts, sizes, strict=True)]
+
+    def _contrast(self, network: Network, batch: Sequence[_Ranking]) -> Tensor:
+        losses = []
+        for ranking, scores in zip(batch, _scores(network, batch), strict=True):
+            better, worse, gaps = map(list, zip(*ranking.pairs, strict=True))
+            losses.append(
+                (scores[:, worse] - scores[:, better] + self.options.margin * scores.new_tensor(gaps)).relu().mean()
+            )
+        return torch.stack(losses).mean()
+
+
+def _by_input(corpus: Corpus) -> list[list[Rated]]:
+    groups = defaultdict(list)
+    for item in corpus.items:
+        groups[item.input].append(item)
+    return list(groups.values())
+
+
+def _meanings(corpus: Corpus) -> list[tuple[str, list[str]]]:
+    """Texts that say the same: an input's references and well-rated outputs, or an unrated source and reference."""
+    ratings = [each for item in corpus.items for each in item.human.values() if each is not None] or [0]
+    least = min(ratings) + _WELL_RATED * (max(ratings) - min(ratings))
+    found = []
+    for items in _by_input(corpus):
+        sample = items[0].sample
+        if items[0].human:
+            more = [e.sample.output for e in items if all(v is not None and v >= least for v in e.human.values())]
+        else:
+            more = [sample.source or ""] if len(sample.references) == 1 else []
+        texts = list(dict.fromkeys(filter(str.strip, [*sample.references, *more])))
+        found += [(texts[0], texts)] if len(texts) > 1 else []
+    if not found:
+        raise InputError(f"{corpus.name} has no paraphrases. A row needs two references, or a source and a reference.")
+    return found
+
+
+def _rankings(corpus: Corpus) -> list[tuple[str, Gaps]]:
+    """Each input's reference, or else its source, with the gaps between its outputs."""
+    ratings = [rating for item in corpus.items if (rating := _rating(item)) is not None]
+    spread = statistics.pstdev(ratings) if ratings else 1
+    found = []
+    for items in _by_input(corpus):
+        sample, gaps = items[0].sample, dict(_preferences(items) if corpus.is_pairs else _gaps(items, spread))
+        if gaps and (anchor := next(iter(sample.references), sample.source)):
+            found.append((anchor, gaps))
+    if not found:
+        raise InputError(
+            f"{corpus.name} has no input with a reference or source and two outputs that people rated differently. "
+            "--data takes a set as docs/meta.md defines one, and a file of paraphrases goes in paraphrases=FILE."
+        )
+    return found
+
+
+def _rating(item: Rated) -> float | None:
+    ratings = [each for each in item.human.values() if each is not None]
+    return statistics.fmean(ratings) if ratings else None
+
+
+def _preferences(items: Sequence[Rated]) -> Iterator[tuple[tuple[str, str], float]]:
+    """A preference has no size. WMT's are of 25 points or more, which is about one standard deviation."""
+    for pair in zip(items[::2], items[1::2], strict=True):
+        worse, better = sorted(pair, key=lambda item: _rating(item) or 0)
+        if _rating(worse) != _rating(better) and worse.sample.output != better.sample.output:
+            yield (better.sample.output, worse.sample.output), 1.0
+
+
+def _gaps(items: Sequence[Rated], spread: float) -> Iterator[tuple[tuple[str, str], float]]:
+    ratings = defaultdict(list)
+    for item in (item for item in items if _rating(item) is not None):
+        ratings[item.sample.output].append(_rating(item) or 0)
+    means = {output: statistics.fmean(own) for output, own in ratings.items()}
+    for better, worse in itertools.permutations(means, 2):
+        if means[better] > means[worse]:
+            yield (better, worse), (means[better] - means[worse]) / spread
+
+
+def _encoded(network: Network, anchor: str, gaps: Gaps, chance: random.Random) -> _Ranking:
+    drawn = (output for pair in chance.sample(list(gaps), len(gaps)) for output in pair)
+    outputs = list(dict.fromkeys(drawn))[:_MOST_OUTPUTS]
+    numbers = itertools.permutations(range(len(outputs)), 2)
+    pairs = [(a, b, gap) for a, b in numbers if (gap := gaps.get((outputs[a], outputs[b])))]
+    first, *others = network.encode([anchor, *outputs], _WINDOW)
+    return _Ranking(first, others, pairs)
+
+
+def _log_probabilities(network: Network, pairs: Sequence[Sequence[Tokens]], smoothing: float = 0) -> Tensor:
+    """The mean over each target's tokens, given its source."""
+    sources, targets = zip(*pairs, strict=True)
+    logits, labels = network.logits(sources, targets), network.padded(targets, IGNORED)
+    losses = torch.nn.functional.cross_entropy(
+        logits.flatten(0, 1), labels.flatten(), reduction="none", label_smoothing=smoothing
+    )
+    return -losses.view_as(labels).sum(1) / (labels != IGNORED).sum(1)
+
+
+def _likelihood(network: Network, batch: Sequence[Sequence[Tokens]]) -> Tensor:
+    return -_log_probabilities(network, batch, _SMOOTHING).mean()
+
+
+def _scores(network: Network, batch: Sequence[_Ranking]) -> Sequence[Tensor]:
+    """For each ranking, as [direction, output]."""
+    pairs = [(each.anchor, output) for each in batch for output in each.outputs]
+    found = _log_probabilities(network, [*pairs, *(pair[::-1] for pair in pairs)])
+    return list(found.view(2, -1).split([len(each.outputs) for each in batch], dim=1))
+
+
+def _measure(network: Network, paired: Sequence[Sequence[Tokens]], ranked: Sequence[_Ranking]) -> Figures:
+    nats = [-each for some in portions(network, paired, _size) for each in _log_probabilities(network, some).tolist()]
+    signs = [
+        1 if scores[:, better].sum() > scores[:, worse].sum() else -1
+        for some in portions(network, ranked, _Ranking.size)
+        for ranking, scores in zip(some, _scores(network, some), strict=True)
+        for better, worse, _ in ranking.pairs
+    ]
+    return {name: statistics.fmean(own) for name, own in {"paraphrase_nats": nats, "kendall": signs}.items() if own}

@@ -1,0 +1,184 @@
+"""The one training loop. A step depends on the seed and its own number alone, so a stopped run goes on exactly."""
+
+import dataclasses
+import logging
+import math
+import random
+import statistics
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from harness import RunError
+from harness_learned.training.folder import Folder, whole
+from harness_learned.training.network import Network
+from harness_learned.training.options import TrainingOptions
+
+_log = logging.getLogger("harness.learned")
+_WARM_UP = 0.1
+_BATCHES_SORTED = 16
+_TOKENS_AT_ONCE = {"cpu": 1024}
+_TOKENS_ON_A_GPU = 8192
+_LOSS_POINTS = 10
+_MOST_TIME_SAVING = 0.05
+Figures = Mapping[str, float | None]
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    examples: Sequence[Any]
+    loss: Callable[[Sequence[Any]], Tensor]
+    """The mean over some examples."""
+    size: Callable[[Any], int]
+    """An example's number of tokens."""
+    rate: float = 1
+    """A factor of the learning rate."""
+    is_kept: bool = False
+    """The model after it is measured and saved too."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    network: Network
+    stages: Sequence[Stage]
+    measure: Callable[[], Figures]
+    """On held-out examples."""
+
+
+@dataclass
+class Progress:
+    """What a checkpoint holds besides tensors."""
+
+    stage: int = 0
+    losses: list[float] = field(default_factory=list)
+    """Of each step of this stage."""
+    seconds: float = 0
+    stages: list[dict[str, Any]] = field(default_factory=list)
+    """The card's record of each finished stage."""
+    held_out: dict[str, Figures] = field(default_factory=dict)
+
+
+class Loop:
+    def __init__(self, plan: Plan, options: TrainingOptions, folder: Folder) -> None:
+        self._plan, self._options, self._folder = plan, options, folder
+        self._network, self._weights = plan.network, plan.network.learned()
+        self._optimizer = self._new_optimizer()
+        self._progress = Progress()
+        self._next_save = 0.0
+        if folder.checkpoint.exists():
+            saved = torch.load(folder.checkpoint, map_location="cpu", weights_only=True)
+            self._network.load_state_dict(saved["weights"], strict=False)
+            self._optimizer.load_state_dict(saved["optimizer"])
+            self._progress = Progress(**saved["progress"])
+            _log.info("going on from the checkpoint in %s", folder.path)
+
+    def run(self, keep: Callable[[str, Progress], None]) -> Progress:
+        """``keep`` is called after each stage that is to be kept."""
+        progress, stages = self._progress, self._plan.stages
+        self._measure("untrained")
+        while progress.stage < len(stages):
+            stage = stages[progress.stage]
+            record = self._train(stage)
+            progress.stages.append(record)
+            if stage.is_kept or stage is stages[-1]:
+                self._measure(stage.name)
+            if stage.is_kept:
+                keep(stage.name, progress)
+            progress.stage, progress.losses, progress.seconds = progress.stage + 1, [], 0
+            self._optimizer = self._new_optimizer()
+            self._save()
+        return progress
+
+    def _new_optimizer(self) -> torch.optim.Optimizer:
+        return torch.optim.AdamW(self._weights.values(), betas=(0.9, 0.98), weight_decay=0.01)
+
+    def _measure(self, point: str) -> None:
+        if point not in self._progress.held_out:
+            with self._network.computing(is_training=False):
+                figures = self._progress.held_out[point] = dict(self._plan.measure())
+            _log.info("%s: %s", point, ", ".join(f"{k} {v:.4f}" for k, v in figures.items() if v is not None))
+
+    def _train(self, stage: Stage) -> dict[str, Any]:
+        progress, batches = self._progress, self._batches(stage)
+        allowed, losses = self._seconds_allowed(), progress.losses
+        with tqdm(desc=stage.name, total=len(batches), initial=len(losses), leave=False, disable=None) as bar:
+            # Under a time budget the schedule follows the clock, so the rate still falls to zero.
+            while (share := max((len(losses) + 0.5) / len(batches), progress.seconds / allowed)) < 1:
+                start = time.monotonic()
+                losses.append(
+                    self._step(stage, batches[len(losses)], min(share / _WARM_UP, (1 - share) / (1 - _WARM_UP)))
+                )
+                progress.seconds += time.monotonic() - start
+                bar.set_postfix(loss=f"{statistics.fmean(losses[-20:]):.3f}", refresh=False)
+                bar.update()
+                if time.monotonic() >= self._next_save:
+                    self._save()
+        size = math.ceil(len(losses) / _LOSS_POINTS)
+        curve = [round(statistics.fmean(losses[at : at + size]), 4) for at in range(0, len(losses), size)]
+        _log.info("%s: %d of %d steps, loss %.3f to %.3f", stage.name, len(losses), len(batches), curve[0], curve[-1])
+        counts = {"examples": len(stage.examples), "steps": len(losses), "planned_steps": len(batches)}
+        return {"name": stage.name, **counts, "seconds": round(progress.seconds, 1), "loss": curve}
+
+    def _seconds_allowed(self) -> float:
+        """This stage's share, by its tokens, of what is left of the budget."""
+        if not self._options.minutes:
+            return math.inf
+        tokens = [sum(map(stage.size, stage.examples)) for stage in self._plan.stages[self._progress.stage :]]
+        left = 60 * self._options.minutes - sum(each["seconds"] for each in self._progress.stages)
+        return max(left * tokens[0] / sum(tokens), 1e-9)
+
+    def _batches(self, stage: Stage) -> list[list[Any]]:
+        """In random order, with examples of like length together."""
+        size, found = self._options.batch, []
+        for epoch in range(self._options.epochs):
+            chance = random.Random(f"{self._options.seed} {stage.name} {epoch}")
+            order = chance.sample(stage.examples, len(stage.examples))
+            runs = (sorted(some, key=stage.size) for some in _cut(order, size * _BATCHES_SORTED))
+            batches = [batch for run in runs for batch in _cut(run, size)]
+            found += chance.sample(batches, len(batches))
+        return found
+
+    def _step(self, stage: Stage, batch: Sequence[Any], pace: float) -> float:
+        progress, total = self._progress, 0.0
+        torch.manual_seed(random.Random(f"{self._options.seed} {stage.name} {len(progress.losses)}").getrandbits(63))
+        for some in portions(self._network, batch, stage.size):
+            with self._network.computing(is_training=True):
+                loss = stage.loss(some) * len(some) / len(batch)
+            loss.backward()
+            total += loss.item()
+        if not math.isfinite(total + torch.nn.utils.clip_grad_norm_(self._weights.values(), 1.0).item()):
+            raise RunError(f"the loss of the stage {stage.name} is no longer finite. Start again with a lower `rate`.")
+        self._optimizer.param_groups[0]["lr"] = self._options.learning_rate * stage.rate * pace
+        self._optimizer.step()
+        self._optimizer.zero_grad()
+        return total
+
+    def _save(self) -> None:
+        start = time.monotonic()
+        weights = {name: each.detach() for name, each in self._weights.items()}
+        state = {"weights": weights, "optimizer": self._optimizer.state_dict()}
+        with whole(self._folder.checkpoint) as draft:
+            torch.save(state | {"progress": dataclasses.asdict(self._progress)}, draft)
+        wait = self._options.save_seconds
+        self._next_save = start + (wait and max(wait, (time.monotonic() - start) / _MOST_TIME_SAVING))
+
+
+def _cut(items: Sequence[Any], size: int) -> list[list[Any]]:
+    return [list(items[start : start + size]) for start in range(0, len(items), size)]
+
+
+def portions(network: Network, examples: Sequence[Any], size: Callable[[Any], int]) -> list[list[Any]]:
+    """As many examples at once as memory suits, the shortest first."""
+    budget = _TOKENS_AT_ONCE.get(network.device.type, _TOKENS_ON_A_GPU)
+    found: list[list[Any]] = []
+    for example in sorted(examples, key=size):
+        if not found or (len(found[-1]) + 1) * size(example) > budget:
+            found.append([])
+        found[-1].append(example)
+    return found

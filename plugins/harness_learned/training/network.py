@@ -1,0 +1,144 @@
+"""A backbone that is ready to train, and the files that it becomes."""
+
+import contextlib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import peft
+import torch
+import transformers
+from safetensors.torch import save
+from torch import Tensor, nn
+from transformers.activations import NewGELUActivation
+
+from harness import InputError, ModelClient
+from harness_learned.models import HEAD_FILE
+from harness_learned.training.options import TrainingOptions
+
+Tokens = Sequence[int]
+IGNORED = -100
+_FROZEN_SHARE = 1 / 3
+"""Of an encoder's blocks. No gradient goes through the lowest, which saves time and costs little."""
+
+
+class Network(nn.Module):
+    """With ``outputs``, an encoder under a linear head of that size. Without, an encoder-decoder."""
+
+    def __init__(self, options: TrainingOptions, backbone: ModelClient, outputs: int = 0) -> None:
+        super().__init__()
+        self._options, self.device = options, _device(options.device)
+        name, commit = _located(options.backbone.removeprefix("hf:"), backbone)
+        with _quietly():
+            self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name, revision=commit)
+            model = _loaded(name, commit, options, is_encoder=bool(outputs))
+        torch.manual_seed(options.seed)
+        self.config = model.config
+        self.model: Any = model if options.full else _with_adapter(model, commit, options.rank)
+        self.head = nn.Linear(model.config.hidden_size, outputs) if outputs else None
+        self.to(self.device).eval()
+
+    def learned(self) -> dict[str, nn.Parameter]:
+        return {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
+
+    @contextlib.contextmanager
+    def computing(self, *, is_training: bool) -> Iterator[None]:
+        # Dropout is slow on a CPU, and a small adapter does not need it.
+        self.train(is_training and self._options.full)
+        narrow = torch.autocast(self.device.type, torch.bfloat16, enabled=self._options.dtype == "bfloat16")
+        with torch.set_grad_enabled(is_training), narrow, peft.helpers.disable_input_dtype_casting(self.model):
+            yield
+
+    def padded(self, rows: Sequence[Tokens], filler: int = 0) -> Tensor:
+        return nn.utils.rnn.pad_sequence([torch.tensor(row) for row in rows], True, filler).to(self.device)
+
+    def inputs(self, rows: Sequence[Tokens]) -> dict[str, Tensor]:
+        mask = self.padded([[1] * len(row) for row in rows])
+        return {"input_ids": self.padded(rows, self.tokenizer.pad_token_id or 0), "attention_mask": mask}
+
+    def encode(self, texts: Sequence[str], window: int) -> list[Tokens]:
+        """Between the special tokens, and cut at the end to fit."""
+        most = min(window, getattr(self.config, "max_position_embeddings", window))
+        return list(self.tokenizer(list(texts), truncation=True, max_length=most)["input_ids"])
+
+    def logits(self, sources: Sequence[Tokens], targets: Sequence[Tokens]) -> Tensor:
+        """For each token of each target, as [row, token, vocabulary]."""
+        start = self.config.decoder_start_token_id
+        given = self.padded([[start, *target[:-1]] for target in targets])
+        found: Tensor = self.model(**self.inputs(sources), decoder_input_ids=given, use_cache=False).logits
+        return found
+
+    def save(self, folder: Path) -> None:
+        """As the `hf` adapter loads it."""
+        folder.mkdir(parents=True, exist_ok=True)
+        if self.head:
+            _save(self.head.state_dict(), folder / HEAD_FILE, torch.float32)
+        if self._options.full:
+            with _quietly():
+                self.model.save_pretrained(folder)
+            self.tokenizer.save_pretrained(folder)
+        else:
+            weights = peft.get_peft_model_state_dict(self.model, save_embedding_layers=False)
+            _save(weights, folder / "adapter_model.safetensors", torch.float16)
+            self.model.peft_config["default"].save_pretrained(folder)
+
+
+def _save(weights: Mapping[str, Tensor], path: Path, dtype: torch.dtype) -> None:
+    path.write_bytes(save({name: each.detach().to("cpu", dtype).contiguous() for name, each in weights.items()}))
+
+
+def _located(name: str, backbone: ModelClient) -> tuple[str, str | None]:
+    """A folder, or a hub name with its commit, which the hub's cache names a folder after."""
+    config = backbone.file("config.json")
+    assert config
+    is_folder = ":" in name or Path(name).expanduser().exists()
+    return (str(config.parent.resolve()), None) if is_folder else (name, config.parent.name)
+
+
+def _loaded(name: str, commit: str | None, options: TrainingOptions, *, is_encoder: bool) -> Any:
+    config = transformers.AutoConfig.from_pretrained(name, revision=commit)
+    is_masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
+    if config.is_encoder_decoder == is_encoder or (is_encoder and not is_masked):
+        wanted = "an encoder, such as RoBERTa" if is_encoder else "an encoder-decoder, such as T5"
+        raise InputError(f"{options.backbone} is a {config.model_type} model, and this recipe needs {wanted}.")
+    kind = transformers.AutoModel if is_encoder else transformers.AutoModelForSeq2SeqLM
+    # Weights that are trained stay wide, or small updates would be rounded away.
+    model = kind.from_pretrained(name, revision=commit, dtype="float32" if options.full else options.dtype)
+    for layer in list(model.modules()):
+        for key, child in layer.named_children():
+            if isinstance(child, NewGELUActivation):  # The same function, in one kernel.
+                setattr(layer, key, nn.GELU("tanh"))
+    return model
+
+
+def _with_adapter(model: Any, commit: str | None, rank: int) -> Any:
+    """LoRA on every linear layer of the blocks."""
+    config = model.config
+    lowest = 0 if config.is_encoder_decoder else int(config.num_hidden_layers * _FROZEN_SHARE)
+    names = (name for name, layer in model.named_modules() if isinstance(layer, nn.Linear))
+    found = [each for name in names if (each := re.fullmatch(r"(.*?\.)(\d+)(\..*)", name)) and int(each[2]) >= lowest]
+    blocks = "|".join(map(str, sorted({int(each[2]) for each in found})))
+    layers = "|".join(sorted({each[3].rpartition(".")[2] for each in found}))
+    settings = peft.LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=rf"\D*\.({blocks})\.(.*\.)?({layers})")
+    return peft.get_peft_model(model, settings, revision=commit)
+
+
+def _device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError) as error:
+        raise InputError(f"the device {name!r} cannot be used: {str(error).splitlines()[0]}") from None
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    saved = transformers.logging.get_verbosity()
+    transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        transformers.logging.set_verbosity(saved)

@@ -1,0 +1,160 @@
+"""UniEval (Zhong et al., 2022): P(Yes) / (P(Yes) + P(No)) at the first step of the answer to a question.
+
+`overall` is the mean of the chosen dimensions. The input is cut at its end to fit, and an empty output scores 0.
+"""
+
+import statistics
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from harness import (
+    HarnessError,
+    InputError,
+    LikelihoodRequest,
+    Measurement,
+    Metric,
+    ModelClient,
+    ModelRef,
+    Options,
+    Prompt,
+    Sample,
+    Score,
+    TaskInfo,
+)
+from harness_learned.english import sentences
+from harness_learned.models import name_of, sigmoid, with_options
+from harness_learned.unieval.questions import ANSWERS, QUESTIONS, WINDOW, Question, Task
+
+_AUTHORS = "MingZhong/unieval-"
+_CHECKPOINTS = {"dialogue": "dialog", "fact": "fact"}
+_FIELDS = {"output": "outputs", "source": "source", "reference": "references", "context": "context"}
+
+
+class UniEvalOptions(Options):
+    task: Task = "summary"
+    dimensions: tuple[str, ...] = ()
+    """By default all of the task's, or `custom` alone if there is a question."""
+    question: str | None = Field(None, min_length=1)
+    fields: tuple[str, ...] = ("paragraph:output",)
+    model: ModelRef
+    window: int = Field(WINDOW, ge=32)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _model_of_the_task(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return given | {
+            "model": given.get("model") or f"hf:{_AUTHORS}{_CHECKPOINTS.get(str(given.get('task')), 'sum')}"
+        }
+
+    @property
+    def questions(self) -> dict[str, Question]:
+        known = QUESTIONS[self.task]
+        labels = {role.strip(): label.strip() for label, _, role in (each.rpartition(":") for each in self.fields)}
+        names = self.dimensions or (["custom"] if self.question else list(known))
+        return {name: known.get(name) or Question(self.question or "", labels) for name in names}
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        known = QUESTIONS[self.task]
+        own = [name for name in self.questions if name not in known]
+        if not self.question and (own or self.fields != type(self).model_fields["fields"].default):
+            wrong = f"the task {self.task} has no dimension {own[0]!r}" if own else "`fields` is for your own question"
+            raise ValueError(f"{wrong}. Choose among {', '.join(known)}, or another task, or give a `question`")
+        if self.question and (len(own) != 1 or not own[0].isidentifier() or own == ["overall"]):
+            raise ValueError("`dimensions` must have one new word, as the name of your question")
+        for labels in (self.questions[name].fields for name in own):
+            is_whole = len(labels) == len(self.fields) and all(labels.values()) and "output" in labels
+            if not (is_whole and labels.keys() <= _FIELDS.keys()):
+                raise ValueError(
+                    "write `fields` as [LABEL:ROLE,...], such as [summary:output,document:source], with the role "
+                    "output and any of source, reference and context, each once"
+                )
+        return self
+
+
+class UniEval(Metric):
+    options: UniEvalOptions
+    costly = True
+    batch_size = 1024
+
+    def needs(self, kind: str) -> Collection[str]:
+        return [_FIELDS[role] for question in self.options.questions.values() for role in question.fields]
+
+    def scores(self) -> Sequence[Score]:
+        bounds = {name: None if each.by_sentence == "sum" else (0, 1) for name, each in self.options.questions.items()}
+        bounds |= {"overall": (0, 1) if all(bounds.values()) else None} if len(bounds) > 1 else {}
+        return [Score(f"{self.name}.{name}", bounds=own) for name, own in bounds.items()]
+
+    @property
+    def _model(self) -> ModelClient:
+        return self.resources.model(with_options(self.options.model, window=self.options.window), needs="loglikelihood")
+
+    @property
+    def _is_published(self) -> bool:
+        return name_of(self.options.model).startswith(_AUTHORS)
+
+    def check(self, task: TaskInfo) -> None:
+        # A dialogue may have no history yet, or no fact.
+        filled = {"reference"} if self.options.task == "dialogue" else {"reference", "source"}
+        for role in sorted(filled & {role for each in self.options.questions.values() for role in each.fields}):
+            for sample in (each for each in task.samples if not _texts(each, "")[role].strip()):
+                raise InputError(f"sample {sample.id!r} has no {role}. Fill it in, or choose other `dimensions`.")
+        model = self._model
+        try:
+            model.card  # noqa: B018 - Finds the weights, before anything is generated for them to score.
+        except HarnessError as error:
+            if not self._is_published:
+                raise
+            raise type(error)(
+                f"{str(error).rstrip('.')}. To score without the authors' weights, name a stand-in, which agrees less "
+                "with people: model=hf:harness_weights:unieval for summaries, or model=hf:google/flan-t5-base."
+            ) from error
+
+    def measure(self, batch: Sequence[Sample]) -> Iterator[Measurement]:
+        questions = self.options.questions
+        plans = [{name: _prompts(question, sample) for name, question in questions.items()} for sample in batch]
+        asked = list(dict.fromkeys(prompt for plan in plans for some in plan.values() for prompt in some))
+        requests = [LikelihoodRequest(Prompt(prompt, ending=""), answer, " ") for prompt in asked for answer in ANSWERS]
+        found = self._model.loglikelihood(requests)
+        answers = dict(zip(asked, zip(found[::2], found[1::2], strict=True), strict=True))
+        for plan in plans:
+            own = [each for some in plan.values() for prompt in some for each in answers[prompt]]
+            if error := next((each.error for each in own if each.error), None):
+                yield Measurement(None, {"error": error})
+                continue
+            parts = {
+                name: [float(sigmoid(yes.logprobs[0] - no.logprobs[0])) for yes, no in map(answers.__getitem__, some)]
+                for name, some in plan.items()
+            }
+            values = [
+                sum(some) / (1 if questions[name].by_sentence == "sum" else len(some) or 1)
+                for name, some in parts.items()
+            ]
+            by_sentence = {
+                name: [round(v, 4) for v in some] for name, some in parts.items() if questions[name].by_sentence
+            }
+            overall = [statistics.fmean(values)] * (len(values) > 1)
+            yield Measurement([*values, *overall, 1], by_sentence, ["truncated"] * any(each.truncated for each in own))
+
+    def signature(self, score: str) -> Mapping[str, object]:
+        options, name = self.options, score.rpartition(".")[2]
+        chosen = options.questions if name == "overall" else {name: options.questions[name]}
+        is_ours = self._model.card.get("recipe") == "unieval"
+        weights = "published" if self._is_published else "locally-trained" if is_ours else "stand-in"
+        fields: dict[str, object] = {"for": options.task} | ({"dimensions": sorted(chosen)} if len(chosen) > 1 else {})
+        if chosen.keys() - QUESTIONS[options.task].keys():
+            fields |= {"question": options.question, "fields": options.fields}
+        return fields | {"weights": weights}
+
+
+def _texts(sample: Sample, output: str) -> dict[str, str]:
+    """As in the official code, only the first reference counts."""
+    reference = sample.references[0] if sample.references else ""
+    return {"output": output, "source": sample.source or "", "reference": reference, "context": sample.context or ""}
+
+
+def _prompts(question: Question, sample: Sample) -> list[str]:
+    parts = sentences(sample.output) if question.by_sentence else [sample.output]
+    return [question.prompt(_texts(sample, part)) for part in parts if part.strip()]

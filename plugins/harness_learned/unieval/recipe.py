@@ -1,0 +1,106 @@
+"""Training UniEval: one dimension after another, each time with a fifth of the earlier examples again."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from harness import Corpus, InputError, Sample
+from harness_learned import damage
+from harness_learned.training.documents import DocumentOptions, documents, source_of
+from harness_learned.training.figures import auc
+from harness_learned.training.loop import Figures, Plan, Stage, portions
+from harness_learned.training.network import Network, Tokens
+from harness_learned.training.recipe import LoopRecipe
+from harness_learned.unieval.examples import Dialogues, Summaries, drawn
+from harness_learned.unieval.questions import ANSWERS, QUESTIONS, WINDOW
+
+_Example = tuple[Tokens, Tokens]
+"""The question on a good text, and on a bad one."""
+_REPLAYED = 0.2
+_MOST_HELD_OUT = 150
+
+
+class UniEvalRecipeOptions(DocumentOptions):
+    adapter_rate = 2e-3
+
+    backbone: str = "hf:google/flan-t5-small"
+    task: Literal["summary", "dialogue"] = "summary"
+    examples: int = Field(2000, ge=1, le=10**7)
+    antonyms: str | None = damage.CONCEPTNET
+
+
+def _size(example: _Example) -> int:
+    return 2 * max(map(len, example))
+
+
+class UniEvalRecipe(LoopRecipe):
+    options: UniEvalRecipeOptions
+
+    def corpora(self) -> list[Corpus]:
+        options = self.options
+        if options.task == "dialogue" and "data" not in options.model_fields_set:
+            raise InputError("dialogues have no default data. Give --data with the columns source, context and output.")
+        return [*super().corpora(), *([damage.read_antonyms(options.antonyms)] if options.antonyms else [])]
+
+    def plan(self, corpora: Sequence[Corpus]) -> Plan:
+        options, count = self.options, len(self.options.data)
+        network = Network(options, self.backbone)
+        antonyms = {word: others for each in corpora[count:] for word, others in damage.antonyms_in(each).items()}
+        training, held = self.split(documents(corpora[:count], options.excluded), source_of)
+        taught = self._examples(network, training, antonyms, is_held_out=False)
+        unseen = self._examples(network, held, antonyms, is_held_out=True)
+        stages: list[Stage] = []
+        earlier: list[_Example] = []
+        for dimension, own in taught.items():
+            replayed = self.chance("replay", dimension).sample(earlier, int(_REPLAYED * len(earlier)))
+            stages.append(Stage(dimension, own + replayed, functools.partial(_loss, network), _size))
+            earlier += own
+        return Plan(network, stages, lambda: _measure(network, unseen))
+
+    def _examples(
+        self, network: Network, given: Sequence[Sample], antonyms: Mapping[str, Sequence[str]], *, is_held_out: bool
+    ) -> dict[str, list[_Example]]:
+        options, chance, found = self.options, self.chance("examples", is_held_out), {}
+        makers = (Summaries if options.task == "summary" else Dialogues)(given, antonyms, chance)
+        for dimension, share in makers.SHARES:
+            count = min(_MOST_HELD_OUT, options.examples) if is_held_out else max(1, round(share * options.examples))
+            contrasts, question = (
+                drawn(getattr(makers, dimension), given, count, chance),
+                QUESTIONS[options.task][dimension],
+            )
+            if not contrasts:
+                raise InputError(
+                    f"{', '.join(options.data)}: nothing in it makes an example of {dimension}. "
+                    "docs/training.md says what the texts need."
+                )
+            prompts = [
+                question.prompt({**each.shown, "output": text}) for each in contrasts for text in (each.good, each.bad)
+            ]
+            tokens = network.encode(prompts, WINDOW)
+            found[dimension] = list(zip(tokens[::2], tokens[1::2], strict=True))
+        return found
+
+
+def _leads(network: Network, batch: Sequence[_Example]) -> Tensor:
+    """Of the logit of Yes over that of No, as [example, good or bad]."""
+    yes, no = (network.tokenizer(answer, add_special_tokens=False)["input_ids"][0] for answer in ANSWERS)
+    logits = network.logits([each for example in batch for each in example], [[yes]] * 2 * len(batch))[:, 0].float()
+    return (logits[:, yes] - logits[:, no]).view(-1, 2)
+
+
+def _loss(network: Network, batch: Sequence[_Example]) -> Tensor:
+    leads = _leads(network, batch)
+    return -torch.nn.functional.logsigmoid(leads * leads.new_tensor([1, -1])).mean()
+
+
+def _measure(network: Network, unseen: Mapping[str, Sequence[_Example]]) -> Figures:
+    return {
+        f"{dimension}_auc": auc(
+            *torch.cat([_leads(network, some) for some in portions(network, own, _size)]).T.tolist()
+        )
+        for dimension, own in unseen.items()
+    }

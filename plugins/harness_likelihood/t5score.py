@@ -1,0 +1,64 @@
+"""T5Score (Qin et al., 2023): precision, recall and their mean, with no prompt and with the end token scored.
+
+The source may take the place of the references. With both, each score is the mean of the two.
+"""
+
+import dataclasses
+import statistics
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Literal
+
+from harness import InputError, LikelihoodRequest, Measurement, ModelRef, Prompt, Sample, Score, TaskInfo
+from harness_likelihood.conditional import Conditional, ConditionalOptions
+
+
+class T5ScoreOptions(ConditionalOptions):
+    model: ModelRef = "hf:harness_weights:t5score,window=1024"
+    combine: Literal["best", "average"] = "average"
+    against: Literal["reference", "source", "both"] = "reference"
+
+
+class T5Score(Conditional):
+    options: T5ScoreOptions
+
+    def needs(self, kind: str) -> Collection[str]:
+        sides = {"reference": ["references"], "source": ["source"], "both": ["references", "source"]}
+        return ["outputs", *sides[self.options.against]]
+
+    def scores(self) -> Sequence[Score]:
+        return [Score(self.name + part) for part in ("", ".precision", ".recall")]
+
+    def _sides(self, sample: Sample) -> list[Sample]:
+        by_source = dataclasses.replace(sample, references=(sample.source or "",))
+        return {"reference": [sample], "source": [by_source], "both": [sample, by_source]}[self.options.against]
+
+    def directions(self, sample: Sample) -> Collection[str]:
+        return ("precision", "recall")
+
+    def check(self, task: TaskInfo) -> None:
+        for sample in task.samples if self.options.against != "reference" else ():
+            if not (sample.source or "").strip():
+                raise InputError(f"sample {sample.id!r} has no source text. Fill it in, or use against=reference.")
+        super().check(dataclasses.replace(task, samples=[side for each in task.samples for side in self._sides(each)]))
+
+    def requests(self, direction: str, given: str, text: str) -> Sequence[LikelihoodRequest]:
+        return [LikelihoodRequest(Prompt(given, ending=""), text, " ", whole=True, clip=True)]
+
+    def row(self, values: Mapping[str, float]) -> Sequence[float]:
+        return [values["f"], values["precision"], values["recall"], 1]
+
+    def measure(self, batch: Sequence[Sample]) -> Iterator[Measurement]:
+        sides = [self._sides(sample) for sample in batch]
+        found = super().measure([side for some in sides for side in some])
+        for some in sides:
+            own = [next(found) for _ in some]
+            rows = [each.row for each in own if each.row]
+            mean = Measurement(
+                [statistics.fmean(column) for column in zip(*rows, strict=True)],
+                flags=sorted({flag for each in own for flag in each.flags}),
+            )
+            yield next((each for each in own if not each.row), mean)
+
+    def signature(self, score: str) -> Mapping[str, object]:
+        weights = "locally-trained" if self._model().card.get("recipe") == "t5score" else "stand-in"
+        return {"against": self.options.against, "combine": self.options.combine, "weights": weights}
