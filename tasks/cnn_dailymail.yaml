@@ -1,5 +1,5 @@
 name: cnn_dailymail
-version: 1
+version: 2
 kind: generate
 description: The 100 CNN/DailyMail articles of SummEval, from BARTScore's copy, with lm-eval's prompt.
 licence: MIT (SummEval); Apache-2.0 for this copy's repository
@@ -17,5 +17,5 @@ generation:
   max_tokens: 128
   stop: ["\n\n"]
 metrics:
-  - {name: rouge, variants: [1, 2, L], stem: true}
+  - {name: rouge, variants: [1, 2, L], stem: true, convention: google}
 score: rougeL

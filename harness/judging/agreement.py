@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from harness.result.kinds import Agreement, Interval, MetricTest
+from harness.result.kinds import Agreement, MetricTest
+from harness.result.schema import Interval
 from harness.stats import correlations, intervals
 from harness.stats.correlations import COEFFICIENTS
 from harness.stats.intervals import Array

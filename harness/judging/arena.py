@@ -16,9 +16,8 @@ from harness.judging.ratings import concluded
 from harness.result.kinds import ArenaResult, Entrant
 from harness.result.names import system_names
 from harness.result.read import load_run
-from harness.result.schema import SAMPLES, ModelRecord, Result, TimeRecord
+from harness.result.schema import SAMPLES, ModelRecord, Result
 from harness.result.write import check_writable, task_folder, write_result
-from harness.runner import environment
 from harness.runner.finish import Clock
 from harness.runner.grade import Graded, grade
 from harness.runner.metrics import Bound, Chosen, MetricRef, bind, check, choose
@@ -64,11 +63,7 @@ def arena(
             "metrics": [graded[0].record.model_copy(update={"scores": [], "details": {}, "flags": {}})],
             "counts": {"samples": len(answered[0])},
             "seeds": {"bootstrap": intervals.SEED},
-            "cache": {"reused": 0, "computed": 0} | session.memo.counts,
-            "usage": session.memo.tokens_used(),
-            "versions": environment.versions(judges, None),
-            "hardware": environment.hardware(),
-            "time": TimeRecord(started=clock.started, seconds=clock.seconds(), predict_seconds=0),
+            **clock.circumstances(judges, None, 0),
             "systems": [
                 Entrant(name=name, path=str(run.path), samples_sha256=run.files[SAMPLES])
                 for name, run in zip(names, runs, strict=True)

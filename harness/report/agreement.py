@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from harness.report.escapes import harmless
 from harness.report.terminal import table
-from harness.result.kinds import Agreement, ArenaResult, Interval, MetaResult
-from harness.result.schema import Estimate
+from harness.result.kinds import Agreement, ArenaResult, MetaResult
+from harness.result.schema import Estimate, Interval
 from harness.stats.paired import LEVEL
 
 LEVELS = {

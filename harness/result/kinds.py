@@ -2,13 +2,7 @@
 
 from typing import Literal
 
-from harness.result.schema import Part, Result
-
-
-class Interval(Part):
-    value: float | None
-    low: float | None
-    high: float | None
+from harness.result.schema import Interval, Part, Result
 
 
 class Agreement(Part):

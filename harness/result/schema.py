@@ -21,12 +21,15 @@ class Part(BaseModel):
     model_config = ConfigDict(frozen=True, extra="allow", allow_inf_nan=False, defer_build=True)
 
 
-class Estimate(Part):
-    """A score with its 95% interval. Null stands for a value that is undefined or not finite."""
-
+class Interval(Part):
     value: float | None
     low: float | None
     high: float | None
+
+
+class Estimate(Interval):
+    """A score with its 95% interval. Null stands for a value that is undefined or not finite."""
+
     n: int
     missing: int
     higher_is_better: bool

@@ -42,12 +42,22 @@ class Clock:
 
     def __init__(self, session: Session) -> None:
         self.started = datetime.datetime.now(datetime.UTC).isoformat(timespec="milliseconds")
-        self._start = time.perf_counter()
+        self._start, self._memo = time.perf_counter(), session.memo
         session.memo.counts.clear()
         session.memo.usage.clear()
 
     def seconds(self) -> float:
         return round(time.perf_counter() - self._start, 3)
+
+    def circumstances(self, metrics: Sequence[Bound], subject: Client | None, predict_seconds: float) -> dict[str, Any]:
+        """The fields of a result that say what it cost and what it ran on."""
+        return {
+            "cache": {"reused": 0, "computed": 0} | self._memo.counts,
+            "usage": self._memo.tokens_used(),
+            "versions": environment.versions(metrics, subject),
+            "hardware": environment.hardware(),
+            "time": TimeRecord(started=self.started, seconds=self.seconds(), predict_seconds=predict_seconds),
+        }
 
 
 @dataclass(frozen=True)
@@ -96,11 +106,7 @@ def finish(
         metrics=[each.record for each in graded],
         counts=_counts(draft.answered, graded),
         seeds=draft.seeds | {"bootstrap": intervals.SEED},
-        cache={"reused": 0, "computed": 0} | session.memo.counts,
-        usage=session.memo.tokens_used(),
-        versions=environment.versions(metrics, draft.subject),
-        hardware=environment.hardware(),
-        time=TimeRecord(started=draft.clock.started, seconds=draft.clock.seconds(), predict_seconds=predict_seconds),
+        **draft.clock.circumstances(metrics, draft.subject, predict_seconds),
     )
     if draft.earlier:
         versions = draft.earlier.versions | result.versions

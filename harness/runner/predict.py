@@ -12,7 +12,7 @@ from harness.api.thinking import answer_start
 from harness.digest import digest
 from harness.spec.extract import extract
 from harness.spec.render import Item
-from harness.spec.schema import GenerationSettings
+from harness.spec.schema import Extract, GenerationSettings
 from harness.spec.task import LoadedTask
 
 
@@ -57,6 +57,13 @@ def with_outputs(task: LoadedTask, draws: Sequence[Sequence[Generation]]) -> lis
     return [_with_outputs(task, index, some) for index, some in enumerate(draws)]
 
 
+def read_answer(text: str, method: Extract | None) -> tuple[str | None, str | None]:
+    """What follows the thinking, if that ended, and what `extract` finds there."""
+    start = answer_start(text)
+    answer = None if start is None else text[start:]
+    return answer, extract(method, answer or "") if method else answer
+
+
 def _with_outputs(task: LoadedTask, index: int, draws: Sequence[Generation]) -> Answered:
     spec = task.file.spec
     flags, outputs = set(), []
@@ -64,16 +71,14 @@ def _with_outputs(task: LoadedTask, index: int, draws: Sequence[Generation]) -> 
         if draw.error:
             flags.add("failed")
             continue
-        start = answer_start(draw.text)
-        answer = "" if start is None else draw.text[start:]
-        extracted = extract(spec.extract, answer) if spec.extract else answer
+        answer, extracted = read_answer(draw.text, spec.extract)
         outputs.append(extracted or "")
         checks = {
             "truncated": draw.truncated,
             f"finish_{draw.finish_reason}": draw.finish_reason != "stop",
-            "unfinished_thinking": start is None,
-            "empty_output": start is not None and not answer.strip(),
-            "not_extracted": extracted is None and bool(answer.strip()),
+            "unfinished_thinking": answer is None,
+            "empty_output": answer is not None and not answer.strip(),
+            "not_extracted": extracted is None and bool(answer and answer.strip()),
         }
         flags.update(flag for flag, holds in checks.items() if holds)
     programs = tuple(task.program(index, output) for output in outputs) if spec.program else ()

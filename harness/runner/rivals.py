@@ -8,14 +8,12 @@ from harness.api.errors import InputError
 from harness.api.options import ModelRef
 from harness.api.requests import Generation, Prompt
 from harness.api.sample import Sample
-from harness.api.thinking import answer_start
 from harness.result.read import load_result
 from harness.result.schema import RESULT
 from harness.runner.client import Client
 from harness.runner.file_model import FileModel
-from harness.runner.predict import generation_requests
+from harness.runner.predict import generation_requests, read_answer
 from harness.runner.records import from_record
-from harness.spec.extract import extract
 from harness.spec.schema import Extract, GenerationSettings
 from harness.spec.selector import Origin
 
@@ -83,7 +81,5 @@ class Rivals:
         """Treated as the outputs that it is compared with were."""
         if draw.error or self._spec is None:
             return None if draw.error else draw.text
-        start = answer_start(draw.text)
-        answer = "" if start is None else draw.text[start:]
         method = self._spec.get("extract")
-        return (extract(Extract.model_validate(method), answer) or "") if method else answer
+        return read_answer(draw.text, Extract.model_validate(method) if method else None)[1] or ""

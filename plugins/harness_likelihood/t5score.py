@@ -8,14 +8,17 @@ import statistics
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Literal
 
-from harness import InputError, LikelihoodRequest, Measurement, ModelRef, Prompt, Sample, Score, TaskInfo
+from pydantic import Field
+
+from harness import InputError, LikelihoodRequest, Measurement, ModelClient, ModelRef, Prompt, Sample, Score, TaskInfo
 from harness_likelihood.conditional import Conditional, ConditionalOptions
 
 
 class T5ScoreOptions(ConditionalOptions):
-    model: ModelRef = "hf:harness_weights:t5score,window=1024"
+    model: ModelRef = "hf:harness_weights:t5score"
     combine: Literal["best", "average"] = "average"
     against: Literal["reference", "source", "both"] = "reference"
+    window: int = Field(1024, ge=8)
 
 
 class T5Score(Conditional):
@@ -27,6 +30,12 @@ class T5Score(Conditional):
 
     def scores(self) -> Sequence[Score]:
         return [Score(self.name + part) for part in ("", ".precision", ".recall")]
+
+    def _model(self) -> ModelClient:
+        # T5 states a window of 512, which is no limit of its relative positions.
+        given = self.options.model
+        named = given if isinstance(given, dict) else {"name": given}
+        return self.resources.model({**named, "window": self.options.window}, needs="loglikelihood")
 
     def _sides(self, sample: Sample) -> list[Sample]:
         by_source = dataclasses.replace(sample, references=(sample.source or "",))

@@ -8,9 +8,18 @@ from unittest import mock
 import pytest
 
 import harness
+from harness_code.jail import support
 from support.fakes import Scripted
 from support.hub_sets import hellaswag_rows, local_task
 from support.models import hub_model
+
+
+def graded_by_openai(references, predictions, k):
+    from human_eval.execution import check_correctness
+
+    ((program,),), (tests,) = predictions, references
+    problem = {"task_id": 0, "prompt": "", "test": f"{tests}\ndef check(_): pass", "entry_point": "None"}
+    return {"pass@1": float(check_correctness(problem, program, 30)["passed"])}, None
 
 
 def peer_task(file, splits, **changes):
@@ -18,8 +27,8 @@ def peer_task(file, splits, **changes):
     from lm_eval.api.task import ConfigurableTask
     from lm_eval.tasks._yaml_loader import load_yaml
 
-    # Its code tasks download their grader on import. Only their prompts are used here.
-    with mock.patch.dict(sys.modules, evaluate=mock.Mock()):
+    # Its code tasks download their grader on import: a wrapper round OpenAI's, which is installed.
+    with mock.patch.dict(sys.modules, evaluate=mock.Mock(load=lambda name: mock.Mock(compute=graded_by_openai))):
         config = load_yaml(files("lm_eval") / "tasks" / file)
     tables = datasets.DatasetDict({name: datasets.Dataset.from_list(rows) for name, rows in splits.items()})
     made = ConfigurableTask(config=config | {"custom_dataset": lambda **_: tables} | changes)
@@ -37,7 +46,9 @@ def peer_model(name):
 def evaluate(model, task, limit):
     import lm_eval
 
-    found = lm_eval.evaluate(model, {task.config.task: task}, limit, bootstrap_iters=0, log_samples=True)
+    found = lm_eval.evaluate(
+        model, {task.config.task: task}, limit, bootstrap_iters=0, log_samples=True, confirm_run_unsafe_code=True
+    )
     return found["results"][task.config.task], found["samples"][task.config.task]
 
 
@@ -194,19 +205,18 @@ def wmt22(data):
     )
 
 
-@pytest.mark.parametrize(
-    ("task", "file", "load"),
-    [
-        ("gsm8k", "gsm8k/gsm8k.yaml", gsm8k),
-        ("humaneval", "humaneval/humaneval.yaml", rows_of("humaneval/HumanEval.jsonl.gz")),
-        ("humaneval_plus", "humaneval/humaneval_plus.yaml", rows_of("humaneval_plus/HumanEvalPlus-OriginFmt.jsonl.gz")),
-        ("mbpp", "mbpp/mbpp.yaml", mbpp),
-        ("mbpp_plus", "mbpp/mbpp_plus.yaml", rows_of("mbpp_plus/MbppPlus-OriginFmt.jsonl.gz")),
-        ("cnn_dailymail", "cnn_dailymail/cnn_dailymail.yaml", articles),
-        ("wmt22_en_de", "translation/wmt16_en-de.yaml", wmt22),
-    ],
-    ids=lambda value: value if isinstance(value, str) and "/" not in value else "",
-)
+GENERATION_TASKS = [
+    ("gsm8k", "gsm8k/gsm8k.yaml", gsm8k),
+    ("humaneval", "humaneval/humaneval.yaml", rows_of("humaneval/HumanEval.jsonl.gz")),
+    ("humaneval_plus", "humaneval/humaneval_plus.yaml", rows_of("humaneval_plus/HumanEvalPlus-OriginFmt.jsonl.gz")),
+    ("mbpp", "mbpp/mbpp.yaml", mbpp),
+    ("mbpp_plus", "mbpp/mbpp_plus.yaml", rows_of("mbpp_plus/MbppPlus-OriginFmt.jsonl.gz")),
+    ("cnn_dailymail", "cnn_dailymail/cnn_dailymail.yaml", articles),
+    ("wmt22_en_de", "translation/wmt16_en-de.yaml", wmt22),
+]
+
+
+@pytest.mark.parametrize(("task", "file", "load"), GENERATION_TASKS, ids=[case[0] for case in GENERATION_TASKS])
 def test_generation_tasks_have_its_prompts_and_stops(data, task, file, load):
     theirs = requests(peer_task(file, load(data)), 20)[-17:]
     ours = asked_of_a_model(task, 20, "1")[-17:]  # The first three of MBPP+ are its shots there.
@@ -214,11 +224,52 @@ def test_generation_tasks_have_its_prompts_and_stops(data, task, file, load):
     assert list(ours[0].stop) == theirs[0][1]["until"]
 
 
+def both_scores(task, peer, outputs):
+    """Of the same outputs, for the first samples. A prompt that is repeated is answered alike."""
+    answers = {}
+
+    def generate_until(requests):
+        return [answers.setdefault(each.arguments[0], output) for each, output in zip(requests, outputs, strict=True)]
+
+    expected, _ = evaluate(mock.Mock(rank=0, world_size=1, generate_until=generate_until), peer, len(outputs))
+    in_order = iter(answers.values())
+    (result,) = harness.run(task, Scripted(lambda request: next(in_order)), limit=len(outputs))
+    return {name: score.value for name, score in result.scores.items()}, expected
+
+
 def test_gsm8k_marks_real_solutions_as_it_does(data):
     rows = harness.read_rows(data("gsm8k/example_model_solutions.jsonl"))[:200]
     solutions = [row["175b_verification"]["solution"] for row in rows]
-    model = mock.Mock(rank=0, world_size=1, generate_until=lambda requests: solutions)
-    expected, _ = evaluate(model, peer_task("gsm8k/gsm8k.yaml", gsm8k(data)), 200)
-    answers = iter(solutions)
-    (result,) = harness.run("gsm8k", Scripted(lambda request: next(answers)), limit=200)
-    assert result.scores["numeric_match"].value == expected["exact_match,flexible-extract"]
+    ours, theirs = both_scores("gsm8k", peer_task("gsm8k/gsm8k.yaml", gsm8k(data)), solutions)
+    assert ours["numeric_match"] == theirs["exact_match,flexible-extract"]
+
+
+def test_real_translations_get_its_scores(data):
+    outputs = [" " + row["text"] for row in harness.read_rows(data("wmt22/generaltest2022.en-de.hyp.Online-B.de"))]
+    metrics = [{"metric": "bleu"}, {"metric": "chrf"}]
+    peer = peer_task("translation/wmt16_en-de.yaml", wmt22(data), metric_list=metrics)
+    ours, theirs = both_scores("wmt22_en_de", peer, outputs[:100])
+    assert ours == pytest.approx({name: theirs[f"{name},none"] for name in ("bleu", "chrf")})
+
+
+def test_real_summaries_get_its_rouge(data):
+    from harness_tasks.readers import summeval
+
+    outputs = [row["sys_summs"]["M11"]["sys_summ"] for row in summeval({"data": data("summeval/summeval.pkl")})]
+    peer = peer_task("cnn_dailymail/cnn_dailymail.yaml", articles(data))
+    with mock.patch.dict(peer.config.process_results.__globals__, BERTSCORE_AVAILABLE=False):
+        ours, theirs = both_scores("cnn_dailymail", peer, outputs[:30])
+    for name in ("rouge1", "rouge2", "rougeL"):
+        assert ours[name] == pytest.approx(theirs[f"{name},none"])
+
+
+@pytest.mark.skipif(not support.detect().is_complete, reason="needs Landlock and seccomp")
+@pytest.mark.parametrize("case", GENERATION_TASKS[1:5], ids=lambda case: case[0])
+def test_programs_get_its_pass_rate(data, case):
+    task, file, load = case
+    splits = load(data)
+    solutions = [row.get("canonical_solution") or row["code"] for row in splits["test"][:6]]
+    outputs = [text.replace("return", "return not") if n % 3 == 1 else text for n, text in enumerate(solutions)]
+    ours, theirs = both_scores(task, peer_task(file, splits), outputs)
+    (expected,) = (value for name, value in theirs.items() if name.startswith("pass") and "stderr" not in name)
+    assert 0 < ours["pass@1"] == pytest.approx(expected) != 1

@@ -78,7 +78,9 @@ def text_rank(passage: Sequence[str]) -> list[int]:
 def paraphrases(model: ModelClient, originals: Sequence[str], draws: int, seed: int) -> dict[str, str]:
     """Of several draws, the one furthest from the original that still keeps to it."""
     distinct = list(dict.fromkeys(originals))
-    seeds = ((text, random.Random(repr((seed, text, draw))).getrandbits(60)) for text in distinct for draw in range(draws))
+    seeds = (
+        (text, random.Random(repr((seed, text, draw))).getrandbits(60)) for text in distinct for draw in range(draws)
+    )
     requests = [_request("paraphrase: ", text, 0.8, own) for text, own in seeds]
     answers, chosen = iter(_texts(model.generate(requests))), {}
     for text in distinct:

@@ -1,4 +1,4 @@
-"""UniEval (Zhong et al., 2022): P(Yes) / (P(Yes) + P(No)) at the first step of the answer to a question.
+"""UniEval (Zhong et al., 2022): P(Yes) / (P(Yes) + P(No)) in answer to a question.
 
 `overall` is the mean of the chosen dimensions. The input is cut at its end to fit, and an empty output scores 0.
 """
@@ -125,7 +125,7 @@ class UniEval(Metric):
                 yield Measurement(None, {"error": error})
                 continue
             parts = {
-                name: [float(sigmoid(yes.logprobs[0] - no.logprobs[0])) for yes, no in map(answers.__getitem__, some)]
+                name: [float(sigmoid(yes.total - no.total)) for yes, no in map(answers.__getitem__, some)]
                 for name, some in plan.items()
             }
             values = [

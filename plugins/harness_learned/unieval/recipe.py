@@ -49,6 +49,8 @@ class UniEvalRecipe(LoopRecipe):
     def plan(self, corpora: Sequence[Corpus]) -> Plan:
         options, count = self.options, len(self.options.data)
         network = Network(options, self.backbone)
+        if any(len(each) != 1 for each in _answers(network)):
+            raise InputError(f"{options.backbone} has no single tokens for Yes and No. Choose another, such as a T5.")
         antonyms = {word: others for each in corpora[count:] for word, others in damage.antonyms_in(each).items()}
         training, held = self.split(documents(corpora[:count], options.excluded), source_of)
         taught = self._examples(network, training, antonyms, is_held_out=False)
@@ -85,9 +87,13 @@ class UniEvalRecipe(LoopRecipe):
         return found
 
 
+def _answers(network: Network) -> list[Tokens]:
+    return list(network.tokenizer([f" {answer}" for answer in ANSWERS], add_special_tokens=False)["input_ids"])
+
+
 def _leads(network: Network, batch: Sequence[_Example]) -> Tensor:
     """Of the logit of Yes over that of No, as [example, good or bad]."""
-    yes, no = (network.tokenizer(answer, add_special_tokens=False)["input_ids"][0] for answer in ANSWERS)
+    (yes,), (no,) = _answers(network)
     logits = network.logits([each for example in batch for each in example], [[yes]] * 2 * len(batch))[:, 0].float()
     return (logits[:, yes] - logits[:, no]).view(-1, 2)
 
