@@ -25,7 +25,7 @@ class Identity:
     key: Mapping[str, Any]
     """Everything that can change an answer, as JSON-like data. The cache is keyed on it."""
     revision: str | None = None
-    """A commit or a hash of the weights, for the result."""
+    """A commit or a hash of the weights, for the result. Several, such as an adapter's and its base's, join with +."""
     prompt_format: str = "plain"
     """How prompts are wrapped. Part of the task's fingerprint: runs compare only when it is equal.
 

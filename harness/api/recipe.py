@@ -1,7 +1,7 @@
 """The interface of a recipe: how a learned metric is trained."""
 
 from pathlib import Path
-from typing import ClassVar
+from typing import Final
 
 from harness.api.options import Options
 from harness.api.resources import Resources
@@ -10,7 +10,7 @@ from harness.api.resources import Resources
 class Recipe:
     """The flags of ``harness train`` arrive as the options of their names, so declare those that you support."""
 
-    card_file: ClassVar[str] = "card.json"
+    card_file: Final = "card.json"
     options: Options
     """Annotate this with your subclass of ``Options``."""
 
@@ -22,7 +22,8 @@ class Recipe:
     def train(self, folder: Path) -> None:
         """Write a model that the metric's option ``model`` can name, and its card: a JSON object in ``card_file``.
 
-        The harness reads two keys of a card. ``trained_on`` lists the names of the corpora that it learned from, and
-        ``held_out`` maps each point of the training to its figures.
+        The harness reads three keys of a card: ``corpora``, the ``terms`` of each corpus that it learned from;
+        ``trained_on``, their names and any that its backbone had seen; and ``held_out``, which maps each point of
+        the training to its figures.
         """
         raise NotImplementedError

@@ -55,10 +55,11 @@ class Resources(Protocol):
     def is_from_file(self) -> bool:
         """Whether the options come from a task or result file, which may be a stranger's, and not from the user."""
 
-    def model(self, ref: ModelRef | None, *, needs: str) -> ModelClient:
+    def model(self, ref: ModelRef | None, *, needs: str, defaults: Mapping[str, Any] | None = None) -> ModelClient:
         """A model that has the capability ``needs``, shared with all who name it; None is the one under test.
 
         This loads no weights. Call it in ``Metric.check`` too, so that a mismatch is found before the run.
+        ``defaults`` are for those options that the adapter has and ``ref`` does not set.
         """
 
     def cached(

@@ -27,7 +27,8 @@ def train(metric: str, out: str, cache: bool, as_json: bool, **flags: Any) -> No
     from harness.report.terminal import table
     from harness.result.write import json_text
 
-    card = harness.train(metric, out, cache=cache, **{k: v for k, v in flags.items() if v not in (None, ())})
+    given = {key: value for key, value in flags.items() if value not in (None, ())}
+    card = harness.train({"name": metric, **given}, out, cache=cache)
     if as_json:
         click.echo(json_text(card))
         return

@@ -99,13 +99,19 @@ class Study:
 
     def _warn_if_trained_here(self) -> None:
         for bound in self._metrics:
-            seen = (name for client in bound.lender.lent for name in client.card.get("trained_on", ()))
-            for name in (name for name in seen if share_inputs(name, self.name)):
+            for name in (name for client in bound.lender.lent for name in self._seen_by(client.card)):
                 unseen = self.name.partition(":")[0] + ":held_out" if name.endswith(":training") else "another set"
                 _log.warning(
                     "%s: %s was trained on %s, so its agreement here is likely too high. Judge it on %s.",
                     *(self.name, bound.label, name, unseen),
                 )
+
+    def _seen_by(self, card: Mapping[str, Any]) -> list[str]:
+        """A card's corpora that overlap this set: by their names, or else by a file that both read."""
+        own, whole = {file["sha256"] for file in self._dataset.files}, self._set.spec.name
+        others = (each for each in card.get("corpora", ()) if not share_inputs(each["name"], whole))
+        by_file = [each["name"] for each in others if own & {file.get("sha256") for file in each["files"]}]
+        return by_file + [name for name in card.get("trained_on", ()) if share_inputs(name, self.name)]
 
     def tested_by(self, level: str | None, coefficient: str | None) -> "Study":
         coefficients = ("accuracy", "kendall") if self._is_pairs else COEFFICIENTS

@@ -8,10 +8,18 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from harness.api.errors import InputError
 
 
+class _Corpus(BaseModel):
+    model_config = ConfigDict(extra="allow", defer_build=True)
+
+    name: str
+    files: list[dict[str, str]] = []
+
+
 class _Card(BaseModel):
     model_config = ConfigDict(extra="allow", defer_build=True)
 
     trained_on: list[str] = []
+    corpora: list[_Corpus] = []
     held_out: dict[str, dict[str, float | None]] = {}
 
 

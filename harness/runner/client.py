@@ -77,7 +77,8 @@ class Client:
 
     @property
     def signature(self) -> str:
-        revision = f"@{self.identity.revision[:12]}" if self.identity.revision else ""
+        parts = self.identity.revision.split("+") if self.identity.revision else []
+        revision = "@" * bool(parts) + "+".join(part[:12] for part in parts)
         return self.label + revision + "".join(f",{key}={value}" for key, value in self._chosen().items())
 
     def _chosen(self, *ignored: str) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from harness.api.errors import InputError, RunError
 from harness.api.model import Model
-from harness.api.options import ModelRef
+from harness.api.options import ModelRef, options_type
 from harness.api.resources import Key, ModelClient
 from harness.api.sample import Sample
 from harness.digest import digest
@@ -44,7 +44,7 @@ class Session:
         for close in (*self.closers, self.memo.vectors.close, self.memo.cache.close):
             close()
 
-    def client(self, given: ModelRef | Model, origin: Origin) -> Client:
+    def client(self, given: ModelRef | Model, origin: Origin, defaults: Mapping[str, Any] | None = None) -> Client:
         """The one client of a model, however often and in whichever spelling it is named."""
         lender = Lender(self, origin, _no_subject)
         if isinstance(given, Model):
@@ -53,7 +53,8 @@ class Session:
         adapter, _, name = selector.name.partition(":")
         entry = find_entry("models", adapter, origin)
         made = entry.load()
-        own = {key: value for key, value in selector.options.items() if key != "as"}
+        own = {key: value for key, value in (defaults or {}).items() if key in options_type(made).model_fields}
+        own |= {key: value for key, value in selector.options.items() if key != "as"}
         options = Selector(adapter, own, origin).options_for(made)
         if origin.folder and (origin.folder / name).exists():
             name = str(origin.folder / name)
@@ -96,8 +97,8 @@ class Lender:
     def is_from_file(self) -> bool:
         return self.origin.folder is not None
 
-    def model(self, ref: ModelRef | None, *, needs: str) -> ModelClient:
-        client = self.subject(needs) if ref is None else self._named(ref, needs)
+    def model(self, ref: ModelRef | None, *, needs: str, defaults: Mapping[str, Any] | None = None) -> ModelClient:
+        client = self.subject(needs) if ref is None else self._named(ref, needs, defaults)
         if not any(client is each for each in self.used):
             if self._is_sealed:
                 raise RunError("its rows are cached under its models, so it must ask for each of them in `check`")
@@ -109,9 +110,9 @@ class Lender:
         self._is_sealed = True
         return [client.key for client in self.used]
 
-    def _named(self, ref: ModelRef, needs: str) -> Client:
+    def _named(self, ref: ModelRef, needs: str, defaults: Mapping[str, Any] | None) -> Client:
         origin = Origin(lambda *keys: self.origin.place("model", *keys), self.origin.folder)
-        client = self.session.client(ref, origin)
+        client = self.session.client(ref, origin, defaults)
         client.require(needs)
         if client not in self.lent:
             self.lent.append(client)

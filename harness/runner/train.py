@@ -1,11 +1,9 @@
 """`train`: a learned metric's recipe, run into a folder."""
 
-import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from harness.api.errors import InputError
 from harness.api.recipe import Recipe
 from harness.folders import PathLike
 from harness.result.card import read_card
@@ -14,17 +12,15 @@ from harness.runner.session import Lender, Session, find_entry
 from harness.spec.selector import Origin, metric_selector
 
 
-def train(metric: str | Mapping[str, Any], out: PathLike, *, cache: bool = True, **options: Any) -> dict[str, Any]:
+def train(metric: str | Mapping[str, Any], out: PathLike, *, cache: bool = True) -> dict[str, Any]:
     """Train a metric into the folder ``out``, or go on with a training that was stopped there. Returns the card.
 
-    ``metric`` is ``NAME[:key=value,...]``, and ``options`` are more of the recipe's options.
+    ``metric`` names the recipe and its options: ``NAME[:key=value,...]``, or ``{"name": NAME, key: value}``.
     """
     origin = Origin.user("train")
     selector = metric_selector(metric, origin)
-    for key in sorted(selector.options.keys() & options.keys()):
-        raise InputError(f"{origin.place(key)}: this option is given twice.")
     made = find_entry("recipes", selector.name, origin).load()
-    checked = dataclasses.replace(selector, options={**selector.options, **options}).options_for(made)
+    checked = selector.options_for(made)
     check_writable(folder := Path(out).expanduser())
     with Session(cache=cache) as session:
         made(selector.name, checked, Lender(session, origin)).train(folder)

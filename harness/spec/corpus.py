@@ -9,11 +9,12 @@ from typing import Any
 from harness.api.errors import InputError, suggest
 from harness.api.sample import Sample
 from harness.data.columns import TextFile
-from harness.digest import file_sha256
+from harness.digest import digest, file_sha256
 from harness.folders import PathLike
 from harness.registry import registry
 from harness.spec.find import find, is_path
-from harness.spec.rated import Rated, RatedSet, split_name
+from harness.spec.rated import Rated, RatedSet, RatedSpec, split_name
+from harness.spec.schema import Task
 from harness.spec.task import TaskFile
 from harness.spec.yaml_file import load_yaml
 
@@ -23,7 +24,7 @@ class Corpus:
     name: str
     items: Sequence[Rated]
     terms: Mapping[str, Any]
-    """Its name, licence, citation and files, for a card."""
+    """Its name, licence, citation and hashes, for a card."""
     is_pairs: bool = False
     """The items are preferences, two by two."""
 
@@ -39,7 +40,7 @@ def read_corpus(name: PathLike) -> Corpus:
     if whole in sets or (is_yaml and "human" in load_yaml(path).data):
         rated = RatedSet(name)
         items, files = rated.load()
-        return Corpus(rated.name, items, _terms(rated.name, rated.spec, files), rated.spec.kind == "preferences")
+        return _corpus(rated.name, items, rated.spec, files)
     if is_yaml or whole in registry().names("tasks"):
         return _of_task(os.fspath(name))
     if not (path.suffix or is_path(whole) or path.exists()):
@@ -47,8 +48,9 @@ def read_corpus(name: PathLike) -> Corpus:
     return _of_file(Path(name).expanduser())
 
 
-def _terms(name: str, spec: Any, files: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    return {"name": name, "licence": spec.licence, "citation": spec.citation, "files": files}
+def _corpus(name: str, items: list[Rated], spec: Task | RatedSpec | None, files: Sequence[Mapping[str, Any]]) -> Corpus:
+    terms = {"name": name, "licence": spec and spec.licence, "citation": spec and spec.citation, "files": files}
+    return Corpus(name, items, terms | {"content": digest(items)}, bool(spec and spec.kind == "preferences"))
 
 
 def _unrated(samples: Sequence[Sample]) -> list[Rated]:
@@ -59,22 +61,21 @@ def _of_task(name: str) -> Corpus:
     file = find(name)
     if not isinstance(file, TaskFile):
         raise InputError(f"{name} is a suite. Name its tasks instead.")
-    task, own = file.load(None), file.spec.name
-    return Corpus(own, _unrated([item.sample for item in task.items]), _terms(own, file.spec, task.files))
+    task = file.load(None)
+    return _corpus(file.spec.name, _unrated([item.sample for item in task.items]), file.spec, task.files)
 
 
 def _of_file(path: Path) -> Corpus:
     file = TextFile(path)
-    roles = [role for role in ("output", "references", "source", "context") if file.has(role)]
-    if "source" not in roles and (not roles or "text" in file.rows[0]):
+    roles = [role for role in ("output", "references", "source", "context", "group") if file.has(role)]
+    if "source" not in roles and ("text" in file.rows[0] or not {"output", "references"} & {*roles}):
         roles.append("source")
     columns = {role: file.values(role) for role in roles}
     samples = []
     for number, row in enumerate(file.rows):
         own = {role: tuple(text for text in cells[number] if text and text.strip()) for role, cells in columns.items()}
-        single = {role: "\n".join(own.get(role, ())) or None for role in ("source", "context")}
+        single = {role: "\n".join(own.get(role, ())) or None for role in ("source", "context", "group")}
         outputs, references = own.get("output", ()), own.get("references", ())
         if any(own.values()):
             samples.append(Sample(id=str(number), row=row, outputs=outputs, references=references, **single))  # type: ignore[arg-type]
-    files = [{"name": path.name, "sha256": file_sha256(path)}]
-    return Corpus(path.name, _unrated(samples), {"name": path.name, "licence": None, "citation": None, "files": files})
+    return _corpus(path.name, _unrated(samples), None, [{"name": path.name, "sha256": file_sha256(path)}])

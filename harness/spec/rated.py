@@ -66,14 +66,14 @@ class RatedSpec(Spec):
 
 @dataclass(frozen=True)
 class Rated:
-    """One output, with what is known of it besides its texts."""
+    """One sample, with what is known of it besides its texts."""
 
     sample: Sample
     input: int
     """Equal for outputs that answer the same input."""
     system: str | None
     human: dict[str, float | None]
-    """In a set of preferences, 1 for the preferred output and 0 for the other."""
+    """By aspect; empty outside a rated set. In preferences, 1 for the preferred output and 0 for the other."""
 
 
 def split_name(name: str) -> tuple[str, str | None]:

@@ -26,7 +26,11 @@ STOP_WORDS = frozenset(
 )
 """The 179 words that NLTK's English list had when CTC was published."""
 
-_ABBREVIATIONS = "mr mrs ms dr prof st jr sr gen gov sen rep lt col sgt capt rev mt inc corp ltd vs e.g i.e u.s a.m p.m"
+_ABBREVIATIONS = (
+    "mr mrs ms dr prof st jr sr gen gov sen rep lt col maj sgt capt rev mt ft ave inc co corp ltd bros vs "
+    "jan feb aug sep sept oct nov dec ariz calif colo conn fla mich minn okla tenn"
+)
+_INNER_STOP = re.compile(r"(?i)(?:\b(?:[a-z]\.){2,}|\bno\.(?= \d))")
 _STRAIGHT = str.maketrans("‘’‚`“”„", "''''\"\"\"")
 _CLITIC = re.compile(r"(?i)(?<=\w) ?' ?(?=(?:s|t|d|m|ll|re|ve)\b)")
 _SPACED = re.compile(r"(?i) (?=[.,;:!?%)\]]+(?:[ '\"]|$)|n't\b)|(?<=[(\[$£€]) ")
@@ -44,7 +48,9 @@ def _punkt() -> Any:
 
 
 def sentences(text: str) -> list[str]:
-    return list(_punkt().tokenize(text))
+    """The stop of a known abbreviation, of `U.N.` or of `No. 1` never ends one."""
+    hidden = _INNER_STOP.sub(lambda found: found[0].replace(".", "_"), text)
+    return [text[start:end] for start, end in _punkt().span_tokenize(hidden)]
 
 
 def natural(text: str) -> str:

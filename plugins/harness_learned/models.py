@@ -19,10 +19,6 @@ def name_of(model: ModelRef) -> str:
     return re.sub(r",\s*[\w.]+\s*=.*", "", text.partition(":")[2]).strip(" \"'")
 
 
-def with_options(model: ModelRef, **options: object) -> ModelRef:
-    return {**(model if isinstance(model, dict) else {"name": model}), **options}
-
-
 class Head:
     """The linear layer that a recipe trained on top of an encoder."""
 
@@ -34,6 +30,11 @@ class Head:
             raise InputError(
                 f"{model.signature} was not trained for this, so its scores would mean nothing. "
                 f"Drop the option `model`, or name a folder that `harness train {command}` wrote."
+            )
+        trained_over = card.get("backbone_signature", "").rpartition("@")[2]
+        if not card["options"].get("full") and trained_over not in model.signature:
+            raise InputError(
+                f"{model.signature} was trained over other weights than it now names. Restore its backbone."
             )
         self._layer = load_file(path)
 

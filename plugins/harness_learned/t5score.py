@@ -41,7 +41,7 @@ class T5ScoreRecipeOptions(TrainingOptions):
 
     backbone: str = "hf:google/flan-t5-small"
     data: tuple[str, ...] = ("wmt19_kk_en:training", "wmt21_ted_en_de:training", "wmt21_ted_zh_en:training")
-    paraphrases: tuple[str, ...] = ("sfres", "sfhot", _WMT22)
+    paraphrase_data: tuple[str, ...] = ("sfres", "sfhot", _WMT22)
     examples: int = Field(2000, ge=1, le=10**7)
     batch: int = Field(4, ge=1)
     margin: float = Field(1, ge=0)
@@ -69,7 +69,7 @@ class T5ScoreRecipe(LoopRecipe):
 
     def corpora(self) -> list[Corpus]:
         own = {_WMT22: str(files("harness_learned") / f"data/{_WMT22}.yaml")}
-        return [*super().corpora(), *(read_corpus(own.get(name, name)) for name in self.options.paraphrases)]
+        return [*super().corpora(), *(read_corpus(own.get(name, name)) for name in self.options.paraphrase_data)]
 
     def plan(self, corpora: Sequence[Corpus]) -> Plan:
         options, chance, count = self.options, self.chance("examples"), len(self.options.data)
@@ -77,13 +77,15 @@ class T5ScoreRecipe(LoopRecipe):
         rankings = [each for corpus in corpora[:count] for each in _rankings(corpus)]
         meanings = [each for corpus in corpora[count:] for each in _meanings(corpus)]
         if not (rankings or meanings):
-            raise InputError("there is nothing to train on. Give --data, or paraphrases=FILE.")
+            raise InputError("there is nothing to train on. Give --data, or paraphrase_data=FILE.")
+        # One split for both stages, or the first could learn the second's held-out inputs.
+        held = set(self.split([anchor for anchor, _ in (*rankings, *meanings)], str)[1])
         ranked, unseen_ranked = (
-            [_encoded(network, *each, chance) for each in part] for part in self._parts(rankings, chance)
+            [_encoded(network, *each, chance) for each in part] for part in self._parts(rankings, held, chance)
         )
         paired, unseen_paired = (
             [network.encode(chance.sample(texts, 2), _WINDOW) for _, texts in part]
-            for part in self._parts([each for each in meanings for _ in each[1][1:]], chance)
+            for part in self._parts([each for each in meanings for _ in each[1][1:]], held, chance)
         )
         contrast = functools.partial(self._contrast, network)
         stages = [
@@ -92,8 +94,10 @@ class T5ScoreRecipe(LoopRecipe):
         ]
         return Plan(network, [e for e in stages if e.examples], lambda: _measure(network, unseen_paired, unseen_ranked))
 
-    def _parts(self, items: Sequence[tuple[str, Item]], chance: random.Random) -> list[list[tuple[str, Item]]]:
-        parts = self.split(items, lambda item: item[0]) if items else ([], [])
+    def _parts(
+        self, items: Sequence[tuple[str, Item]], held: set[str], chance: random.Random
+    ) -> list[list[tuple[str, Item]]]:
+        parts = ([each for each in items if (each[0] in held) == is_held] for is_held in (False, True))
         sizes = (self.options.examples, min(_MOST_HELD_OUT, self.options.examples))
         return [chance.sample(part, min(len(part), most)) for part, most in zip(parts, sizes, strict=True)]
 
@@ -144,7 +148,7 @@ def _rankings(corpus: Corpus) -> list[tuple[str, Gaps]]:
     if not found:
         raise InputError(
             f"{corpus.name} has no input with a reference or source and two outputs that people rated differently. "
-            "--data takes a set as docs/meta.md defines one, and a file of paraphrases goes in paraphrases=FILE."
+            "--data takes a set as docs/meta.md defines one, and a file of paraphrases goes in paraphrase_data=FILE."
         )
     return found
 

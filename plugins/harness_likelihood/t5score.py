@@ -8,8 +8,6 @@ import statistics
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Literal
 
-from pydantic import Field
-
 from harness import InputError, LikelihoodRequest, Measurement, ModelClient, ModelRef, Prompt, Sample, Score, TaskInfo
 from harness_likelihood.conditional import Conditional, ConditionalOptions
 
@@ -18,7 +16,6 @@ class T5ScoreOptions(ConditionalOptions):
     model: ModelRef = "hf:harness_weights:t5score"
     combine: Literal["best", "average"] = "average"
     against: Literal["reference", "source", "both"] = "reference"
-    window: int = Field(1024, ge=8)
 
 
 class T5Score(Conditional):
@@ -33,9 +30,7 @@ class T5Score(Conditional):
 
     def _model(self) -> ModelClient:
         # T5 states a window of 512, which is no limit of its relative positions.
-        given = self.options.model
-        named = given if isinstance(given, dict) else {"name": given}
-        return self.resources.model({**named, "window": self.options.window}, needs="loglikelihood")
+        return self.resources.model(self.options.model, needs="loglikelihood", defaults={"window": 1024})
 
     def _sides(self, sample: Sample) -> list[Sample]:
         by_source = dataclasses.replace(sample, references=(sample.source or "",))

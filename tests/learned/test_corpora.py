@@ -61,6 +61,7 @@ def test_tokenised_text_becomes_what_was_typed():
         "Dr. Ito left at 5 p.m. on Monday.",
         "He came back.",
     ]
+    assert len(sentences("The U.K. met its No. 1 rival on Jan. 5 in Reno, Calif. and won. No. It lost.")) == 3
     assert len(STOP_WORDS) == 179
 
 

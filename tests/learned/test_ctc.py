@@ -10,7 +10,7 @@ from support import golden
 from support.files import jsonl
 from support.models import PROSE, hub_model, saved_encoder
 from support.scoring import each, result
-from support.training import recipe
+from support.training import recipe, train
 
 ASPECTS = ["consistency", "relevance", "preservation"]
 
@@ -62,7 +62,7 @@ def test_scoring_computes_what_training_did(serve, monkeypatch, aligner):
         return found
 
     monkeypatch.setattr(CtcRecipe, "_logits", watched)
-    harness.train(out="m", **recipe(f"ctc.{aligner}", serve))
+    train(out="m", **recipe(f"ctc.{aligner}", serve))
     text, expected = seen[-1]
     output, source = text.removeprefix("<s>").removesuffix("</s>").split("</s><s>")
     (scores,) = each("ctc", [output.upper()], sources=[source.replace(".", " .")], aligner=aligner, model="hf:m")

@@ -8,7 +8,7 @@ from harness import InputError
 from support.files import jsonl
 from support.models import hub_model
 from support.scoring import column, each, result
-from support.training import recipe, t5_parts, tiny_t5
+from support.training import recipe, t5_parts, tiny_t5, train
 
 OUTPUT, REFERENCES, SOURCE = "The cat sat.", ["A cat sat down.", "It sat."], "Le chat."
 
@@ -45,10 +45,10 @@ def test_a_source_in_an_unknown_script_is_warned_of(caplog):
 
 
 def test_the_contrastive_stage_learns_what_people_prefer():
-    options = recipe("t5score") | {"epochs": 5, "paraphrases": []}
-    harness.train(out="dislikes", **options)
+    options = recipe("t5score") | {"epochs": 5, "paraphrase_data": []}
+    train(out="dislikes", **options)
     jsonl("rated.jsonl", [row | {"score": -row["score"]} for row in harness.read_rows("rated.jsonl")])
-    harness.train(out="likes", **options)
+    train(out="likes", **options)
     reference = "The onion and the cat left 7 of the clock by the ferry."
     for model, sign in {"hf:dislikes": 1, "hf:likes": -1}.items():
         plain, odd = column(

@@ -15,8 +15,8 @@ from harness_learned.training.loop import Loop
 from support.command import cli, start
 from support.files import write
 from support.models import saved, saved_encoder
-from support.scoring import one
-from support.training import recipe
+from support.scoring import one, result
+from support.training import recipe, train
 
 RECIPES = ["ctc.discriminative", "ctc.regression", "unieval.summary", "unieval.dialogue", "t5score"]
 QUICK = {"examples": 8}
@@ -40,7 +40,7 @@ def without_times(card):
 @pytest.mark.parametrize("name", RECIPES)
 def test_the_loss_falls_and_the_metric_loads_the_folder(serve, name):
     options = recipe(name, serve) | {"epochs": 4, "examples": 16}
-    card = harness.train(out="trained", **options)
+    card = train(out="trained", **options)
     first = card["stages"][0]["loss"]
     assert sum(first[-3:]) < sum(first[:3])
     assert all(stage["steps"] == stage["planned_steps"] for stage in card["stages"])
@@ -48,14 +48,15 @@ def test_the_loss_falls_and_the_metric_loads_the_folder(serve, name):
     chosen = {key: options[key] for key in ("aligner", "task") if key in options}
     texts = write("t.jsonl", '{"output": "A cat.", "reference": "The cat.", "source": "The cat sat.", "context": "A"}')
     scored = harness.score(texts, metrics={"name": options["metric"], "model": "hf:trained", **chosen})
-    assert all("weights:locally-trained" in each.signature for each in scored.scores.values())
+    untaught = [key for key, each in scored.scores.items() if "weights:locally-trained" not in each.signature]
+    assert untaught == ["unieval.understandability", "unieval.overall"] * (name == "unieval.dialogue")
     assert not Path("trained/.unfinished").exists()
 
 
 @pytest.mark.parametrize(("name", "full"), [*((name, False) for name in RECIPES[::2]), ("t5score", True)])
 def test_a_training_that_is_stopped_again_and_again_ends_as_an_unbroken_one(serve, monkeypatch, name, full):
     options = recipe(name, serve) | {"full": full, "examples": 12, "save_seconds": 0}
-    whole = harness.train(out="whole", **options)
+    whole = train(out="whole", **options)
     step, taken = Loop._step, []
 
     def twice(*arguments):
@@ -68,7 +69,7 @@ def test_a_training_that_is_stopped_again_and_again_ends_as_an_unbroken_one(serv
     monkeypatch.setattr(Loop, "_step", twice)
     while not Path("broken/card.json").exists():
         try:
-            broken = harness.train(out="broken", **options)
+            broken = train(out="broken", **options)
         except KeyboardInterrupt:
             with pytest.raises(InputError, match=r"has no config\.json"):
                 one("t5score", "a", "b", model="hf:broken")
@@ -90,32 +91,32 @@ def test_a_killed_command_goes_on():
     resumed = cli("train", f"t5score:{written}", "--out", "killed")
     assert "going on from the checkpoint" in resumed.stderr
     assert "kendall" in resumed.stdout
-    harness.train(out="whole", **options)
+    train(out="whole", **options)
     assert_same_weights("whole", "killed")
 
 
 def test_the_seed_decides():
     options = recipe("t5score") | QUICK
     for seed in (1, 2):
-        harness.train(out=str(seed), seed=seed, **options)
+        train(out=str(seed), seed=seed, **options)
     with pytest.raises(AssertionError):
         assert_same_weights("1", "2")
 
 
 def test_a_time_budget_shortens_every_stage_and_leaves_a_model():
-    card = harness.train(out="m", minutes=1e-9, **recipe("t5score"))
+    card = train(out="m", minutes=1e-9, **recipe("t5score"))
     assert [(stage["steps"], stage["planned_steps"] > 1) for stage in card["stages"]] == [(1, True)] * 2
     assert one("t5score", "a", "b", model="hf:m")["t5score"] < 0
 
 
 def test_bfloat16_trains():
-    card = harness.train(out="m", dtype="bfloat16", **recipe("t5score") | QUICK)
+    card = train(out="m", dtype="bfloat16", **recipe("t5score") | QUICK)
     assert card["held_out"]["contrastive"] != card["held_out"]["untrained"]
 
 
 def test_the_card_names_the_data_and_meta_warns(caplog):
     options = recipe("t5score") | QUICK | {"data": "ranked.yaml:training"}
-    card = harness.train(out="m", **options)
+    card = train(out="m", **options)
     assert card["trained_on"] == ["ranked:training", "pairs.jsonl"]
     assert [len(each["files"][0]["sha256"]) for each in card["corpora"]] == [64, 64]
     for name, warns in {"ranked.yaml": True, "ranked.yaml:training": True, "ranked.yaml:held_out": False}.items():
@@ -125,32 +126,54 @@ def test_the_card_names_the_data_and_meta_warns(caplog):
             assert ("was trained on ranked:training" in caplog.text) == warns
 
 
+def test_meta_knows_a_file_under_another_name(caplog):
+    train(out="m", **recipe("t5score") | QUICK)
+    renamed = write("other.yaml", Path("ranked.yaml").read_text().replace("name: ranked", "name: other"))
+    harness.meta(renamed, "t5score:model=hf:m")
+    assert "was trained on ranked" in caplog.text
+
+
+def test_a_changed_backbone_shows(serve):
+    train(out="t5score", **recipe("t5score") | QUICK)
+    train(out="ctc", **recipe("ctc.regression", serve) | QUICK)
+    before = result("t5score", ["a"], ["b"], model="hf:t5score").scores["t5score"].signature
+    for folder in ("t5", "encoder"):
+        write(f"{folder}/config.json", Path(folder, "config.json").read_text() + "\n")
+    assert result("t5score", ["a"], ["b"], model="hf:t5score").scores["t5score"].signature != before
+    with pytest.raises(InputError, match="over other weights"):
+        result("ctc", ["a"], sources=["b"], aligner="regression", model="hf:ctc")
+
+
 def test_a_model_that_is_trained_further_remembers_what_it_saw():
     options = recipe("t5score") | QUICK
-    harness.train(out="first", full=True, **options)
-    card = harness.train(out="second", **options | {"backbone": "hf:first", "data": []})
+    train(out="first", full=True, **options)
+    card = train(out="second", **options | {"backbone": "hf:first", "data": []})
     assert card["trained_on"] == ["ranked", "pairs.jsonl"]
     assert [stage["name"] for stage in card["stages"]] == ["generative"]
 
 
 def test_no_folder_is_overwritten(monkeypatch):
     options = recipe("t5score") | QUICK
-    card = harness.train(out="m", **options)
+    card = train(out="m", **options)
     monkeypatch.delattr(Loop, "_step")
-    assert harness.train(out="m", **options) == card
+    assert train(out="m", **options) == card
     with pytest.raises(InputError, match=r"differs in `seed` \(it was 0\)"):
-        harness.train(out="m", seed=1, **options)
+        train(out="m", seed=1, **options)
     write("pairs.jsonl", Path("pairs.jsonl").read_text() + '{"source": "a", "reference": "b"}\n')
     with pytest.raises(InputError, match="differs in `corpora`"):
-        harness.train(out="m", **options)
+        train(out="m", **options)
+    options = recipe("t5score") | QUICK
+    write("ranked.yaml", Path("ranked.yaml").read_text().replace("{{ score }}", "{{ -score }}"))
+    with pytest.raises(InputError, match="differs in `corpora`"):
+        train(out="m", **options)
     with pytest.raises(InputError, match="holds other files"):
-        harness.train(out="t5", **options)
+        train(out="t5", **options)
     assert json.loads(Path("m/card.json").read_text()) == card
 
 
 def test_two_processes_cannot_share_a_folder():
     with filelock.FileLock(write("m/.unfinished/lock", "")), pytest.raises(InputError, match="another process"):
-        harness.train(out="m", **recipe("t5score"))
+        train(out="m", **recipe("t5score"))
 
 
 def test_a_full_disk_keeps_the_last_checkpoint(monkeypatch):
@@ -165,9 +188,9 @@ def test_a_full_disk_keeps_the_last_checkpoint(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(torch, "save", once)
         with pytest.raises(RunError, match="Free some space"):
-            harness.train(out="m", **options)
-    harness.train(out="m", **options)
-    harness.train(out="whole", **options)
+            train(out="m", **options)
+    train(out="m", **options)
+    train(out="whole", **options)
     assert_same_weights("whole", "m")
 
 
@@ -178,16 +201,15 @@ def test_a_full_disk_keeps_the_last_checkpoint(monkeypatch):
         (lambda: {"backbone": saved()}, "needs an encoder-decoder"),
         (lambda: {"backbone": "t5"}, "write hf:NAME"),
         (lambda: {"data": "wmt19_kk"}, "Did you mean 'wmt19_kk_en'"),
-        (lambda: {"data": "pairs.jsonl"}, "goes in paraphrases=FILE"),
-        (lambda: {"paraphrases": write("p.txt", "a\nb\n")}, "has no paraphrases"),
-        (lambda: {"paraphrases": write("p.csv", "source,reference\na,b\n")}, "1 distinct inputs"),
+        (lambda: {"data": "pairs.jsonl"}, "goes in paraphrase_data=FILE"),
+        (lambda: {"paraphrase_data": write("p.txt", "a\nb\n")}, "has no paraphrases"),
+        (lambda: {"paraphrase_data": write("p.csv", "source,reference\na,b\n")}, "1 distinct inputs"),
         (lambda: {"epoch": 2}, "Did you mean 'epochs'"),
-        (lambda: {"metric": "t5score:batch=2"}, "given twice"),
         (lambda: {"metric": "bleu"}, "no training recipe 'bleu'"),
         (lambda: {"device": "abacus"}, "cannot be used"),
     ],
 )
 def test_bad_input_is_refused_and_does_not_block_the_folder(change, message):
     with pytest.raises(InputError, match=message):
-        harness.train(out="m", **recipe("t5score") | change())
+        train(out="m", **recipe("t5score") | change())
     assert not Path("m/.unfinished/settings.json").exists()

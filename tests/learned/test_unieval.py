@@ -64,7 +64,7 @@ def test_ones_own_question():
 
 
 def test_a_long_input_loses_its_end_and_is_flagged():
-    found = scored(TEXTS | {"source": PROSE[0] * 3}, task="fact", window=90)
+    found = scored(TEXTS | {"source": PROSE[0] * 3}, task="fact", model=f"{tiny_t5()},window=90")
     opening = "question: Is this claim consistent with the document? </s> claim:"
     parts = [yes(f"{opening} {part} </s> document: {PROSE[0] * 3}", 90) for part in ("It rose.", "It fell.")]
     assert found.scores["unieval.consistency"].value == pytest.approx(sum(parts) / 2, abs=1e-5)

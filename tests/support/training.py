@@ -2,6 +2,7 @@
 
 import random
 
+import harness
 from support.files import jsonl, write
 from support.models import saved, saved_encoder, tiny_model, tiny_tokenizer
 from support.stub_server import prompt_of
@@ -57,8 +58,12 @@ def rated_set(name="ranked"):
     return write(f"{name}.yaml", f"name: {name}\ndataset: {jsonl('rated.jsonl', rows)}\n{keys}")
 
 
+def train(metric, out, **options):
+    return harness.train({"name": metric, **options}, out)
+
+
 def recipe(name, serve=None):
-    """The arguments of `harness.train`."""
+    """The arguments of `train`."""
     metric, _, variant = name.partition(".")
     shared = {"metric": metric, "examples": 24, "batch": 4, "rate": 0.01, "held_out": 0.25}
     texts = documents()
@@ -68,7 +73,7 @@ def recipe(name, serve=None):
         return shared | own | {"data": write("documents.txt", "\n".join(texts))}
     if metric == "t5score":
         pairs = [{"source": each, "reference": each.upper()} for each in texts[0].split(". ") + texts[1].split(". ")]
-        return shared | {"backbone": tiny_t5(), "data": rated_set(), "paraphrases": jsonl("pairs.jsonl", pairs)}
+        return shared | {"backbone": tiny_t5(), "data": rated_set(), "paraphrase_data": jsonl("pairs.jsonl", pairs)}
     short = [text.split(". ") for text in texts]
     turns = [{"source": each[0], "context": each[1], "output": each[2]} for each in short]
     rows = turns if variant == "dialogue" else [{"source": text} for text in texts]

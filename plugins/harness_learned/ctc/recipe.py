@@ -59,9 +59,9 @@ class CtcRecipe(LoopRecipe):
             raise InputError(f"{', '.join(options.data)}: no sentence has 3 to 40 words. Give running text.")
         if options.paraphrases:
             originals = [sentence for claim in claims if claim.is_extract for sentence in claim.sentences]
-            model = self.resources.model(options.paraphraser, needs="generate")
+            model = self.helper(options.paraphraser, "generate")
             rewritten = examples.paraphrases(model, originals, options.paraphrases, options.seed)
-        found = examples.labelled(self.resources.model(options.infiller, needs="generate"), claims, rewritten, chance)
+        found = examples.labelled(self.helper(options.infiller, "generate"), claims, rewritten, chance)
         if not any(any(each.unsupported) for each in found) and part == "training":
             raise InputError(f"the infiller wrote no usable sentence. It must fill in {examples.MASK}, as BART does.")
         made = pairs(self.backbone, [(e.words, words_of(e.support)) for e in found])

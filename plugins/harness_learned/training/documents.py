@@ -16,17 +16,18 @@ _log = logging.getLogger("harness.learned")
 _RUN_OF_WORDS = 8
 _MOST_SHARED = 0.2
 """Reports of one event share a few quotations. Two copies of an article share most of their runs of words."""
-_NEWS, _JUDGED_ON = ("realsumm",), ("summeval", "qags_cnndm", "qags_xsum")
+_NEWS, _JUDGED_ON = "realsumm", ("summeval", "qags_cnndm", "qags_xsum")
 
 
 class DocumentOptions(TrainingOptions):
-    data: tuple[str, ...] = _NEWS
+    data: tuple[str, ...] = (_NEWS,)
     held_out: float = Field(0.15, gt=0, le=0.5)
     exclude: tuple[str, ...] = ()
 
     @property
     def excluded(self) -> tuple[str, ...]:
-        return self.exclude or (_JUDGED_ON if self.data == _NEWS else ())
+        has_news = any(name.partition(":")[0] == _NEWS for name in self.data)
+        return (*self.exclude, *_JUDGED_ON * has_news)
 
 
 def _runs(text: str) -> set[tuple[str, ...]]:
@@ -42,8 +43,9 @@ def documents(corpora: Iterable[Corpus], exclude: Sequence[str]) -> list[Sample]
         good = (*(() if item.human else sample.outputs), *sample.references[:1])
         if source := sample.source or sample.text:
             found[source, good] = dataclasses.replace(sample, source=source, outputs=good, references=())
-    banned = {item.sample.source or "" for name in exclude for item in read_corpus(name).items}
-    known = {run for text in banned for run in _runs(text)}
+    banned = (item.sample for name in exclude for item in read_corpus(name).items)
+    texts = {text for each in banned for text in (each.source, each.text, *each.references, *each.outputs) if text}
+    known = {run for text in texts for run in _runs(text)}
     kept = [each for (text, _), each in found.items() if len(_runs(text) & known) <= _MOST_SHARED * len(_runs(text))]
     if len(kept) < len(found):
         _log.info("left out %d of %d documents, which %s hold", len(found) - len(kept), len(found), ", ".join(exclude))

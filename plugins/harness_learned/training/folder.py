@@ -12,7 +12,8 @@ import filelock
 
 from harness import InputError, Recipe, RunError
 
-_WORK = ".unfinished"
+_WORK, _SETTINGS = ".unfinished", "settings.json"
+_CONFIGS = ("config.json", "adapter_config.json")
 
 
 class Folder:
@@ -24,14 +25,18 @@ class Folder:
         self.checkpoint = self._work / "checkpoint.pt"
         self.draft = self._work / "model"
         """Where the model is written before it moves into place."""
-        card, begun = path / Recipe.card_file, self._work / "settings.json"
-        if earlier := next((each for each in (begun, card) if each.is_file()), None):
-            self._refuse_another(json.loads(earlier.read_bytes()))
+        card = path / Recipe.card_file
+        if self.checkpoint.exists() or card.exists():
+            self._refuse_another(self._work / _SETTINGS if self.checkpoint.exists() else card)
         elif path.is_file() or (path.exists() and {each.name for each in path.iterdir()} - {_WORK}):
             raise InputError(f"{path} holds other files. Choose a new or empty folder with --out.")
-        self.is_finished = card.is_file() and not self.checkpoint.exists()
+        self.is_finished = any((path / name).exists() for name in _CONFIGS) and not self.checkpoint.exists()
 
-    def _refuse_another(self, earlier: Mapping[str, Any]) -> None:
+    def _refuse_another(self, file: Path) -> None:
+        try:
+            earlier = dict(json.loads(file.read_bytes()))
+        except (OSError, ValueError, TypeError):
+            raise InputError(f"{file} cannot be read. Choose another folder with --out.") from None
         ours, theirs = ({**each, **each.get("options", {})} for each in (self._settings, earlier))
         for key in (key for key in ours if key != "options" and ours[key] != theirs.get(key)):
             then = f" (it was {json.dumps(theirs.get(key))})" if key in self._settings["options"] else ""
@@ -50,18 +55,23 @@ class Folder:
             raise InputError(f"another process is training into {self.path}. Wait, or choose another --out.") from None
 
     def begin(self) -> None:
-        """From here on, there is work to lose, and other settings are refused."""
-        with whole(self._work / "settings.json") as draft:
+        with whole(self._work / _SETTINGS) as draft:
             draft.write_text(json.dumps(self._settings))
 
     def finish(self, outcome: Mapping[str, Any]) -> None:
         with whole(self.path / Recipe.card_file) as draft:
             draft.write_text(json.dumps(self._settings | dict(outcome), indent=2, allow_nan=False) + "\n")
         # A configuration is what makes a folder loadable, so it comes last.
-        for file in sorted(self.draft.iterdir(), key=lambda file: file.name in ("config.json", "adapter_config.json")):
-            file.replace(self.path / file.name)
+        for file in sorted(self.draft.iterdir(), key=lambda file: file.name in _CONFIGS):
+            _move(file, self.path / file.name)
         self.checkpoint.unlink()
         shutil.rmtree(self._work, ignore_errors=True)
+
+
+def _move(draft: Path, path: Path) -> None:
+    with draft.open("rb") as file:
+        os.fsync(file.fileno())
+    draft.replace(path)
 
 
 @contextlib.contextmanager
@@ -70,9 +80,7 @@ def whole(path: Path) -> Iterator[Path]:
     draft = path.with_name(f".{path.name}.partial")
     try:
         yield draft
-        with draft.open("rb") as file:
-            os.fsync(file.fileno())
-        draft.replace(path)
+        _move(draft, path)
     except (OSError, RuntimeError) as error:  # torch reports a full disk as the second.
         draft.unlink(missing_ok=True)
         raise RunError(f"cannot write {path}: {error}. Free some space, and the same command goes on.") from error

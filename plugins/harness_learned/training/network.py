@@ -104,7 +104,12 @@ def _loaded(name: str, commit: str | None, options: TrainingOptions, *, is_encod
         raise InputError(f"{options.backbone} is a {config.model_type} model, and this recipe needs {wanted}.")
     kind = transformers.AutoModel if is_encoder else transformers.AutoModelForSeq2SeqLM
     # Weights that are trained stay wide, or small updates would be rounded away.
-    model = kind.from_pretrained(name, revision=commit, dtype="float32" if options.full else options.dtype)
+    dtype = "float32" if options.full else options.dtype
+    model, report = kind.from_pretrained(name, revision=commit, dtype=dtype, output_loading_info=True)
+    if absent := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
+        raise InputError(
+            f"{options.backbone} has no weights for {absent[0]} ({len(absent)} in all). Name a whole model."
+        )
     for layer in list(model.modules()):
         for key, child in layer.named_children():
             if isinstance(child, NewGELUActivation):  # The same function, in one kernel.

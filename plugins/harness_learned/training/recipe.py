@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-from harness import Corpus, InputError, ModelClient, Recipe, read_corpus
+from harness import Corpus, InputError, ModelClient, ModelRef, Recipe, read_corpus
 from harness_learned.training.folder import Folder
 from harness_learned.training.options import TrainingOptions
 
@@ -35,7 +35,10 @@ class LoopRecipe(Recipe):
 
     @property
     def backbone(self) -> ModelClient:
-        return self.resources.model(self.options.backbone, needs="tokenize")
+        return self.helper(self.options.backbone, "tokenize")
+
+    def helper(self, model: ModelRef, needs: str) -> ModelClient:
+        return self.resources.model(model, needs=needs, defaults={"device": self.options.device})
 
     def chance(self, *purpose: object) -> random.Random:
         return random.Random(" ".join(map(str, (self.options.seed, *purpose))))
@@ -60,7 +63,7 @@ class LoopRecipe(Recipe):
             "recipe": self.name,
             "recipe_version": self.version,
             "options": self.options.model_dump(mode="json", exclude=set(self.options.neutral)),
-            "backbone_signature": self.backbone.signature,
+            "backbone_signature": self.backbone.signature.partition(",")[0],
             "corpora": [each.terms for each in corpora],
             "trained_on": list(dict.fromkeys([*inherited, *(each.name for each in corpora)])),
         }

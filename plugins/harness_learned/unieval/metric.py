@@ -24,7 +24,7 @@ from harness import (
     TaskInfo,
 )
 from harness_learned.english import sentences
-from harness_learned.models import name_of, sigmoid, with_options
+from harness_learned.models import name_of, sigmoid
 from harness_learned.unieval.questions import ANSWERS, QUESTIONS, WINDOW, Question, Task
 
 _AUTHORS = "MingZhong/unieval-"
@@ -39,7 +39,6 @@ class UniEvalOptions(Options):
     question: str | None = Field(None, min_length=1)
     fields: tuple[str, ...] = ("paragraph:output",)
     model: ModelRef
-    window: int = Field(WINDOW, ge=32)
 
     @model_validator(mode="before")
     @classmethod
@@ -89,7 +88,7 @@ class UniEval(Metric):
 
     @property
     def _model(self) -> ModelClient:
-        return self.resources.model(with_options(self.options.model, window=self.options.window), needs="loglikelihood")
+        return self.resources.model(self.options.model, needs="loglikelihood", defaults={"window": WINDOW})
 
     @property
     def _is_published(self) -> bool:
@@ -141,12 +140,18 @@ class UniEval(Metric):
     def signature(self, score: str) -> Mapping[str, object]:
         options, name = self.options, score.rpartition(".")[2]
         chosen = options.questions if name == "overall" else {name: options.questions[name]}
-        is_ours = self._model.card.get("recipe") == "unieval"
+        is_ours = all(question in _learnt(self._model.card) for question in chosen.values())
         weights = "published" if self._is_published else "locally-trained" if is_ours else "stand-in"
         fields: dict[str, object] = {"for": options.task} | ({"dimensions": sorted(chosen)} if len(chosen) > 1 else {})
         if chosen.keys() - QUESTIONS[options.task].keys():
             fields |= {"question": options.question, "fields": options.fields}
         return fields | {"weights": weights}
+
+
+def _learnt(card: Mapping[str, Any]) -> list[Question | None]:
+    """The questions that `harness train unieval` taught these weights."""
+    known = QUESTIONS.get(card.get("options", {}).get("task"), {}) if card.get("recipe") == "unieval" else {}
+    return [known.get(stage["name"]) for stage in card.get("stages", ())]
 
 
 def _texts(sample: Sample, output: str) -> dict[str, str]:

@@ -33,6 +33,11 @@ class UniEvalRecipeOptions(DocumentOptions):
     antonyms: str | None = damage.CONCEPTNET
 
 
+def _origin(sample: Sample) -> str:
+    """The turns of one dialogue have different histories, which overlap."""
+    return sample.group or sample.context or source_of(sample)
+
+
 def _size(example: _Example) -> int:
     return 2 * max(map(len, example))
 
@@ -52,7 +57,7 @@ class UniEvalRecipe(LoopRecipe):
         if any(len(each) != 1 for each in _answers(network)):
             raise InputError(f"{options.backbone} has no single tokens for Yes and No. Choose another, such as a T5.")
         antonyms = {word: others for each in corpora[count:] for word, others in damage.antonyms_in(each).items()}
-        training, held = self.split(documents(corpora[:count], options.excluded), source_of)
+        training, held = self.split(documents(corpora[:count], options.excluded), _origin)
         taught = self._examples(network, training, antonyms, is_held_out=False)
         unseen = self._examples(network, held, antonyms, is_held_out=True)
         stages: list[Stage] = []
