@@ -18,7 +18,12 @@ def aligned(files: Mapping[str, Path]) -> list[dict[str, Any]]:
     columns = [
         [{name: row["text"]} if row.keys() == {"text"} else row for row in rows] for name, rows in tables.items()
     ]
-    return [{key: value for part in parts for key, value in part.items()} for parts in zip(*columns, strict=True)]
+    joined = []
+    for number, parts in enumerate(zip(*columns, strict=True), 1):
+        joined.append(row := {key: value for part in parts for key, value in part.items()})
+        for key in (key for part in parts for key in part if part[key] != row[key]):
+            raise InputError(f"the files differ in the column {key!r} of item {number}. Sort them alike, or rename it.")
+    return joined
 
 
 def stacked(files: Mapping[str, Path]) -> list[dict[str, Any]]:

@@ -11,7 +11,7 @@ from harness.judging import meta, ratings
 from harness.judging.agreement import Panel
 from harness.result.kinds import ArenaResult, MetaResult
 from harness.result.schema import Result
-from harness.runner.summarize import finite, values_of
+from harness.runner.summarize import finite, values_of_each
 
 
 def arena_problems(result: ArenaResult, lines: Sequence[Line]) -> Iterator[str]:
@@ -20,11 +20,12 @@ def arena_problems(result: ArenaResult, lines: Sequence[Line]) -> Iterator[str]:
 
 
 def meta_problems(result: MetaResult, lines: Sequence[Line], metrics: StoredMetrics) -> Iterator[str]:
-    values = {}
+    values, by_metric = {}, {}
     for name in result.scores:
         stored = metrics.of_score(result, name)
-        each = (values_of(stored.metric, [] if row is None else [row]) for row in stored.rows(lines))
-        values[name] = [finite(own.get(stored.scores[name].name)) for own in each]
+        if stored.label not in by_metric:
+            by_metric[stored.label] = values_of_each(stored.metric, stored.rows(lines))
+        values[name] = [finite(own.get(stored.scores[name].name)) for own in by_metric[stored.label]]
     panel = Panel(lines, is_pairs=result.task.kind == "preferences")
     again = meta.concluded(panel, result.level, result.coefficient, result, values)
     return _conclusion_problems(result, {"agreement": again.agreement, "tests": again.tests})

@@ -48,10 +48,9 @@ def differences(metric: Metric, first_rows: Sequence[Row], second_rows: Sequence
 def _interval(metric: Metric, gap: float, spread: intervals.Array, count: int) -> tuple[float | None, float | None]:
     if count == 1 or len(spread) < intervals.RESAMPLES / 2:
         return None, None
-    low, high = intervals.percentile_interval(
-        spread if is_additive(metric) else spread + gap - np.median(spread), count
+    return intervals.percentile_interval(
+        gap, spread if is_additive(metric) else spread + gap - np.median(spread), count
     )
-    return min(low, gap), max(high, gap)
 
 
 def _swapped(metric: Metric, first: Sequence[Row], second: Sequence[Row]) -> list[list[Values]]:

@@ -17,7 +17,7 @@ from harness.result.kinds import ArenaResult, MetaResult
 from harness.result.read import load_result, load_suite
 from harness.result.schema import SAMPLES, Estimate, MetricRecord, Result
 from harness.runner.suite import average
-from harness.runner.summarize import Summary, finite, plain_estimate, values_of
+from harness.runner.summarize import Summary, finite, plain_estimate, values_of, values_of_each
 
 
 @dataclass(frozen=True)
@@ -149,7 +149,7 @@ def _metric_problems(
 
 def _summary(stored: StoredMetric, lines: Sequence[Line]) -> Summary:
     rows = stored.rows(lines)
-    return Summary(stored.metric, rows, [values_of(stored.metric, [] if row is None else [row]) for row in rows])
+    return Summary(stored.metric, rows, values_of_each(stored.metric, rows))
 
 
 def _gap(stored: Estimate, found: Mapping[str, Any]) -> str | None:

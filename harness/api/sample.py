@@ -1,5 +1,6 @@
 """One item of a task, as a metric sees it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -41,3 +42,9 @@ class Sample:
     def output(self) -> str:
         """The one answer that a metric is shown at a time, unless it sets ``all_draws``."""
         return self.outputs[0]
+
+
+def real_references(texts: Iterable[str]) -> tuple[str, ...]:
+    """A blank among real references is padding, and would cancel BLEU's brevity penalty."""
+    given = tuple(texts)
+    return tuple(filter(str.strip, given)) or given[:1]

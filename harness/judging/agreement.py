@@ -57,8 +57,8 @@ class Panel:
         is_luck = size < _FEW_INPUTS and len(set(spread.round(9))) == 1
         if not math.isfinite(value) or size < 2 or is_luck or len(spread) < intervals.RESAMPLES / 2:
             return Interval(value=value if math.isfinite(value) else None, low=None, high=None)
-        low, high = intervals.percentile_interval(spread, size)
-        return Interval(value=value, low=min(low, value), high=max(high, value))
+        low, high = intervals.percentile_interval(value, spread, size)
+        return Interval(value=value, low=low, high=high)
 
     def _pooled(self, values: Array, human: Array, kept: Any) -> tuple[Array, int]:
         return correlations.pooled(values, human, self._inputs[kept], self._counts), len(values)

@@ -85,8 +85,11 @@ def _same_samples(runs: Sequence[Result], names: Sequence[str]) -> list[list[Ans
     if other := next((each for each in runs if each.task.kind != "generate"), None):
         raise InputError(f"{other.path}: a {other.task.kind} task has no outputs to judge.")
     answered = [[from_record(record) for record in run.samples()] for run in runs]
+    if any(len(each.sample.outputs) > 1 for own in answered for each in own):
+        raise InputError("an arena takes one output for each sample. Run with `generation.samples: 1`.")
     asked = [
-        [(x.sample.id, x.sample.source or x.sample.prompt, x.sample.references) for x in each] for each in answered
+        [(x.sample.id, x.sample.source or x.sample.prompt, x.sample.context, x.sample.references) for x in each]
+        for each in answered
     ]
     for run, own in zip(runs, asked, strict=True):
         if own != asked[0]:
@@ -111,8 +114,6 @@ def _checked(session: Session, chosen: Chosen, own: Sequence[Answered], other: S
     [judge] = bind(session, [chosen], None)
     if not any(score.name.endswith("win_rate") for score in judge.metric.scores()):
         raise InputError(f"{judge.label} has no score that ends in `win_rate`.")
-    if any(len(each.sample.outputs) > 1 for each in own):
-        raise InputError("an arena takes one output for each sample. Run with `generation.samples: 1`.")
     check([judge], TaskInfo("generate", samples), fields_of(samples), rivals)
     return judge
 

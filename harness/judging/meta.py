@@ -1,6 +1,5 @@
 """`meta`: metrics on outputs that people have judged, and how well the two agree."""
 
-import dataclasses
 import functools
 import logging
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -63,7 +62,7 @@ def meta(
     results, failures = Results(), dict[str, HarnessError]()
     with Session(cache=cache, allow=allow) as session:
         names = several(sets)
-        studies = [Study(session, RatedSet(name), chosen, limit).tested_by(level, coefficient) for name in names]
+        studies = [Study(session, RatedSet(name), chosen, limit, level, coefficient) for name in names]
         for study in studies:
             result, failure = study.run(folder)
             results += [result] if result else []
@@ -74,13 +73,19 @@ def meta(
 class Study:
     """One set with its metrics. Making one checks them, and loads no model."""
 
-    def __init__(self, session: Session, rated_set: RatedSet, chosen: Sequence[Chosen], limit: int | None) -> None:
+    def __init__(
+        self,
+        session: Session,
+        rated_set: RatedSet,
+        chosen: Sequence[Chosen],
+        limit: int | None,
+        level: str | None,
+        coefficient: str | None,
+    ) -> None:
         self._session, self._set, self.name = session, rated_set, rated_set.name
         self._is_pairs = rated_set.spec.kind == "preferences"
-        self._level, self._coefficient = (
-            rated_set.spec.level,
-            "accuracy" if self._is_pairs else rated_set.spec.coefficient,
-        )
+        self._level = level or rated_set.spec.level
+        self._coefficient = coefficient or ("accuracy" if self._is_pairs else rated_set.spec.coefficient)
         whole, files = rated_set.load()
         self._dataset = DatasetRecord(rows=len(whole), files=files)
         self._rated = [each for each in whole if limit is None or each.input < limit]
@@ -88,6 +93,7 @@ class Study:
             raise InputError(f"{self.name} has over {MOST_OUTPUTS:,} outputs. Take some, with --limit or `where`.")
         self._lines = [_line(each) for each in self._rated]
         self._panel = Panel(self._lines, is_pairs=self._is_pairs)
+        self._check_the_test()
         samples = [each.sample for each in self._rated]
         paired = {each.id: samples[n ^ 1].output for n, each in enumerate(samples)} if self._is_pairs else None
         self._metrics: list[Bound] = bind(session, chosen, None)
@@ -113,9 +119,8 @@ class Study:
         by_file = [each["name"] for each in others if own & {file.get("sha256") for file in each["files"]}]
         return by_file + [name for name in card.get("trained_on", ()) if share_inputs(name, self.name)]
 
-    def tested_by(self, level: str | None, coefficient: str | None) -> "Study":
+    def _check_the_test(self) -> None:
         coefficients = ("accuracy", "kendall") if self._is_pairs else COEFFICIENTS
-        self._level, self._coefficient = level or self._level, coefficient or self._coefficient  # type: ignore[assignment]
         if self._level not in self._panel.levels:
             raise InputError(
                 f"{self.name} has no level {self._level!r}, only {', '.join(self._panel.levels)}. The level `input` "
@@ -125,7 +130,6 @@ class Study:
             raise InputError(
                 f"{self.name} has no coefficient {self._coefficient!r}. {suggest(self._coefficient, coefficients)}"
             )
-        return self
 
     def run(self, out: Path) -> tuple[Result | None, HarnessError | None]:
         spec, count = self._set.spec, len(self._rated)
@@ -139,12 +143,9 @@ class Study:
             spec=self._set.resolved(),
         )
         answered = [Answered(each.sample, each.sample.outputs) for each in self._rated]
-        draft = Draft(
-            task, self._dataset, ModelRecord(adapter="set", name="meta"), answered, self._lines, Clock(self._session)
-        )
-        draft = dataclasses.replace(
-            draft, conclude=functools.partial(concluded, self._panel, self._level, self._coefficient)
-        )
+        model, clock = ModelRecord(adapter="set", name="meta"), Clock(self._session)
+        conclude = functools.partial(concluded, self._panel, self._level, self._coefficient)
+        draft = Draft(task, self._dataset, model, answered, self._lines, clock, conclude=conclude)
         return finish(self._session, draft, self._metrics, out)
 
 

@@ -31,11 +31,11 @@ def concluded(names: Sequence[str], lines: Sequence[Mapping[str, Any]], signatur
     scores = {}
     for index in np.argsort(-values.round(6), kind="stable"):
         own, value = outcomes[:, [index in pair for pair in pairs]], float(values[index])
-        low, high = intervals.percentile_interval(draws[:, index], len(padded))
+        low, high = intervals.percentile_interval(value, draws[:, index], len(padded))
         scores[names[index]] = Estimate(
             value=value,
-            low=min(low, value),
-            high=max(high, value),
+            low=low,
+            high=high,
             n=int(np.isfinite(own).sum()),
             missing=int(np.isnan(own).sum()),
             higher_is_better=True,

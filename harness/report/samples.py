@@ -18,8 +18,9 @@ Records = Sequence[Mapping[str, Any]]
 
 def text_of(record: Mapping[str, Any]) -> str:
     """What was scored: the first output, or a likelihood task's text, or else the prompt."""
-    outputs = [each for each in record["outputs"] if each is not None]
-    return str(outputs[0] if outputs else record.get("text", record["prompt"]))
+    if record["outputs"]:
+        return next((str(each) for each in record["outputs"] if each is not None), "")
+    return str(record.get("text", record["prompt"]))
 
 
 def samples_table(records: Records, score: str) -> str:

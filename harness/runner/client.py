@@ -77,9 +77,15 @@ class Client:
 
     @property
     def signature(self) -> str:
-        parts = self.identity.revision.split("+") if self.identity.revision else []
-        revision = "@" * bool(parts) + "+".join(part[:12] for part in parts)
-        return self.label + revision + "".join(f",{key}={value}" for key, value in self._chosen().items())
+        identity, name, chosen = self.identity, self.label, self._chosen()
+        if identity.revision:
+            # The revision says which weights these are, wherever they lie and however they run.
+            name = f"{self.adapter}:{Path(self.model.name).name}" if Path(self.model.name).is_dir() else name
+            name += "@" + "+".join(part[:12] for part in identity.revision.split("+"))
+            chosen = self._chosen(*self.model.options.incidental)
+        if identity.prompt_format not in ("plain", "chat"):
+            chosen["prompt_format"] = digest(identity.prompt_format)[:12]
+        return name + "".join(f",{key}={value}" for key, value in chosen.items())
 
     def _chosen(self, *ignored: str) -> dict[str, Any]:
         """The options that can change an answer, and are not at their defaults."""

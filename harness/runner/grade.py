@@ -16,7 +16,7 @@ from harness.runner.memo import Memo
 from harness.runner.metrics import Bound
 from harness.runner.predict import Answered
 from harness.runner.scripts import warn_of_unknown_script
-from harness.runner.summarize import Summary, finite, is_mean, values_of
+from harness.runner.summarize import Summary, finite, is_mean, values_of_each
 
 _LONGEST_FIELD = 120
 
@@ -47,7 +47,7 @@ def _grade(bound: Bound, answered: Sequence[Answered], fingerprint: str, memo: M
     warn_of_unknown_script(bound, [each.sample for each in answered])
     measurements = measure(bound, answered, memo)
     rows = [each.row for each in measurements]
-    each = [values_of(metric, [] if row is None else [row]) for row in rows]
+    each = values_of_each(metric, rows)
     whole = Summary(metric, rows, each)
     names = {score: bound.shown(score.name) for score in whole.scores}
     signatures = {score: _signature(bound, score.name, fingerprint) for score in whole.scores}
@@ -65,6 +65,8 @@ def _grade(bound: Bound, answered: Sequence[Answered], fingerprint: str, memo: M
     }
     declared = {score.name for score in metric.scores()}
     details = {key: value for key, value in whole.values.items() if key not in declared} | dict(metric.describe())
+    if dtypes := [dtype for client in bound.lender.lent if (dtype := client.describe().get("dtype"))]:
+        details["model_dtype"] = " ".join(dtypes)
     flags = Counter(flag for one in measurements for flag in one.flags)
     record = _record(bound, scores=list(names.values()), details=plain_data(details), flags=flags)
     own = [{name: finite(values.get(score.name)) for score, name in names.items()} for values in each]

@@ -42,6 +42,10 @@ def values_of(metric: Metric, rows: Sequence[Row]) -> Values:
         return {}
 
 
+def values_of_each(metric: Metric, rows: Sequence[Row | None]) -> list[Values]:
+    return [values_of(metric, [] if row is None else [row]) for row in rows]
+
+
 def resampled(metric: Metric, rows: Sequence[Row]) -> list[Values]:
     """The scores of each bootstrap resample. Equally many rows get the same draws, which pairs two systems."""
     if is_additive(metric):
@@ -106,7 +110,7 @@ class Summary:
         if not is_additive(self._metric):
             # Resampling repeats samples, which shifts a score such as distinct-n; only the spread is kept.
             replicates += value - np.median(replicates)
-        low, high = intervals.percentile_interval(replicates, count)
+        low, high = intervals.percentile_interval(value, replicates, count)
         bottom, top = score.bounds or (-math.inf, math.inf)
         return "bootstrap", min(max(low, bottom), value), max(min(high, top), value)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from harness.api.errors import InputError, suggest
-from harness.api.sample import Sample
+from harness.api.sample import Sample, real_references
 from harness.data.align import fit
 from harness.data.columns import TextFile
 from harness.digest import digest, file_sha256
@@ -131,7 +131,7 @@ def _answered(sample_id: str, row: dict[str, Any], cells: Mapping[str, list[str 
         id=sample_id,
         row=row,
         outputs=outputs,
-        references=tuple([text for text in references if text.strip()] or references[:1]),
+        references=real_references(references),
         source=single.get("source"),
         context=single.get("context"),
         group=single.get("group"),

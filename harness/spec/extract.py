@@ -7,8 +7,8 @@ from harness.spec.schema import Extract
 
 _BLOCK = re.compile(r"^( *)```[ \t]*([\w+-]*)[^\n]*\n(.*?)(?:^ *```|```\s*\Z|\Z)", re.DOTALL | re.MULTILINE)
 _BODY_THEN_FENCE = re.compile(r"\A(\n*(?: {2,}|\t)(?![ `]).*?)^```", re.DOTALL | re.MULTILINE)
-# "A" and "I" are also words, so before a lower-case word they count only when a reason follows.
-_LETTER = r"(?![AI] (?!is\b|because\b|since\b)[a-z]|I['’])([A-J])(?![^\W_])"
+# "A" and "I" are also words, so before a lower-case word they count only if it is a connective.
+_LETTER = r"(?![AI] (?!(?:is|because|since|and|or|but|not|which|as)\b)[a-z]|I['’])([A-J])(?![^\W_])"
 _STATED = re.compile(
     rf"(?i:\banswer( is| would be|\**:)?[\s:*]*(?:option|choice)?)[\s(\[*$]*(?:\\boxed\{{)?{_LETTER}",
 )

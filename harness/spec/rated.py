@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import Field, model_validator
 
 from harness.api.errors import InputError
-from harness.api.sample import Sample
+from harness.api.sample import Sample, real_references
 from harness.data.rows import Row
 from harness.digest import digest
 from harness.registry import registry
@@ -29,6 +29,7 @@ Coefficient = Literal["pearson", "spearman", "kendall"]
 Value = TypeVar("Value")
 _PARTS = ("training", "held_out")
 _HELD_OUT_ONE_IN = 5
+_FILL_IN = "Fill in merged cells, and delete any row of totals."
 _UNRATED = ("", "na", "n/a", "none", "null", "nan", "-", "#n/a")
 
 
@@ -144,7 +145,7 @@ class RatedSet:
             if 0 < len(blank) < len(rated):
                 raise InputError(
                     f"{self._document.place(key)}: is blank in row {int(blank[0].rstrip('ab')) + 1}, but not in all. "
-                    "Fill in merged cells, and delete any row of totals."
+                    + _FILL_IN
                 )
         if len({str(each).casefold() for each in systems}) < len(set(systems)):
             _log.warning(
@@ -156,8 +157,9 @@ class RatedSet:
         source, context, named, system = (
             next(iter(cells.read((key,), as_text)), None) for key in ("source", "context", "input", "system")
         )
-        references = [text for some in cells.read(("references",), _texts) for text in some]
-        references = [text for text in references if text.strip()] or references[:1]
+        if named is not None and not named.strip():
+            raise InputError(f"{self._document.place('input')}: is blank {cells.where}. {_FILL_IN}")
+        references = real_references(text for some in cells.read(("references",), _texts) for text in some)
         key = (
             named
             if named is not None
@@ -178,7 +180,7 @@ class RatedSet:
                 id=f"{number}{'ab'[side] * is_pair}",
                 row=cells.row | {name: values[side] for name, values in columns.items()},
                 outputs=(output,),
-                references=tuple(references),
+                references=references,
                 source=source,
                 context=context,
             )
@@ -204,7 +206,7 @@ class _Cells:
 
 
 def _texts(value: object) -> list[str]:
-    return [as_text(each) for each in (value if isinstance(value, list) else [value])]
+    return [as_text(each) for each in value if each is not None] if isinstance(value, list) else [as_text(value)]
 
 
 def as_rating(value: object) -> float | None:
@@ -212,7 +214,9 @@ def as_rating(value: object) -> float | None:
     if isinstance(value, list):
         ratings = [each for each in map(as_rating, value) if each is not None]
         return math.fsum(ratings) / len(ratings) if ratings else None
-    text = "" if value is None else str(float(value) if isinstance(value, bool) else value).strip()
+    if isinstance(value, int | float) and math.isfinite(value):
+        return float(value)
+    text = "" if value is None else str(value).strip()
     if text.lower() in _UNRATED:
         return None
     # A comma before three digits could mark thousands; before any other number of them it is a decimal one.

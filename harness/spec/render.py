@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.api.errors import InputError
 from harness.api.requests import Prompt
-from harness.api.sample import Sample
+from harness.api.sample import Sample, real_references
 from harness.data.rows import Row
 from harness.spec.datasets import Rows
 from harness.spec.schema import Task
@@ -146,13 +146,12 @@ class RowView:
         return self.text("text") if continuation is None else continuation.lstrip(" ")
 
     def _references(self) -> tuple[str, ...]:
-        """A blank among real references is padding, and would cancel BLEU's brevity penalty."""
         values = self._values("references")
         with self._blame("references"):
             texts = [as_text(value) for value in values if value is not None or len(values) == 1]
             if self._task.references and not texts:
                 raise InputError("there is no reference.")
-        return tuple([text for text in texts if text.strip()] or texts[:1])
+        return real_references(texts)
 
     def _choices(self, prompts: tuple[str, ...]) -> tuple[str, ...]:
         if self._task.kind != "choice":

@@ -42,12 +42,12 @@ def resample_totals(rows: Array) -> Array:
     )
 
 
-def percentile_interval(replicates: Array, count: int) -> tuple[float, float]:
-    """Hesterberg's (2015) expanded percentiles: the plain ones cover too little with few samples."""
+def percentile_interval(value: float, replicates: Array, count: int) -> tuple[float, float]:
+    """Hesterberg's (2015) expanded percentiles, widened to hold the value. Plain ones cover too little."""
     tail = NormalDist().cdf(-math.sqrt(count / (count - 1)) * _student(count - 1))
     ordered = np.sort(replicates)
     rank = max(0, round(tail * (len(ordered) + 1)) - 1)
-    return float(ordered[rank]), float(ordered[-1 - rank])
+    return min(float(ordered[rank]), value), max(float(ordered[-1 - rank]), value)
 
 
 def _student(freedom: int) -> float:

@@ -10,6 +10,7 @@ the worst score if the text has no words, and missing if its words are in every 
 import functools
 import string
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from pydantic import Field, model_validator
 
 from harness import InputError, Sample, Score, TaskInfo, Tokenized
 from harness_embedding.encoded import Array, Encoded, EncoderMetric, EncoderOptions, Idf, unit
-from harness_embedding.published import LAYERS, published_name
+from harness_embedding.published import published_name
 
 
 class MoverScoreOptions(EncoderOptions):
@@ -131,11 +132,12 @@ class MoverScore(EncoderMetric):
 
     def signature(self, score: str) -> Mapping[str, object]:
         options = self.options
-        is_stand_in = options.version == 1 and published_name(options.model) in LAYERS
+        # Version 1's own weights are on no hub, and a folder cannot show that it holds them.
+        weights = "unverified" if Path(published_name(options.model)).expanduser().exists() else "stand-in"
         shown = options.model_dump(exclude={"lang", "model", "version", "idf"}, exclude_defaults=True)
         return {
             "version": options.version,
             "idf": options.idf,
             **shown,
-            **({"weights": "stand-in"} if is_stand_in else {}),
+            **({"weights": weights} if options.version == 1 else {}),
         }

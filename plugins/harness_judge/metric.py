@@ -22,6 +22,7 @@ _SHARES = ("consistent", "always_first", "always_second", "ties")
 
 
 class Judge(Metric):
+    version = 2
     options: JudgeOptions
     # The model's answers are cached one by one, and a server is kept busiest by all of them at once.
     batch_size = 2**20

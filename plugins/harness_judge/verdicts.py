@@ -26,10 +26,11 @@ def final_verdict(reply: str, judged: Sequence[str]) -> str | None:
     markers = [each for each in _MARKER.finditer(reply) if not _is_quoted(each, judged)]
     if markers and _closes(markers[-1]):
         return markers[-1][1].upper()
+    labelled = [each for each in markers if _LABELLED.search(reply[max(0, each.start() - _LEAD) : each.start()])]
     bare = _BARE.search(reply)
     if bare and (reply == bare[1] or not any(bare[0].strip(" *.") in text for text in judged)):
-        return bare[1].upper()
-    labelled = [each for each in markers if _LABELLED.search(reply[max(0, each.start() - _LEAD) : each.start()])]
+        # It may be a change of mind, or a remark such as "the maximum score is 10".
+        return None if labelled and labelled[-1][1].upper() != bare[1].upper() else bare[1].upper()
     verdicts = {each[1].upper() for each in labelled[-1:] or markers}
     return verdicts.pop() if len(verdicts) == 1 else None
 

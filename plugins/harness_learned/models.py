@@ -33,9 +33,7 @@ class Head:
             )
         trained_over = card.get("backbone_signature", "").rpartition("@")[2]
         if not card["options"].get("full") and trained_over not in model.signature:
-            raise InputError(
-                f"{model.signature} was trained over other weights than it now names. Restore its backbone."
-            )
+            raise InputError(f"{model.signature} was trained over other weights. Restore its backbone.")
         self._layer = load_file(path)
 
     def __call__(self, states: Array) -> Array:

@@ -20,7 +20,7 @@ from harness import (
 )
 from harness_openai import echo, replies
 from harness_openai.access import OPENAI, Access, access_for
-from harness_openai.connection import FailedError, UnreachableError
+from harness_openai.connection import ExhaustedError, FailedError, UnreachableError
 from harness_openai.dialect import Dialect, lasting_facts
 from harness_openai.options import ServerOptions
 from harness_openai.pool import Job, Pool
@@ -39,14 +39,15 @@ class ServedModel(Model):
         options = self.options
         self._access = access_for(options, resources)
         url = self._access.url
-        # With the server down, what it last said still finds the cached answers.
-        facts = resources.remembered(["openai", url, self.name], self._listed_facts()) or {}
+        facts = self._facts(resources, ["openai", url, self.name])
         self._dialect = Dialect(self.name, options, facts, is_openai=url == OPENAI)
         chosen = options.model_dump(exclude_defaults=True, exclude={"base_url", *options.neutral})
         chat = "chat" + (f", system prompt {_hashed(options.system)[:12]}" if options.system is not None else "")
+        # A name alone identifies a model only at OpenAI: any other server may call anything `gpt-4o`.
+        unlisted = None if url == OPENAI else _hashed(url)
         return Identity(
             {"name": self.name, "url": url, "options": chosen, "facts": facts},
-            options.revision or (_hashed(facts) if facts.keys() - {"id", "owned_by"} else None),
+            options.revision or (_hashed(facts) if facts.keys() - {"id", "owned_by"} else unlisted),
             chat if options.chat else "plain",
             pinned={"base_url": url},
             plain_likelihoods=True,
@@ -57,14 +58,17 @@ class ServedModel(Model):
         """For asking what a server can do: some answer 500 to what they cannot."""
         return self.options.model_copy(update={"retries": min(self.options.retries, 4)})
 
-    def _listed_facts(self) -> dict[str, Any] | None:
+    def _facts(self, resources: Resources, key: object) -> dict[str, Any]:
+        """With the server down, what it last said still finds the cached answers."""
         options = self._impatient.model_copy(update={"timeout": min(self.options.timeout, _LISTING_SECONDS)})
         read = functools.partial(lasting_facts, name=self.name)
         try:
             found = _only(Pool(self._access, options, [lambda connection: connection.ask("models", None, read)]))
         except UnreachableError:
-            return None
-        return None if isinstance(found, FailedError) else found
+            return resources.remembered(key, None) or {}
+        if isinstance(found, ExhaustedError) and resources.remembered(key, None):
+            raise RunError(f"{self._access.url} does not say which weights it serves: {found}. Is it loading?")
+        return dict(resources.remembered(key, {} if isinstance(found, FailedError) else found))
 
     @property
     def _window(self) -> int | None:
@@ -74,7 +78,7 @@ class ServedModel(Model):
         facts = self._dialect.facts
         # The server's own name for its model may be a path on that machine.
         served = str(facts.get("root") or facts.get("id") or self.name).rpartition("/")[2]
-        return {"served": served, "server": facts.get("owned_by"), "window": self._window, "tokenizer": self.name}
+        return {"served": served, "server": facts.get("owned_by"), "window": self._window, "tokenizer": served}
 
     def generate(self, requests: Sequence[GenerationRequest]) -> Iterable[Mapping[int, Generation]]:
         if self._window and (most := max(each.max_tokens for each in requests)) >= self._window:

@@ -25,7 +25,7 @@ pytestmark = needs_containment
 )
 def test_they_pass(data, task, file, column, count, failing):
     rows = [row for row in harness.read_rows(data(file)) if task != "mbpp" or 11 <= row["task_id"] <= 510]
-    # That one takes about as long as the time limit, so its verdict depends on the machine.
+    # That one runs past the time limit here, but its verdict depends on the machine.
     texts = [None if (task, row["task_id"]) == ("mbpp_plus", 599) else row[column] for row in rows]
     outputs = jsonl(
         "outputs.jsonl", [{"id": row["task_id"], "output": text} for row, text in zip(rows, texts, strict=True)]

@@ -15,6 +15,7 @@ import pytest
 
 import harness
 from harness import InputError, RunError
+from harness_tasks.readers import aligned
 from support.command import cli
 from support.fakes import Scripted
 from support.files import CAPITALS, jsonl, task, write
@@ -199,3 +200,11 @@ def test_where_keeps_the_rows_for_which_it_is_true():
     assert harness.validate(file) == [("task", 2)]
     with pytest.raises(InputError, match=r"row 1 .* is not true or false"):
         harness.validate(task(dataset={"path": "task.jsonl", "where": "code != 'pe'"}))
+
+
+def test_aligned_tables_in_different_orders_are_refused():
+    files = {
+        name: Path(write(f"{name}.csv", text)) for name, text in {"a": "id,q\n1,x\n2,y", "b": "id,a\n2,y\n1,x"}.items()
+    }
+    with pytest.raises(harness.InputError, match="differ in the column 'id' of item 1"):
+        aligned(files)

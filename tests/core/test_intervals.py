@@ -32,7 +32,7 @@ def test_intervals_of_small_samples_cover_the_truth():
     random, covered = np.random.default_rng(2), []
     for _ in range(600):
         totals = intervals.resample_totals(random.normal(size=(15, 1)))
-        low, high = intervals.percentile_interval(totals[:, 0], 15)
+        low, high = intervals.percentile_interval(float(totals[:, 0].mean()), totals[:, 0], 15)
         covered.append(low <= 0 <= high)
     assert 0.93 <= np.mean(covered) <= 0.97
 

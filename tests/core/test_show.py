@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import harness
+from harness.report.samples import text_of
 from support.command import cli
 from support.fakes import Scripted
 from support.files import task, write
@@ -63,3 +64,7 @@ def test_a_suite():
     suite = write("both.yaml", f"name: both\ntasks: [{task('a.yaml')}, {task('b.yaml')}]\n")
     path = Path(harness.run(suite, Scripted()).suites[0]["path"])
     assert "both: 0.3333" in cli("show", path.parent).stdout
+
+
+def test_a_failed_output_is_not_shown_as_its_prompt():
+    assert text_of({"outputs": [None], "prompt": "Say it"}) == ""

@@ -157,6 +157,7 @@ def test_shots_come_from_the_samples_group_and_ignore_the_limit():
         ("letter", " D. Because of A and B", "D"),
         ("letter", "I think it is C", "C"),
         ("letter", "B or C", ""),
+        ("letter", "The answer is A and not B", "A"),
         ("code", "Sure:\n```bash\nls\n```\n```python\ndef f():\n    return 1\n```\nDone", "def f():\n    return 1\n"),
         ("code", "    return 1\n```\nThat is all.", "    return 1\n"),
         ("code", "```python\ndef f():\n    return", "def f():\n    return"),

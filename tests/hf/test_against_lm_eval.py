@@ -81,10 +81,11 @@ def test_wikitext_is_cleaned_as_lm_eval_cleans_it(data):
 
 
 @pytest.mark.slow
-def test_wikitext_on_distilgpt2(data):
+def test_wikitext_on_gpt2(data):
     from lm_eval.tasks.wikitext import preprocess_wikitext as peer
 
-    rows, model = wikitext.articles(data("wikitext2"))[:2], hub_model("distilbert/distilgpt2")
+    rows = sorted(wikitext.articles(data("wikitext2")), key=lambda row: len(row["page"]))[2:6]
+    model = hub_model("openai-community/gpt2")
     (result,) = harness.run(local_task("wikitext2", rows), model)
     config = {"output_type": "loglikelihood_rolling", "doc_to_text": "", "doc_to_target": peer.wikitext_detokenizer}
     metrics = [{"metric": name} for name in ("word_perplexity", "byte_perplexity", "bits_per_byte")]

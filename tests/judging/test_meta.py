@@ -205,3 +205,10 @@ def test_the_ted_penalties_are_googles(data):
         np.mean([each.human["mqm"] for each in outputs if each.system == name]) for name in ("Facebook-AI", "Nemo")
     ]
     assert means == pytest.approx([-1.06, -2.14], abs=0.005)
+
+
+def test_merged_input_cells_are_refused():
+    write("r.csv", "doc,text,score\nA,x,1\n,y,2\n")
+    keys = "input: '{{ doc }}'\noutput: '{{ text }}'\nhuman: '{{ score }}'"
+    with pytest.raises(harness.InputError, match=r"blank in row 2.*merged cells"):
+        harness.meta(write("s.yaml", f"name: s\ndataset: r.csv\n{keys}"), "chrf")

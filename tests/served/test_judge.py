@@ -37,6 +37,7 @@ def prefers_longer(body, request):
         ("[[8]]\nIt is good.", "", "8"),
         ("At first [[A]], but in the end **[[B]]**.", "", "B"),
         ("Rating: [6]", "", "6"),
+        ("Rating: [[3]]\n\nThe maximum score is 10.", "", None),
         ("**Rating:** 7/10", "", "7/10"),
         ("Rating: [[2]] (where [[10]] is best)", "", "2"),
         ("It wrongly returns arr[1]", "", None),

@@ -103,6 +103,15 @@ def test_tokens_are_counted_and_paid_for_once_even_with_the_server_gone():
     assert "cannot reach" in cli("run", numbers(6), "--model", stub.model()).stderr
 
 
+def test_a_server_that_is_loading_other_weights_does_not_pass_for_the_last_ones(serve):
+    stub = serve(says_it)
+    stub.models = [{"id": "m", "owned_by": "llamacpp", "meta": {"n_params": 135}}]
+    harness.run(numbers(1), stub.model())
+    stub.models[0]["meta"] = None
+    with pytest.raises(harness.RunError, match="does not say which weights"):
+        harness.run(numbers(1), stub.model())
+
+
 def test_other_weights_behind_one_name_get_no_stale_answer(serve):
     stub = serve(says_it)
     for number, size in enumerate((135, 135, 360)):

@@ -153,9 +153,7 @@ class Loop:
             loss.backward()
             total += loss.item()
         if not math.isfinite(total + torch.nn.utils.clip_grad_norm_(self._weights.values(), 1.0).item()):
-            raise RunError(
-                f"the loss of the stage {stage.name} is no longer finite. Try a lower `rate`, in a new folder."
-            )
+            raise RunError(f"the {stage.name} loss is no longer finite. Try a lower `rate`, in a new folder.")
         self._optimizer.param_groups[0]["lr"] = self._options.learning_rate * stage.rate * pace
         self._optimizer.step()
         self._optimizer.zero_grad()

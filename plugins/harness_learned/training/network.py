@@ -107,9 +107,7 @@ def _loaded(name: str, commit: str | None, options: TrainingOptions, *, is_encod
     dtype = "float32" if options.full else options.dtype
     model, report = kind.from_pretrained(name, revision=commit, dtype=dtype, output_loading_info=True)
     if absent := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
-        raise InputError(
-            f"{options.backbone} has no weights for {absent[0]} ({len(absent)} in all). Name a whole model."
-        )
+        raise InputError(f"{options.backbone} has no weights for {absent[0]} ({len(absent)} in all). Name another.")
     for layer in list(model.modules()):
         for key, child in layer.named_children():
             if isinstance(child, NewGELUActivation):  # The same function, in one kernel.

@@ -63,7 +63,7 @@ class LoopRecipe(Recipe):
             "recipe": self.name,
             "recipe_version": self.version,
             "options": self.options.model_dump(mode="json", exclude=set(self.options.neutral)),
-            "backbone_signature": self.backbone.signature.partition(",")[0],
+            "backbone_signature": self.backbone.signature,
             "corpora": [each.terms for each in corpora],
             "trained_on": list(dict.fromkeys([*inherited, *(each.name for each in corpora)])),
         }
