@@ -2,7 +2,8 @@
 
     max(0, s(worse) - s(better) + margin * (the gap between their human z-scores))
 
-in each direction, where s is the mean log-probability of the target's tokens. The metric is in harness_likelihood.
+where s is the metric's F. The paper takes each direction by itself; on little data that lifts both and not their mean.
+The metric is in harness_likelihood.
 """
 
 import functools
@@ -28,7 +29,11 @@ _WINDOW = 128
 _SMOOTHING = 0.1
 _MOST_OUTPUTS = 6
 _MOST_HELD_OUT = 200
-_CONTRASTIVE_RATE = 0.5
+_CONTRASTIVE_RATE = 0.15
+_LEAST_GAP = 1
+"""WMT counts a pair only if its ratings are 25 points apart, which is about one standard deviation."""
+_LARGEST_RANKING = 768
+"""In tokens. A long text costs the most, and its mean moves the least."""
 _WELL_RATED = 0.8
 """Of the way up the scale, in every aspect."""
 _WMT22 = "wmt22_references"
@@ -44,7 +49,7 @@ class T5ScoreRecipeOptions(TrainingOptions):
     paraphrase_data: tuple[str, ...] = ("sfres", "sfhot", _WMT22)
     examples: int = Field(2000, ge=1, le=10**7)
     batch: int = Field(4, ge=1)
-    margin: float = Field(1, ge=0)
+    margin: float = Field(0.5, ge=0)
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,13 @@ class _Ranking:
 
     def size(self) -> int:
         return 2 * sum(len(self.anchor) + len(each) for each in self.outputs)
+
+    def decisive(self) -> "_Ranking":
+        """With only the pairs that people clearly told apart."""
+        pairs = [pair for pair in self.pairs if pair[2] >= _LEAST_GAP]
+        used = sorted({number for pair in pairs for number in pair[:2]})
+        renumbered = [(used.index(better), used.index(worse), gap) for better, worse, gap in pairs]
+        return _Ranking(self.anchor, [self.outputs[number] for number in used], renumbered)
 
 
 def _size(pair: Sequence[Tokens]) -> int:
@@ -87,6 +99,7 @@ class T5ScoreRecipe(LoopRecipe):
             [network.encode(chance.sample(texts, 2), _WINDOW) for _, texts in part]
             for part in self._parts([each for each in meanings for _ in each[1][1:]], held, chance)
         )
+        ranked = [each for each in map(_Ranking.decisive, ranked) if 0 < each.size() <= _LARGEST_RANKING]
         contrast = functools.partial(self._contrast, network)
         stages = [
             Stage("generative", paired, functools.partial(_likelihood, network), _size, is_kept=bool(ranked)),
@@ -106,7 +119,7 @@ class T5ScoreRecipe(LoopRecipe):
         for ranking, scores in zip(batch, _scores(network, batch), strict=True):
             better, worse, gaps = map(list, zip(*ranking.pairs, strict=True))
             losses.append(
-                (scores[:, worse] - scores[:, better] + self.options.margin * scores.new_tensor(gaps)).relu().mean()
+                (scores[worse] - scores[better] + self.options.margin * scores.new_tensor(gaps)).relu().mean()
             )
         return torch.stack(losses).mean()
 
@@ -159,11 +172,10 @@ def _rating(item: Rated) -> float | None:
 
 
 def _preferences(items: Sequence[Rated]) -> Iterator[tuple[tuple[str, str], float]]:
-    """A preference has no size. WMT's are of 25 points or more, which is about one standard deviation."""
     for pair in zip(items[::2], items[1::2], strict=True):
         worse, better = sorted(pair, key=lambda item: _rating(item) or 0)
         if _rating(worse) != _rating(better) and worse.sample.output != better.sample.output:
-            yield (better.sample.output, worse.sample.output), 1.0
+            yield (better.sample.output, worse.sample.output), _LEAST_GAP
 
 
 def _gaps(items: Sequence[Rated], spread: float) -> Iterator[tuple[tuple[str, str], float]]:
@@ -200,16 +212,16 @@ def _likelihood(network: Network, batch: Sequence[Sequence[Tokens]]) -> Tensor:
 
 
 def _scores(network: Network, batch: Sequence[_Ranking]) -> Sequence[Tensor]:
-    """For each ranking, as [direction, output]."""
+    """For each ranking, the F of each output."""
     pairs = [(each.anchor, output) for each in batch for output in each.outputs]
     found = _log_probabilities(network, [*pairs, *(pair[::-1] for pair in pairs)])
-    return list(found.view(2, -1).split([len(each.outputs) for each in batch], dim=1))
+    return list(found.view(2, -1).mean(0).split([len(each.outputs) for each in batch]))
 
 
 def _measure(network: Network, paired: Sequence[Sequence[Tokens]], ranked: Sequence[_Ranking]) -> Figures:
     nats = [-each for some in portions(network, paired, _size) for each in _log_probabilities(network, some).tolist()]
     signs = [
-        1 if scores[:, better].sum() > scores[:, worse].sum() else -1
+        1 if scores[better] > scores[worse] else -1
         for some in portions(network, ranked, _Ranking.size)
         for ranking, scores in zip(some, _scores(network, some), strict=True)
         for better, worse, _ in ranking.pairs
