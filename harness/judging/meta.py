@@ -61,8 +61,7 @@ def meta(
     chosen += [] if any(each.label == "length" for each in chosen) else choose(length)
     results, failures = Results(), dict[str, HarnessError]()
     with Session(cache=cache, allow=allow) as session:
-        names = several(sets)
-        studies = [Study(session, RatedSet(name), chosen, limit, level, coefficient) for name in names]
+        studies = [Study(session, RatedSet(name), chosen, limit, level, coefficient) for name in several(sets)]
         for study in studies:
             result, failure = study.run(folder)
             results += [result] if result else []

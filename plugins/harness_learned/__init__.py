@@ -8,7 +8,7 @@ _METRICS = [
 ]
 _RECIPES = [
     ("ctc", "An aligner, from texts in which a model has rewritten some words", "ctc.recipe:CtcRecipe"),
-    ("t5score", "On paraphrases, then on outputs that people have ranked", "t5score:T5ScoreRecipe"),
+    ("t5score", "On paraphrases, then on outputs that people have ranked", "t5score.recipe:T5ScoreRecipe"),
     ("unieval", "One dimension after another, on good texts and damaged ones", "unieval.recipe:UniEvalRecipe"),
 ]
 

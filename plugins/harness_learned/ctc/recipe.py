@@ -41,6 +41,7 @@ def _size(example: _Example) -> int:
 
 
 class CtcRecipe(LoopRecipe):
+    version = 2
     options: CtcRecipeOptions
 
     def plan(self, corpora: Sequence[Corpus]) -> Plan:

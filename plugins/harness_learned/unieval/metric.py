@@ -107,8 +107,8 @@ class UniEval(Metric):
             if not self._is_published:
                 raise
             raise type(error)(
-                f"{str(error).rstrip('.')}. To score without the authors' weights, name a stand-in, which agrees less "
-                "with people: model=hf:harness_weights:unieval for summaries, or model=hf:google/flan-t5-base."
+                f"{str(error).rstrip('.')}. To score without the authors' weights, name a stand-in, such as "
+                "model=hf:google/flan-t5-base. Those that were measured agree little with people: see docs/choosing.md."
             ) from error
 
     def measure(self, batch: Sequence[Sample]) -> Iterator[Measurement]:

@@ -43,6 +43,7 @@ def _size(example: _Example) -> int:
 
 
 class UniEvalRecipe(LoopRecipe):
+    version = 2
     options: UniEvalRecipeOptions
 
     def corpora(self) -> list[Corpus]:
@@ -75,10 +76,8 @@ class UniEvalRecipe(LoopRecipe):
         makers = (Summaries if options.task == "summary" else Dialogues)(given, antonyms, chance)
         for dimension, share in makers.SHARES:
             count = min(_MOST_HELD_OUT, options.examples) if is_held_out else max(1, round(share * options.examples))
-            contrasts, question = (
-                drawn(getattr(makers, dimension), given, count, chance),
-                QUESTIONS[options.task][dimension],
-            )
+            contrasts = drawn(getattr(makers, dimension), given, count, chance)
+            question = QUESTIONS[options.task][dimension]
             if not contrasts:
                 raise InputError(
                     f"{', '.join(options.data)}: nothing in it makes an example of {dimension}. "
@@ -109,9 +108,8 @@ def _loss(network: Network, batch: Sequence[_Example]) -> Tensor:
 
 
 def _measure(network: Network, unseen: Mapping[str, Sequence[_Example]]) -> Figures:
-    return {
-        f"{dimension}_auc": auc(
-            *torch.cat([_leads(network, some) for some in portions(network, own, _size)]).T.tolist()
-        )
-        for dimension, own in unseen.items()
-    }
+    figures = {}
+    for dimension, own in unseen.items():
+        good, bad = torch.cat([_leads(network, some) for some in portions(network, own, _size)]).T.tolist()
+        figures[f"{dimension}_auc"] = auc(good, bad)
+    return figures

@@ -1,17 +1,15 @@
-"""Training T5Score (Qin et al., 2023): on paraphrases by likelihood, then on ranked outputs by
+"""Training T5Score: on paraphrases by likelihood, then on ranked outputs by
 
     max(0, s(worse) - s(better) + margin * (the gap between their human z-scores))
 
-where s is the metric's F. The paper takes each direction by itself; on little data that lifts both and not their mean.
-The metric is in harness_likelihood.
+where s is the metric's F. The paper has a loss for each direction, which did harm on as little data as ours.
 """
 
 import functools
 import itertools
 import random
 import statistics
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 
@@ -19,7 +17,8 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from harness import Corpus, InputError, Rated, read_corpus
+from harness import Corpus, InputError, read_corpus
+from harness_learned.t5score.examples import LEAST_GAP, Gaps, meanings_in, rankings_in
 from harness_learned.training.loop import Figures, Plan, Stage, portions
 from harness_learned.training.network import IGNORED, Network, Tokens
 from harness_learned.training.options import TrainingOptions
@@ -30,15 +29,9 @@ _SMOOTHING = 0.1
 _MOST_OUTPUTS = 6
 _MOST_HELD_OUT = 200
 _CONTRASTIVE_RATE = 0.15
-_LEAST_GAP = 1
-"""WMT counts a pair only if its ratings are 25 points apart, which is about one standard deviation."""
 _LARGEST_RANKING = 768
 """In tokens. A long text costs the most, and its mean moves the least."""
-_WELL_RATED = 0.8
-"""Of the way up the scale, in every aspect."""
 _WMT22 = "wmt22_references"
-Gaps = dict[tuple[str, str], float]
-"""By how much people put the first of two outputs above the second."""
 
 
 class T5ScoreRecipeOptions(TrainingOptions):
@@ -66,7 +59,7 @@ class _Ranking:
 
     def decisive(self) -> "_Ranking":
         """With only the pairs that people clearly told apart."""
-        pairs = [pair for pair in self.pairs if pair[2] >= _LEAST_GAP]
+        pairs = [pair for pair in self.pairs if pair[2] >= LEAST_GAP]
         used = sorted({number for pair in pairs for number in pair[:2]})
         renumbered = [(used.index(better), used.index(worse), gap) for better, worse, gap in pairs]
         return _Ranking(self.anchor, [self.outputs[number] for number in used], renumbered)
@@ -86,8 +79,8 @@ class T5ScoreRecipe(LoopRecipe):
     def plan(self, corpora: Sequence[Corpus]) -> Plan:
         options, chance, count = self.options, self.chance("examples"), len(self.options.data)
         network = Network(options, self.backbone)
-        rankings = [each for corpus in corpora[:count] for each in _rankings(corpus)]
-        meanings = [each for corpus in corpora[count:] for each in _meanings(corpus)]
+        rankings = [each for corpus in corpora[:count] for each in rankings_in(corpus)]
+        meanings = [each for corpus in corpora[count:] for each in meanings_in(corpus)]
         if not (rankings or meanings):
             raise InputError("there is nothing to train on. Give --data, or paraphrase_data=FILE.")
         # One split for both stages, or the first could learn the second's held-out inputs.
@@ -122,70 +115,6 @@ class T5ScoreRecipe(LoopRecipe):
                 (scores[worse] - scores[better] + self.options.margin * scores.new_tensor(gaps)).relu().mean()
             )
         return torch.stack(losses).mean()
-
-
-def _by_input(corpus: Corpus) -> list[list[Rated]]:
-    groups = defaultdict(list)
-    for item in corpus.items:
-        groups[item.input].append(item)
-    return list(groups.values())
-
-
-def _meanings(corpus: Corpus) -> list[tuple[str, list[str]]]:
-    """Texts that say the same: an input's references and well-rated outputs, or an unrated source and reference."""
-    ratings = [each for item in corpus.items for each in item.human.values() if each is not None] or [0]
-    least = min(ratings) + _WELL_RATED * (max(ratings) - min(ratings))
-    found = []
-    for items in _by_input(corpus):
-        sample = items[0].sample
-        if items[0].human:
-            more = [e.sample.output for e in items if all(v is not None and v >= least for v in e.human.values())]
-        else:
-            more = [sample.source or ""] if len(sample.references) == 1 else []
-        texts = list(dict.fromkeys(filter(str.strip, [*sample.references, *more])))
-        found += [(texts[0], texts)] if len(texts) > 1 else []
-    if not found:
-        raise InputError(f"{corpus.name} has no paraphrases. A row needs two references, or a source and a reference.")
-    return found
-
-
-def _rankings(corpus: Corpus) -> list[tuple[str, Gaps]]:
-    """Each input's reference, or else its source, with the gaps between its outputs."""
-    ratings = [rating for item in corpus.items if (rating := _rating(item)) is not None]
-    spread = statistics.pstdev(ratings) if ratings else 1
-    found = []
-    for items in _by_input(corpus):
-        sample, gaps = items[0].sample, dict(_preferences(items) if corpus.is_pairs else _gaps(items, spread))
-        if gaps and (anchor := next(iter(sample.references), sample.source)):
-            found.append((anchor, gaps))
-    if not found:
-        raise InputError(
-            f"{corpus.name} has no input with a reference or source and two outputs that people rated differently. "
-            "--data takes a set as docs/meta.md defines one, and a file of paraphrases goes in paraphrase_data=FILE."
-        )
-    return found
-
-
-def _rating(item: Rated) -> float | None:
-    ratings = [each for each in item.human.values() if each is not None]
-    return statistics.fmean(ratings) if ratings else None
-
-
-def _preferences(items: Sequence[Rated]) -> Iterator[tuple[tuple[str, str], float]]:
-    for pair in zip(items[::2], items[1::2], strict=True):
-        worse, better = sorted(pair, key=lambda item: _rating(item) or 0)
-        if _rating(worse) != _rating(better) and worse.sample.output != better.sample.output:
-            yield (better.sample.output, worse.sample.output), _LEAST_GAP
-
-
-def _gaps(items: Sequence[Rated], spread: float) -> Iterator[tuple[tuple[str, str], float]]:
-    ratings = defaultdict(list)
-    for item in (item for item in items if _rating(item) is not None):
-        ratings[item.sample.output].append(_rating(item) or 0)
-    means = {output: statistics.fmean(own) for output, own in ratings.items()}
-    for better, worse in itertools.permutations(means, 2):
-        if means[better] > means[worse]:
-            yield (better, worse), (means[better] - means[worse]) / spread
 
 
 def _encoded(network: Network, anchor: str, gaps: Gaps, chance: random.Random) -> _Ranking:
