@@ -39,7 +39,7 @@ def fingerprint(dataset, **keys):
         ("a.csv", "sep=;\n" + CSV.replace(",", ";")),
         ("a.csv", CSV.replace("country,capital", " Country,CAPITAL")),
         ("a.tsv", CSV.replace(",", "\t")),
-        ("a.csv.gz", gzip.compress(CSV.encode())),
+        ("a.csv.gz", gzip.compress(CSV.encode(), mtime=0)),
         ("a.json", json.dumps(CAPITALS, indent=2)),
         ("a.json", json.dumps({"version": 1, "data": CAPITALS})),
         ("a.jsonl", "\r\n\r\n".join(map(json.dumps, CAPITALS))),
