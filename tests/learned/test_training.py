@@ -203,7 +203,7 @@ def test_a_full_disk_keeps_the_last_checkpoint(monkeypatch):
         (lambda: {"data": "wmt19_kk"}, "Did you mean 'wmt19_kk_en'"),
         (lambda: {"data": "pairs.jsonl"}, "goes in paraphrase_data=FILE"),
         (lambda: {"paraphrase_data": write("p.txt", "a\nb\n")}, "has no paraphrases"),
-        (lambda: {"paraphrase_data": write("p.csv", "source,reference\na,b\n")}, "1 distinct inputs"),
+        (lambda: {"paraphrase_data": write("p.csv", "source,reference\na,b\n"), "data": []}, "1 distinct inputs"),
         (lambda: {"epoch": 2}, "Did you mean 'epochs'"),
         (lambda: {"metric": "bleu"}, "no training recipe 'bleu'"),
         (lambda: {"device": "abacus"}, "cannot be used"),

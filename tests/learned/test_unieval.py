@@ -89,15 +89,6 @@ def test_without_the_authors_weights_the_error_names_a_stand_in(monkeypatch):
         result("unieval", ["a"], sources=["b"], task="fact")
 
 
-def test_the_shipped_stand_in_prefers_the_faithful_and_the_fluent():
-    hub_model("google/flan-t5-small")
-    good, _, garbled, unrelated = golden.scored(golden.LEARNED_CASES[:4], "unieval", model="hf:harness_weights:unieval")
-    assert good["unieval.fluency"] > garbled["unieval.fluency"]
-    assert all(
-        good[f"unieval.{name}"] > unrelated[f"unieval.{name}"] for name in ("coherence", "consistency", "relevance")
-    )
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [

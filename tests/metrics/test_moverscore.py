@@ -52,7 +52,7 @@ def test_version_1_solves_the_papers_linear_programme(size):
     distance = linprog(costs.ravel(), A_eq=sums, b_eq=[1 / rows] * rows + [1 / columns] * columns).fun
     found = result("moverscore", texts[:1], texts[1:], model=model, version=1, ngram=size, stop_words=["the"])
     assert found.scores["moverscore"].value == pytest.approx(1 - distance, abs=1e-4)
-    assert "weights:unverified" in found.scores["moverscore"].signature
+    assert "weights:stand-in" in found.scores["moverscore"].signature
 
 
 def test_version_1_has_no_default_model():
