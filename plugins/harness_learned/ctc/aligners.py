@@ -7,12 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness import ModelClient, Tokenized, TokenizeRequest
-from harness_learned.ctc.pairs import pairs, words_of
+from harness_learned.ctc.pairs import WINDOW, pairs, words_of
 from harness_learned.english import STOP_WORDS, bare
 from harness_learned.models import Array, Head, sigmoid
 
 Texts = tuple[str, str]
-_WINDOW = 512
 # The official code puts a space before the text for RoBERTa's tokenizer.
 _WITH_A_SPACE = ("roberta",)
 
@@ -55,7 +54,7 @@ class Embedding(Aligner):
     def align(self, texts: Sequence[Texts]) -> Iterator[Alignment]:
         space = " " if self.model.describe().get("architecture") in _WITH_A_SPACE else ""
         distinct = list(dict.fromkeys(text for both in texts for text in both))
-        split = self.model.tokenize([TokenizeRequest(space + text.strip(), _WINDOW) for text in distinct])
+        split = self.model.tokenize([TokenizeRequest(space + text.strip(), WINDOW) for text in distinct])
         states = self.model.embeddings([each.ids for each in split], [self.layer])
         found = {text: (each, _unit(each, own[0])) for text, each, own in zip(distinct, split, states, strict=True)}
         for text, support in texts:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from harness import ModelClient, TokenizeRequest
 from harness_learned.english import natural
 
-_WINDOW = 512
+WINDOW = 512
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def pairs(model: ModelClient, texts: Sequence[tuple[Sequence[str], Sequence[str]
     distinct = list({word for both in texts for words in both for word in words})
     empty, *found = model.tokenize([TokenizeRequest(""), *(TokenizeRequest(f" {word}") for word in distinct)])
     start, end = empty.ids[:1], empty.ids[1:]
-    room = min(model.describe().get("window", _WINDOW), _WINDOW) - 2 * len(empty.ids)
+    room = min(model.describe().get("window", WINDOW), WINDOW) - 2 * len(empty.ids)
     # A tokenizer may drop every character of a word, and a web address may fill the window.
     tokens = {
         word: each.ids[len(start) : -len(end) or None][: room // 2] for word, each in zip(distinct, found, strict=True)

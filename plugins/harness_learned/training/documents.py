@@ -35,6 +35,10 @@ def _runs(text: str) -> set[tuple[str, ...]]:
     return {tuple(words[at : at + _RUN_OF_WORDS]) for at in range(max(1, len(words) - _RUN_OF_WORDS + 1))}
 
 
+def _is_new(runs: set[tuple[str, ...]], known: set[tuple[str, ...]]) -> bool:
+    return len(runs & known) <= _MOST_SHARED * len(runs)
+
+
 def documents(corpora: Iterable[Corpus], exclude: Sequence[str]) -> list[Sample]:
     """One sample for each distinct source and good text. The outputs of a rated set are a system's, and are dropped."""
     found = {}
@@ -46,7 +50,7 @@ def documents(corpora: Iterable[Corpus], exclude: Sequence[str]) -> list[Sample]
     banned = (item.sample for name in exclude for item in read_corpus(name).items)
     texts = {text for each in banned for text in (each.source, each.text, *each.references, *each.outputs) if text}
     known = {run for text in texts for run in _runs(text)}
-    kept = [each for (text, _), each in found.items() if len(_runs(text) & known) <= _MOST_SHARED * len(_runs(text))]
+    kept = [each for (text, _), each in found.items() if _is_new(_runs(text), known)]
     if len(kept) < len(found):
         _log.info("left out %d of %d documents, which %s hold", len(found) - len(kept), len(found), ", ".join(exclude))
     return kept

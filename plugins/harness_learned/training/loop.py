@@ -22,7 +22,7 @@ from harness_learned.training.options import TrainingOptions
 _log = logging.getLogger("harness.learned")
 _WARM_UP = 0.1
 _BATCHES_SORTED = 16
-_TOKENS_AT_ONCE = {"cpu": 1024}
+_TOKENS_ON_A_CPU = 1024
 _TOKENS_ON_A_GPU = 8192
 _LOSS_POINTS = 10
 _MOST_TIME_SAVING = 0.05
@@ -175,7 +175,7 @@ def _cut(items: Sequence[Any], size: int) -> list[list[Any]]:
 
 def portions(network: Network, examples: Sequence[Any], size: Callable[[Any], int]) -> list[list[Any]]:
     """As many examples at once as memory suits, the shortest first."""
-    budget = _TOKENS_AT_ONCE.get(network.device.type, _TOKENS_ON_A_GPU)
+    budget = _TOKENS_ON_A_CPU if network.device.type == "cpu" else _TOKENS_ON_A_GPU
     found: list[list[Any]] = []
     for example in sorted(examples, key=size):
         if not found or (len(found[-1]) + 1) * size(example) > budget:
