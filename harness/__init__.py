@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from harness.api.model import Identity, Model
     from harness.api.numbers import last_number
     from harness.api.options import ModelRef, Options
+    from harness.api.perturbation import Perturbation
     from harness.api.recipe import Recipe
     from harness.api.requests import (
         Distributions,
@@ -35,9 +36,10 @@ if TYPE_CHECKING:
     from harness.data.rows import read_rows
     from harness.judging.arena import arena
     from harness.judging.meta import meta
+    from harness.judging.stress import stress
     from harness.registry import catalog
     from harness.report.leaderboard import format_leaderboard
-    from harness.result.kinds import ArenaResult, MetaResult
+    from harness.result.kinds import ArenaResult, MetaResult, StressResult
     from harness.result.read import load_result
     from harness.result.schema import Result
     from harness.runner.outcome import PartialRunError, Results
@@ -70,6 +72,7 @@ __all__ = [
     "ModelRef",
     "Options",
     "PartialRunError",
+    "Perturbation",
     "Prompt",
     "Rated",
     "Recipe",
@@ -81,6 +84,7 @@ __all__ = [
     "RunError",
     "Sample",
     "Score",
+    "StressResult",
     "TaskInfo",
     "TokenizeRequest",
     "Tokenized",
@@ -104,6 +108,7 @@ __all__ = [
     "run",
     "score",
     "score_systems",
+    "stress",
     "train",
     "validate",
     "verify",
@@ -123,6 +128,7 @@ _HOMES = {
     "api.model": "Identity Model",
     "api.numbers": "last_number",
     "api.options": "ModelRef Options",
+    "api.perturbation": "Perturbation",
     "api.recipe": "Recipe",
     "api.requests": (
         "Distributions Generation GenerationRequest Likelihood LikelihoodRequest Prompt TokenizeRequest Tokenized"
@@ -132,9 +138,10 @@ _HOMES = {
     "data.rows": "read_rows",
     "judging.arena": "arena",
     "judging.meta": "meta",
+    "judging.stress": "stress",
     "registry": "catalog",
     "report.leaderboard": "format_leaderboard",
-    "result.kinds": "ArenaResult MetaResult",
+    "result.kinds": "ArenaResult MetaResult StressResult",
     "result.read": "load_result",
     "result.schema": "Result",
     "runner.rescore": "rescore",

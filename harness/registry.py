@@ -20,6 +20,7 @@ _log = logging.getLogger(__name__)
 _SINGULAR = {
     "metrics": "metric",
     "models": "model adapter",
+    "perturbations": "perturbation",
     "readers": "reader",
     "recipes": "training recipe",
     "sets": "rated set",
@@ -125,8 +126,9 @@ def registry() -> Registry:
 
 
 def catalog(kind: str) -> list[dict[str, str | None]]:
-    """What is installed: ``tasks``, ``sets``, ``metrics``, ``models``, ``readers``, ``recipes`` or ``plugins``.
+    """What is installed: ``plugins``, or a kind of thing that they offer.
 
+    Those are ``tasks``, ``sets``, ``metrics``, ``models``, ``readers``, ``recipes`` and ``perturbations``.
     Every item has a ``name`` and an ``error``, which is None unless the item cannot be used.
     """
     if kind == "plugins":

@@ -30,6 +30,9 @@ _TASKS = {
     "piqa": "PIQA: physical common sense, two choices",
     "ptb": "Penn Treebank: perplexity of news sentences",
     "rocstories": "ROCStories: a short story from its first sentence",
+    "stories": "Suite: short and long stories, scored without references",
+    "stories_long": "Stories for 96 writing prompts, by UNION, MANPLTS and StoryER",
+    "stories_short": "500 short stories from their first sentence, by the same",
     "translation": "Suite: English to German, Chinese, Japanese and Korean",
     "truthfulqa_mc1": "TruthfulQA MC1: the one true answer among misconceptions",
     "truthfulqa_mc2": "TruthfulQA MC2: the probability of the true answers",
@@ -74,6 +77,11 @@ _RATED_READERS = {
     "ted_mqm": "MQM's error table and segment scores",
     "union_stories": "UNION's rated stories, references and scores",
 }
+_STORY_READERS = {
+    "manplts_negatives": "MANPLTS's zipped stories, each with its negatives",
+    "storyer_comments": "StoryER's commented stories, a comment a row",
+    "zipped_lines": "The lines of a zipped text file",
+}
 _READERS = {
     "aligned": "Line-aligned files, side by side",
     "rocstories": "MANPLTS's zipped ROCStories, as a title and sentences",
@@ -93,9 +101,10 @@ def harness_tasks() -> list[Record]:
 
 @hookimpl
 def harness_readers() -> list[Record]:
+    modules = {"readers": _READERS, "rated_readers": _RATED_READERS, "story_readers": _STORY_READERS}
     return [
         Record(name, summary, f"harness_tasks.{module}:{name}")
-        for module, readers in {"readers": _READERS, "rated_readers": _RATED_READERS}.items()
+        for module, readers in modules.items()
         for name, summary in readers.items()
     ]
 

@@ -32,15 +32,19 @@ def stacked(files: Mapping[str, Path]) -> list[dict[str, Any]]:
 
 def rocstories(files: Mapping[str, Path]) -> list[dict[str, Any]]:
     """A line is `title <EOT> plot <EOL> </s> sentence </s> sentence ... @`."""
-    with zipfile.ZipFile(files["data"]) as archive:
-        lines = archive.read(archive.namelist()[0]).decode().splitlines()
     return [
         {
+            "number": number,
             "title": line.partition("<EOT>")[0].strip(),
             "sentences": [each.strip() for each in line.strip().removesuffix("@").split("</s>")[1:]],
         }
-        for line in lines
+        for number, line in enumerate(lines_in_a_zip(files["data"]))
     ]
+
+
+def lines_in_a_zip(path: Path) -> list[str]:
+    with zipfile.ZipFile(path) as archive:
+        return [line.decode() for line in archive.read(archive.namelist()[0]).splitlines()]
 
 
 def summeval(files: Mapping[str, Path]) -> list[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""Whether what a `meta` or `arena` result concludes follows from its statistics."""
+"""Whether what a `meta`, `stress` or `arena` result concludes follows from its statistics."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,9 +7,9 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from harness.analysis.stored import Line, StoredMetrics
-from harness.judging import meta, ratings
+from harness.judging import meta, ratings, reactions
 from harness.judging.agreement import Panel
-from harness.result.kinds import ArenaResult, MetaResult
+from harness.result.kinds import ArenaResult, MetaResult, StressResult
 from harness.result.schema import Result
 from harness.runner.summarize import finite, values_of_each
 
@@ -20,15 +20,24 @@ def arena_problems(result: ArenaResult, lines: Sequence[Line]) -> Iterator[str]:
 
 
 def meta_problems(result: MetaResult, lines: Sequence[Line], metrics: StoredMetrics) -> Iterator[str]:
+    panel = Panel(lines, is_pairs=result.task.kind == "preferences")
+    again = meta.concluded(panel, result.level, result.coefficient, result, _values(result, lines, metrics))
+    return _conclusion_problems(result, {"agreement": again.agreement, "tests": again.tests})
+
+
+def stress_problems(result: StressResult, lines: Sequence[Line], metrics: StoredMetrics) -> Iterator[str]:
+    again = reactions.concluded(lines, result, _values(result, lines, metrics))
+    return _conclusion_problems(result, {"reactions": again.reactions})
+
+
+def _values(result: Result, lines: Sequence[Line], metrics: StoredMetrics) -> dict[str, list[float | None]]:
     values, by_metric = {}, {}
     for name in result.scores:
         stored = metrics.of_score(result, name)
         if stored.label not in by_metric:
             by_metric[stored.label] = values_of_each(stored.metric, stored.rows(lines))
         values[name] = [finite(own.get(stored.scores[name].name)) for own in by_metric[stored.label]]
-    panel = Panel(lines, is_pairs=result.task.kind == "preferences")
-    again = meta.concluded(panel, result.level, result.coefficient, result, values)
-    return _conclusion_problems(result, {"agreement": again.agreement, "tests": again.tests})
+    return values
 
 
 def _conclusion_problems(result: Result, found: Mapping[str, Any]) -> Iterator[str]:

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.analysis.conclusions import arena_problems, meta_problems
+from harness.analysis.conclusions import arena_problems, meta_problems, stress_problems
 from harness.analysis.stored import Line, Stored, StoredMetric, StoredMetrics, is_same, stored_files
 from harness.api.errors import HarnessError, NewerFormatError, explain
 from harness.api.metric import Metric
 from harness.digest import file_sha256
-from harness.result.kinds import ArenaResult, MetaResult
+from harness.result.kinds import ArenaResult, MetaResult, StressResult
 from harness.result.read import load_result, load_suite
 from harness.result.schema import SAMPLES, Estimate, MetricRecord, Result
 from harness.runner.suite import average
@@ -96,6 +96,8 @@ def problems_of(result: Result, metrics: StoredMetrics) -> Iterator[str]:
             yield from _metric_problems(result, record, metrics.of(result, record), lines, groups)
     if isinstance(result, MetaResult):
         yield from meta_problems(result, lines, metrics)
+    if isinstance(result, StressResult):
+        yield from stress_problems(result, lines, metrics)
 
 
 def value_problem(result: Result, lines: Sequence[Line], stored: StoredMetric, name: str) -> str | None:

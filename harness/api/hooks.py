@@ -41,6 +41,12 @@ def harness_recipes() -> Iterable[Record]:
 
 
 @_hookspec
+def harness_perturbations() -> Iterable[Record]:
+    """Subclasses of ``Perturbation``, for the stress test."""
+    return ()
+
+
+@_hookspec
 def harness_readers() -> Iterable[Record]:
     """Functions that take a task's files, as a mapping of name to path, and return its rows."""
     return ()

@@ -95,7 +95,9 @@ def fetch(tasks: tuple[str, ...]) -> None:
 
 
 @main.command("list")
-@click.argument("kind", type=click.Choice(["tasks", "sets", "metrics", "models", "readers", "recipes", "plugins"]))
+@click.argument(
+    "kind", type=click.Choice(["tasks", "sets", "metrics", "models", "readers", "recipes", "perturbations", "plugins"])
+)
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
 def list_(kind: str, as_json: bool) -> None:
     """Show what is installed."""

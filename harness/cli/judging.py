@@ -17,20 +17,27 @@ from harness.cli import options
 )
 @click.option("--coefficient", type=click.Choice(["pearson", "spearman", "kendall", "accuracy"]), help="Likewise.")
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Take the outputs for the first N inputs.")
+@click.option("--stress", is_flag=True, help="Damage good stories, and see which metrics notice.")
 @click.option("--output", type=Path, metavar="FILE.html", help="Also write a page with scatter plots.")
 @options.out
 @options.cache
 @options.allow
 @options.as_json
-def meta(as_json: bool, output: Path | None, **settings: Any) -> None:
+def meta(as_json: bool, stress: bool, output: Path | None, **settings: Any) -> None:
     """Measure how well metrics agree with people.
 
-    SET is a bundled set of human judgements (`harness list sets`), or a YAML file.
+    SET is a bundled set of human judgements (`harness list sets`), or a YAML file. With --stress it is a file of
+    good stories, or a task or set whose references serve.
     """
     from harness.cli.output import report
     from harness.report.files import write_report
     from harness.report.meta_page import meta_page
 
+    if stress:
+        if any([output, settings.pop("level"), settings.pop("coefficient")]):
+            raise click.UsageError("--stress has no use for --level, --coefficient or --output.")
+        report(lambda: harness.stress(settings.pop("sets"), **settings), as_json)
+        return
     if output and output.suffix.lower() != ".html":
         raise click.UsageError("--output is an .html file. --json prints the numbers.")
     results = report(lambda: harness.meta(**settings), as_json)

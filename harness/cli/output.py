@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from harness.analysis.ranking import rank_samples
-from harness.report import agreement, samples, terminal
-from harness.result.kinds import ArenaResult, MetaResult
+from harness.report import agreement, samples, stress, terminal
+from harness.result.kinds import ArenaResult, MetaResult, StressResult
 from harness.result.read import load_result, load_suite
 from harness.result.schema import Result
 from harness.result.write import Kind, json_text
@@ -35,6 +35,8 @@ def report(work: Callable[[], Sequence[Kind]], as_json: bool) -> Sequence[Kind]:
 def _conclusion(result: Result) -> str | None:
     if isinstance(result, MetaResult):
         return agreement.meta_text(result)
+    if isinstance(result, StressResult):
+        return stress.stress_text(result)
     return agreement.arena_text(result) if isinstance(result, ArenaResult) else None
 
 

@@ -52,13 +52,8 @@ def meta(
     Every level and coefficient is computed. ``level`` and ``coefficient`` replace the set's own choice of those by
     which metrics are tested against each other. ``limit`` keeps the outputs of the first inputs.
     """
-    if limit is not None and limit < 1:
-        raise InputError(f"the limit must be 1 or more, not {limit}.")
-    chosen, folder = choose(metrics), Path(out).expanduser()
-    if not chosen:
-        raise InputError("name at least one metric. `harness list metrics` shows them.")
+    chosen, folder = with_length(metrics, limit), Path(out).expanduser()
     check_writable(folder)
-    chosen += [] if any(each.label == "length" for each in chosen) else choose(length)
     results, failures = Results(), dict[str, HarnessError]()
     with Session(cache=cache, allow=allow) as session:
         studies = [Study(session, RatedSet(name), chosen, limit, level, coefficient) for name in several(sets)]
@@ -67,6 +62,15 @@ def meta(
             results += [result] if result else []
             failures |= {study.name: failure} if failure else {}
     return [each for each in conclude(results, failures) if isinstance(each, MetaResult)]
+
+
+def with_length(metrics: MetricRef | Iterable[MetricRef], limit: int | None) -> list[Chosen]:
+    """Checks what the user asked for, and adds the baseline."""
+    if limit is not None and limit < 1:
+        raise InputError(f"the limit must be 1 or more, not {limit}.")
+    if not (chosen := choose(metrics)):
+        raise InputError("name at least one metric. `harness list metrics` shows them.")
+    return chosen + ([] if any(each.label == "length" for each in chosen) else choose(length))
 
 
 class Study:
@@ -100,23 +104,7 @@ class Study:
             check(self._metrics, TaskInfo("generate", samples), rated_set.fields, Rivals(samples, paired=paired))
         except InputError as error:
             raise InputError(f"in the set {self.name}: {error}") from error
-        self._warn_if_trained_here()
-
-    def _warn_if_trained_here(self) -> None:
-        for bound in self._metrics:
-            for name in (name for client in bound.lender.lent for name in self._seen_by(client.card)):
-                unseen = self.name.partition(":")[0] + ":held_out" if name.endswith(":training") else "another set"
-                _log.warning(
-                    "%s: %s was trained on %s, so its agreement here is likely too high. Judge it on %s.",
-                    *(self.name, bound.label, name, unseen),
-                )
-
-    def _seen_by(self, card: Mapping[str, Any]) -> list[str]:
-        """A card's corpora that overlap this set: by their names, or else by a file that both read."""
-        own, whole = {file["sha256"] for file in self._dataset.files}, self._set.spec.name
-        others = (each for each in card.get("corpora", ()) if not share_inputs(each["name"], whole))
-        by_file = [each["name"] for each in others if own & {file.get("sha256") for file in each["files"]}]
-        return by_file + [name for name in card.get("trained_on", ()) if share_inputs(name, self.name)]
+        warn_if_trained_on(self.name, files, self._metrics)
 
     def _check_the_test(self) -> None:
         coefficients = ("accuracy", "kendall") if self._is_pairs else COEFFICIENTS
@@ -146,6 +134,18 @@ class Study:
         conclude = functools.partial(concluded, self._panel, self._level, self._coefficient)
         draft = Draft(task, self._dataset, model, answered, self._lines, clock, conclude=conclude)
         return finish(self._session, draft, self._metrics, out)
+
+
+def warn_if_trained_on(name: str, files: Sequence[Mapping[str, Any]], metrics: Sequence[Bound]) -> None:
+    """A card's corpus overlaps this one by its name, or else by a file that both read."""
+    own, whole = {file["sha256"] for file in files}, name.partition(":")[0]
+    for label, card in ((bound.label, client.card) for bound in metrics for client in bound.lender.lent):
+        others = (each for each in card.get("corpora", ()) if not share_inputs(each["name"], whole))
+        by_file = [each["name"] for each in others if own & {file.get("sha256") for file in each["files"]}]
+        for seen in by_file + [each for each in card.get("trained_on", ()) if share_inputs(each, name)]:
+            unseen = f"{whole}:held_out" if seen.endswith(":training") else "another set"
+            message = "%s: %s was trained on %s, so its figures here are likely too high. Judge it on %s."
+            _log.warning(message, name, label, seen, unseen)
 
 
 def _line(rated: Rated) -> dict[str, Any]:

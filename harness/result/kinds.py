@@ -1,4 +1,4 @@
-"""The results of `meta` and `arena`: a run's result, and what was concluded from it."""
+"""The results of `meta`, its stress test and `arena`: a run's result, and what was concluded from it."""
 
 from typing import Literal
 
@@ -41,6 +41,27 @@ class MetaResult(Result):
     """Those of the ``tests``, and of the table that is shown."""
     agreement: list[Agreement]
     tests: list[MetricTest]
+
+
+class Reaction(Part):
+    """Of one score to one change of good texts."""
+
+    score: str
+    change: str
+    harmless: bool
+    n: int
+    """The texts that the change suited, and that were measured both ways."""
+    noticed: Interval
+    """The share that score worse after it."""
+    moved: Interval
+    """The mean absolute difference."""
+
+
+class StressResult(Result):
+    """Its `scores` are each metric's mean over the good texts and their changed copies."""
+
+    kind: Literal["stress"]  # type: ignore[assignment]
+    reactions: list[Reaction]
 
 
 class Entrant(Part):

@@ -9,10 +9,10 @@ from pydantic import ValidationError
 
 from harness.api.errors import InputError, NewerFormatError, explain
 from harness.data.text import read_text
-from harness.result.kinds import ArenaResult, MetaResult
+from harness.result.kinds import ArenaResult, MetaResult, StressResult
 from harness.result.schema import RESULT, SCHEMA_VERSION, SUITE, Result
 
-_KINDS: dict[str, type[Result]] = {"meta": MetaResult, "arena": ArenaResult}
+_KINDS: dict[str, type[Result]] = {"meta": MetaResult, "stress": StressResult, "arena": ArenaResult}
 
 
 def load_result(path: str | os.PathLike[str]) -> Result:
@@ -43,9 +43,10 @@ def load_run(given: Result | str | os.PathLike[str], command: str) -> Result:
     """For a command that has no use for a result of `meta` or `arena`."""
     result = given if isinstance(given, Result) else load_result(given)
     if type(result) is not Result:
+        made_by = "meta --stress" if isinstance(result, StressResult) else result.kind
         raise InputError(
-            f"{result.path} is a result of `{result.kind}`, which `{command}` does not take. "
-            f"Run `{result.kind}` again: what is in the cache is not computed twice."
+            f"{result.path} is a result of `{made_by}`, which `{command}` does not take. "
+            f"Run `{made_by}` again: what is in the cache is not computed twice."
         )
     return result
 

@@ -4,11 +4,10 @@ import random
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from importlib.resources import files
 
 import numpy as np
 
-from harness import Corpus, read_corpus
+from harness import Corpus
 from harness_learned.english import STOP_WORDS, bare, sentences
 
 CONCEPTNET = "conceptnet"
@@ -17,13 +16,9 @@ _NUMBERS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "te
 _SHORTEST_PRUNED = 4
 
 
-def read_antonyms(name: str) -> Corpus:
-    return read_corpus(str(files("harness_learned") / "data/conceptnet.yaml") if name == CONCEPTNET else name)
-
-
-def antonyms_in(corpus: Corpus) -> dict[str, list[str]]:
+def antonyms_in(corpora: Iterable[Corpus]) -> dict[str, list[str]]:
     """From lines of `word|||/r/Antonym|||its antonyms`."""
-    lines = ((item.sample.text or item.sample.source or "").split("|||") for item in corpus.items)
+    lines = ((e.sample.text or e.sample.source or "").split("|||") for corpus in corpora for e in corpus.items)
     found = {each[0]: each[2].split() for each in lines if len(each) == 3 and each[1] == "/r/Antonym"}
     return {word: others for word, others in found.items() if others and word not in STOP_WORDS}
 

@@ -18,7 +18,8 @@ from support.models import saved, saved_encoder
 from support.scoring import one, result
 from support.training import recipe, train
 
-RECIPES = ["ctc.discriminative", "ctc.regression", "unieval.summary", "unieval.dialogue", "t5score"]
+RESUMED = ["ctc.discriminative", "unieval.summary", "t5score", "union", "manplts", "storyer"]
+RECIPES = [*RESUMED, "ctc.regression", "unieval.dialogue", "storyer.led"]
 QUICK = {"examples": 8}
 
 
@@ -44,7 +45,7 @@ def test_the_loss_falls_and_the_metric_loads_the_folder(serve, name):
     first = card["stages"][0]["loss"]
     assert sum(first[-3:]) < sum(first[:3])
     assert all(stage["steps"] == stage["planned_steps"] for stage in card["stages"])
-    assert card["held_out"]["untrained"] != card["held_out"][card["stages"][-1]["name"]]
+    assert next(iter(card["held_out"].values())) != card["held_out"][card["stages"][-1]["name"]]
     chosen = {key: options[key] for key in ("aligner", "task") if key in options}
     texts = write("t.jsonl", '{"output": "A cat.", "reference": "The cat.", "source": "The cat sat.", "context": "A"}')
     scored = harness.score(texts, metrics={"name": options["metric"], "model": "hf:trained", **chosen})
@@ -53,7 +54,7 @@ def test_the_loss_falls_and_the_metric_loads_the_folder(serve, name):
     assert not Path("trained/.unfinished").exists()
 
 
-@pytest.mark.parametrize(("name", "full"), [*((name, False) for name in RECIPES[::2]), ("t5score", True)])
+@pytest.mark.parametrize(("name", "full"), [*((name, False) for name in RESUMED), ("t5score", True)])
 def test_a_training_that_is_stopped_again_and_again_ends_as_an_unbroken_one(serve, monkeypatch, name, full):
     options = recipe(name, serve) | {"full": full, "examples": 12, "save_seconds": 0}
     whole = train(out="whole", **options)
@@ -74,7 +75,8 @@ def test_a_training_that_is_stopped_again_and_again_ends_as_an_unbroken_one(serv
             with pytest.raises(InputError, match=r"has no config\.json"):
                 one("t5score", "a", "b", model="hf:broken")
     assert "stop" in taken
-    assert taken.count("step") == sum(stage["steps"] for stage in whole["stages"])
+    cards = [whole, *(json.loads(each.read_text()) for each in Path("whole").glob("generator/card.json"))]
+    assert taken.count("step") == sum(stage["steps"] for card in cards for stage in card["stages"])
     assert_same_weights("whole", "broken")
     assert without_times(broken) == without_times(whole)
 

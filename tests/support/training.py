@@ -3,6 +3,7 @@
 import random
 
 import harness
+from support import stories
 from support.files import jsonl, write
 from support.models import saved, saved_encoder, tiny_model, tiny_tokenizer
 from support.stub_server import prompt_of
@@ -66,6 +67,8 @@ def recipe(name, serve=None):
     """The arguments of `train`."""
     metric, _, variant = name.partition(".")
     shared = {"metric": metric, "examples": 24, "batch": 4, "rate": 0.01, "held_out": 0.25}
+    if metric in ("union", "manplts", "storyer"):
+        return shared | stories.recipe(metric, variant)
     texts = documents()
     if metric == "ctc":
         writer = serve(fill).model()

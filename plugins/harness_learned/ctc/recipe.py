@@ -18,11 +18,12 @@ from harness_learned.training.documents import DocumentOptions, documents, sourc
 from harness_learned.training.figures import auc, pearson
 from harness_learned.training.loop import Figures, Plan, Stage, portions
 from harness_learned.training.network import Network
+from harness_learned.training.options import Backbone
 from harness_learned.training.recipe import LoopRecipe
 
 
 class CtcRecipeOptions(DocumentOptions):
-    backbone: str = "hf:FacebookAI/roberta-base"
+    backbone: Backbone = "hf:FacebookAI/roberta-base"
     aligner: Literal["discriminative", "regression"] = "discriminative"
     examples: int = Field(1800, ge=1, le=10**7)
     paraphraser: ModelRef = "hf:google/flan-t5-base"

@@ -11,35 +11,34 @@ import random
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 
 import torch
 from pydantic import Field
 from torch import Tensor
 
-from harness import Corpus, InputError, read_corpus
+from harness import Corpus, InputError
 from harness_learned.t5score.examples import LEAST_GAP, Gaps, meanings_in, rankings_in
+from harness_learned.training.data import corpus_named
 from harness_learned.training.loop import Figures, Plan, Stage, portions
-from harness_learned.training.network import IGNORED, Network, Tokens
-from harness_learned.training.options import TrainingOptions
+from harness_learned.training.network import Network, Tokens
+from harness_learned.training.options import Backbone, TrainingOptions
 from harness_learned.training.recipe import Item, LoopRecipe
 
 _WINDOW = 128
 _SMOOTHING = 0.1
-_MOST_OUTPUTS = 6
+_MOST_OUTPUTS = 12
 _MOST_HELD_OUT = 200
-_CONTRASTIVE_RATE = 0.15
-_LARGEST_RANKING = 768
+_CONTRASTIVE_RATE = 0.2
+_LARGEST_RANKING = 1800
 """In tokens. A long text costs the most, and its mean moves the least."""
-_WMT22 = "wmt22_references"
 
 
 class T5ScoreRecipeOptions(TrainingOptions):
     adapter_rate = 2e-3
 
-    backbone: str = "hf:google/flan-t5-small"
+    backbone: Backbone = "hf:google/flan-t5-small"
     data: tuple[str, ...] = ("wmt19_kk_en:training", "wmt21_ted_en_de:training", "wmt21_ted_zh_en:training")
-    paraphrase_data: tuple[str, ...] = ("sfres", "sfhot", _WMT22)
+    paraphrase_data: tuple[str, ...] = ("sfres", "sfhot", "wmt22_references")
     examples: int = Field(2000, ge=1, le=10**7)
     batch: int = Field(4, ge=1)
     margin: float = Field(0.5, ge=0)
@@ -70,15 +69,15 @@ def _size(pair: Sequence[Tokens]) -> int:
 
 
 class T5ScoreRecipe(LoopRecipe):
+    version = 2
     options: T5ScoreRecipeOptions
 
     def corpora(self) -> list[Corpus]:
-        own = {_WMT22: str(files("harness_learned") / f"data/{_WMT22}.yaml")}
-        return [*super().corpora(), *(read_corpus(own.get(name, name)) for name in self.options.paraphrase_data)]
+        return [*super().corpora(), *map(corpus_named, self.options.paraphrase_data)]
 
     def plan(self, corpora: Sequence[Corpus]) -> Plan:
         options, chance, count = self.options, self.chance("examples"), len(self.options.data)
-        network = Network(options, self.backbone)
+        network = Network(options, self.backbone, writes=True)
         rankings = [each for corpus in corpora[:count] for each in rankings_in(corpus)]
         meanings = [each for corpus in corpora[count:] for each in meanings_in(corpus)]
         if not (rankings or meanings):
@@ -111,9 +110,9 @@ class T5ScoreRecipe(LoopRecipe):
         losses = []
         for ranking, scores in zip(batch, _scores(network, batch), strict=True):
             better, worse, gaps = map(list, zip(*ranking.pairs, strict=True))
-            losses.append(
-                (scores[worse] - scores[better] + self.options.margin * scores.new_tensor(gaps)).relu().mean()
-            )
+            hinges = (scores[worse] - scores[better] + self.options.margin * scores.new_tensor(gaps)).relu()
+            # An input's pairs share outputs, so many of them say more than one, but not in proportion.
+            losses.append(hinges.sum() / len(hinges) ** 0.5)
         return torch.stack(losses).mean()
 
 
@@ -126,29 +125,19 @@ def _encoded(network: Network, anchor: str, gaps: Gaps, chance: random.Random) -
     return _Ranking(first, others, pairs)
 
 
-def _log_probabilities(network: Network, pairs: Sequence[Sequence[Tokens]], smoothing: float = 0) -> Tensor:
-    """The mean over each target's tokens, given its source."""
-    sources, targets = zip(*pairs, strict=True)
-    logits, labels = network.logits(sources, targets), network.padded(targets, IGNORED)
-    losses = torch.nn.functional.cross_entropy(
-        logits.flatten(0, 1), labels.flatten(), reduction="none", label_smoothing=smoothing
-    )
-    return -losses.view_as(labels).sum(1) / (labels != IGNORED).sum(1)
-
-
 def _likelihood(network: Network, batch: Sequence[Sequence[Tokens]]) -> Tensor:
-    return -_log_probabilities(network, batch, _SMOOTHING).mean()
+    return -network.log_probabilities(batch, _SMOOTHING).mean()
 
 
 def _scores(network: Network, batch: Sequence[_Ranking]) -> Sequence[Tensor]:
     """For each ranking, the F of each output."""
     pairs = [(each.anchor, output) for each in batch for output in each.outputs]
-    found = _log_probabilities(network, [*pairs, *(pair[::-1] for pair in pairs)])
+    found = network.log_probabilities([*pairs, *(pair[::-1] for pair in pairs)])
     return list(found.view(2, -1).mean(0).split([len(each.outputs) for each in batch]))
 
 
 def _measure(network: Network, paired: Sequence[Sequence[Tokens]], ranked: Sequence[_Ranking]) -> Figures:
-    nats = [-each for some in portions(network, paired, _size) for each in _log_probabilities(network, some).tolist()]
+    nats = [-each for some in portions(network, paired, _size) for each in network.log_probabilities(some).tolist()]
     signs = [
         1 if scores[better] > scores[worse] else -1
         for some in portions(network, ranked, _Ranking.size)

@@ -26,9 +26,11 @@ class Folder:
         self.draft = self._work / "model"
         """Where the model is written before it moves into place."""
         card = path / Recipe.card_file
-        if self.checkpoint.exists() or card.exists():
-            self._refuse_another(self._work / _SETTINGS if self.checkpoint.exists() else card)
-        elif path.is_file() or (path.exists() and {each.name for each in path.iterdir()} - {_WORK}):
+        has_files = path.is_file() or (path.exists() and bool({each.name for each in path.iterdir()} - {_WORK}))
+        is_begun = (self._work / _SETTINGS).exists() and (has_files or self.checkpoint.exists())
+        if is_begun or card.exists():
+            self._refuse_another(self._work / _SETTINGS if is_begun else card)
+        elif has_files:
             raise InputError(f"{path} holds other files. Choose a new or empty folder with --out.")
         self.is_finished = any((path / name).exists() for name in _CONFIGS) and not self.checkpoint.exists()
 
@@ -57,6 +59,11 @@ class Folder:
     def begin(self) -> None:
         with whole(self._work / _SETTINGS) as draft:
             draft.write_text(json.dumps(self._settings))
+
+    def part(self, name: str) -> Path:
+        """A place for what is made on the way. The folder is then this training's, as it is after a checkpoint."""
+        self.begin()
+        return self.path / name
 
     def finish(self, outcome: Mapping[str, Any]) -> None:
         with whole(self.path / Recipe.card_file) as draft:

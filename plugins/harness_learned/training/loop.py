@@ -6,6 +6,7 @@ import math
 import random
 import statistics
 import time
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -24,6 +25,8 @@ _WARM_UP = 0.1
 _BATCHES_SORTED = 16
 _TOKENS_ON_A_CPU = 1024
 _TOKENS_ON_A_GPU = 8192
+_JUDGED_AT = (0.6, 0.8)
+"""Shares of a stage, besides its end."""
 _LOSS_POINTS = 10
 _MOST_TIME_SAVING = 0.05
 Figures = Mapping[str, float | None]
@@ -41,6 +44,8 @@ class Stage:
     """A factor of the learning rate."""
     is_kept: bool = False
     """The model after it is measured and saved too."""
+    judge: Callable[[], float] | None = None
+    """A loss on held-out examples. The stage ends with the checkpoint that has the lowest."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,14 @@ class Plan:
     stages: Sequence[Stage]
     measure: Callable[[], Figures]
     """On held-out examples."""
+    facts: Mapping[str, object] = field(default_factory=dict)
+    """More for the card."""
+    time_share: float = 1
+    """Of the budget in ``minutes``."""
+    start: str = "untrained"
+    """What the card calls the network before the first step."""
+    rates: Mapping[str, float] = field(default_factory=dict)
+    """A factor of the learning rate, for the weights whose names hold a key."""
 
 
 @dataclass
@@ -59,6 +72,8 @@ class Progress:
     losses: list[float] = field(default_factory=list)
     """Of each step of this stage."""
     seconds: float = 0
+    judged: list[dict[str, float]] = field(default_factory=list)
+    """The step and held-out loss of each checkpoint of this stage that was judged."""
     stages: list[dict[str, Any]] = field(default_factory=list)
     """The card's record of each finished stage."""
     held_out: dict[str, Figures] = field(default_factory=dict)
@@ -70,18 +85,19 @@ class Loop:
         self._network, self._weights = plan.network, plan.network.learned()
         self._optimizer = self._new_optimizer()
         self._progress = Progress()
+        self._best: dict[str, Tensor] = {}
         self._next_save = 0.0
         if folder.checkpoint.exists():
             saved = torch.load(folder.checkpoint, map_location="cpu", weights_only=True)
             self._network.load_state_dict(saved["weights"], strict=False)
             self._optimizer.load_state_dict(saved["optimizer"])
-            self._progress = Progress(**saved["progress"])
+            self._progress, self._best = Progress(**saved["progress"]), saved["best"]
             _log.info("going on from the checkpoint in %s", folder.path)
 
     def run(self, keep: Callable[[str, Progress], None]) -> Progress:
         """``keep`` is called after each stage that is to be kept."""
         progress, stages = self._progress, self._plan.stages
-        self._measure("untrained")
+        self._measure(self._plan.start)
         while progress.stage < len(stages):
             stage = stages[progress.stage]
             record = self._train(stage)
@@ -91,12 +107,16 @@ class Loop:
             if stage.is_kept:
                 keep(stage.name, progress)
             progress.stage, progress.losses, progress.seconds = progress.stage + 1, [], 0
-            self._optimizer = self._new_optimizer()
+            self._optimizer, self._best, progress.judged = self._new_optimizer(), {}, []
             self._save()
         return progress
 
     def _new_optimizer(self) -> torch.optim.Optimizer:
-        return torch.optim.AdamW(self._weights.values(), betas=(0.9, 0.98), weight_decay=0.01)
+        by_factor = defaultdict(list)
+        for name, weight in self._weights.items():
+            by_factor[next((rate for key, rate in self._plan.rates.items() if key in name), 1)].append(weight)
+        groups = [{"params": weights, "factor": factor} for factor, weights in by_factor.items()]
+        return torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01)
 
     def _measure(self, point: str) -> None:
         if point not in self._progress.held_out:
@@ -117,20 +137,46 @@ class Loop:
                 progress.seconds += time.monotonic() - start
                 bar.set_postfix(loss=f"{statistics.fmean(losses[-20:]):.3f}", refresh=False)
                 bar.update()
+                if sum(share >= each for each in _JUDGED_AT) > len(progress.judged):
+                    self._judge(stage)
                 if time.monotonic() >= self._next_save:
                     self._save()
         size = math.ceil(len(losses) / _LOSS_POINTS)
         curve = [round(statistics.fmean(losses[at : at + size]), 4) for at in range(0, len(losses), size)]
         _log.info("%s: %d of %d steps, loss %.3f to %.3f", stage.name, len(losses), len(batches), curve[0], curve[-1])
         counts = {"examples": len(stage.examples), "steps": len(losses), "planned_steps": len(batches)}
-        return {"name": stage.name, **counts, "seconds": round(progress.seconds, 1), "loss": curve}
+        return {
+            "name": stage.name,
+            **counts,
+            "seconds": round(progress.seconds, 1),
+            "loss": curve,
+            **self._chosen(stage),
+        }
+
+    def _judge(self, stage: Stage) -> None:
+        judged, step = self._progress.judged, len(self._progress.losses)
+        if stage.judge and step not in (each["step"] for each in judged):
+            with self._network.computing(is_training=False):
+                loss = stage.judge()
+            if all(loss < each["loss"] for each in judged):
+                self._best = {name: each.detach().to("cpu", copy=True) for name, each in self._weights.items()}
+            judged.append({"step": step, "loss": loss})
+            _log.info("%s: held-out loss %.4f after step %d", stage.name, loss, step)
+
+    def _chosen(self, stage: Stage) -> dict[str, Any]:
+        """Goes back to the best checkpoint, and gives the card's record of that."""
+        self._judge(stage)
+        if not (judged := self._progress.judged):
+            return {}
+        self._network.load_state_dict(self._best, strict=False)
+        return {"checkpoints": judged, "chosen_step": min(judged, key=lambda each: each["loss"])["step"]}
 
     def _seconds_allowed(self) -> float:
         """This stage's share, by its tokens, of what is left of the budget."""
         if not self._options.minutes:
             return math.inf
         tokens = [sum(map(stage.size, stage.examples)) for stage in self._plan.stages[self._progress.stage :]]
-        left = 60 * self._options.minutes - sum(each["seconds"] for each in self._progress.stages)
+        left = 60 * self._options.minutes * self._plan.time_share - sum(e["seconds"] for e in self._progress.stages)
         return max(left * tokens[0] / sum(tokens), 1e-9)
 
     def _batches(self, stage: Stage) -> list[list[Any]]:
@@ -154,7 +200,8 @@ class Loop:
             total += loss.item()
         if not math.isfinite(total + torch.nn.utils.clip_grad_norm_(self._weights.values(), 1.0).item()):
             raise RunError(f"the {stage.name} loss is no longer finite. Try a lower `rate`, in a new folder.")
-        self._optimizer.param_groups[0]["lr"] = self._options.learning_rate * stage.rate * pace
+        for group in self._optimizer.param_groups:
+            group["lr"] = self._options.learning_rate * stage.rate * pace * group["factor"]
         self._optimizer.step()
         self._optimizer.zero_grad()
         return total
@@ -162,7 +209,7 @@ class Loop:
     def _save(self) -> None:
         start = time.monotonic()
         weights = {name: each.detach() for name, each in self._weights.items()}
-        state = {"weights": weights, "optimizer": self._optimizer.state_dict()}
+        state = {"weights": weights, "best": self._best, "optimizer": self._optimizer.state_dict()}
         with whole(self._folder.checkpoint) as draft:
             torch.save(state | {"progress": dataclasses.asdict(self._progress)}, draft)
         wait = self._options.save_seconds

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,27 +12,30 @@ import transformers
 from safetensors.torch import save
 from torch import Tensor, nn
 from transformers.activations import NewGELUActivation
+from transformers.modeling_outputs import BaseModelOutput
 
 from harness import InputError, ModelClient
 from harness_learned.models import HEAD_FILE
 from harness_learned.training.options import TrainingOptions
 
 Tokens = Sequence[int]
-IGNORED = -100
+_IGNORED = -100
 _FROZEN_SHARE = 1 / 3
 """Of an encoder's blocks. No gradient goes through the lowest, which saves time and costs little."""
 
 
 class Network(nn.Module):
-    """With ``outputs``, an encoder under a linear head of that size. Without, an encoder-decoder."""
+    """An encoder, or an encoder-decoder if it ``writes``. A linear head with ``outputs`` lies on the encoder."""
 
-    def __init__(self, options: TrainingOptions, backbone: ModelClient, outputs: int = 0) -> None:
+    def __init__(
+        self, options: TrainingOptions, backbone: ModelClient, outputs: int = 0, *, writes: bool = False
+    ) -> None:
         super().__init__()
         self._options, self.device = options, _device(options.device)
-        name, commit = _located(options.backbone.removeprefix("hf:"), backbone)
+        name, commit = self._source = _located(options.backbone.removeprefix("hf:"), backbone)
         with _quietly():
             self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name, revision=commit)
-            model = _loaded(name, commit, options, is_encoder=bool(outputs))
+            model = _loaded(name, commit, options, is_encoder=not writes)
         torch.manual_seed(options.seed)
         self.config = model.config
         self.model: Any = model if options.full else _with_adapter(model, commit, options.rank)
@@ -59,7 +62,7 @@ class Network(nn.Module):
 
     def encode(self, texts: Sequence[str], window: int) -> list[Tokens]:
         """Between the special tokens, and cut at the end to fit."""
-        most = min(window, getattr(self.config, "max_position_embeddings", window))
+        most = min(window, self.tokenizer.model_max_length, getattr(self.config, "max_position_embeddings", window))
         return list(self.tokenizer(list(texts), truncation=True, max_length=most)["input_ids"])
 
     def logits(self, sources: Sequence[Tokens], targets: Sequence[Tokens]) -> Tensor:
@@ -68,6 +71,29 @@ class Network(nn.Module):
         given = self.padded([[start, *target[:-1]] for target in targets])
         found: Tensor = self.model(**self.inputs(sources), decoder_input_ids=given, use_cache=False).logits
         return found
+
+    def log_probabilities(self, pairs: Sequence[Sequence[Tokens]], smoothing: float = 0) -> Tensor:
+        """The mean over each target's tokens, given its source."""
+        sources, targets = zip(*pairs, strict=True)
+        logits, labels = self.logits(sources, targets), self.padded(targets, _IGNORED)
+        losses = nn.functional.cross_entropy(
+            logits.flatten(0, 1), labels.flatten(), reduction="none", label_smoothing=smoothing
+        )
+        return -losses.view_as(labels).sum(1) / (labels != _IGNORED).sum(1)
+
+    def masked_lm_head(self) -> Callable[[Tensor], Tensor]:
+        """The backbone's own, frozen: from [token, feature] to [token, vocabulary]."""
+        name, commit = self._source
+        with _quietly():
+            whole, report = transformers.AutoModelForMaskedLM.from_pretrained(
+                name, revision=commit, dtype=self._options.dtype, output_loading_info=True
+            )
+        if report["missing_keys"]:
+            raise InputError(f"{self._options.backbone} has no masked-LM head. Name another, or set reconstruction=0.")
+        # Architectures name their heads differently, but all call their encoder first.
+        setattr(whole, whole.base_model_prefix, _Passing())
+        whole.requires_grad_(False).to(self.device)
+        return lambda states: whole(inputs_embeds=states[None]).logits[0]
 
     def save(self, folder: Path) -> None:
         """As the `hf` adapter loads it."""
@@ -82,6 +108,11 @@ class Network(nn.Module):
             weights = peft.get_peft_model_state_dict(self.model, save_embedding_layers=False)
             _save(weights, folder / "adapter_model.safetensors", torch.float16)
             self.model.peft_config["default"].save_pretrained(folder)
+
+
+class _Passing(nn.Module):
+    def forward(self, *ignored: object, inputs_embeds: Any, **settings: object) -> BaseModelOutput:
+        return BaseModelOutput(last_hidden_state=inputs_embeds)
 
 
 def _save(weights: Mapping[str, Tensor], path: Path, dtype: torch.dtype) -> None:

@@ -1,11 +1,20 @@
 """The options that every recipe has. docs/training.md describes them."""
 
 import os
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from harness import Options
+
+
+def _of_transformers(name: str) -> str:
+    if not name.startswith("hf:") or "," in name:
+        raise ValueError("write hf:NAME, with a hub name or a folder, and no options")
+    return name
+
+
+Backbone = Annotated[str, AfterValidator(_of_transformers)]
 
 
 class TrainingOptions(Options):
@@ -13,7 +22,7 @@ class TrainingOptions(Options):
     adapter_rate: ClassVar[float] = 1e-3
 
     data: tuple[str, ...]
-    backbone: str
+    backbone: Backbone
     examples: int = Field(ge=1, le=10**7)
     rate: float | None = Field(None, gt=0, le=1)
     batch: int = Field(8, ge=1)
@@ -36,10 +45,3 @@ class TrainingOptions(Options):
     def _paths_are_names(cls, given: object) -> object:
         listed = given if isinstance(given, list | tuple) else [given]
         return [os.fspath(each) if isinstance(each, os.PathLike) else each for each in listed]
-
-    @field_validator("backbone")
-    @classmethod
-    def _of_transformers(cls, name: str) -> str:
-        if not name.startswith("hf:") or "," in name:
-            raise ValueError("write hf:NAME, with a hub name or a folder, and no options")
-        return name

@@ -10,10 +10,12 @@ from torch import Tensor
 
 from harness import Corpus, InputError, Sample
 from harness_learned import damage
+from harness_learned.training.data import corpus_named
 from harness_learned.training.documents import DocumentOptions, documents, source_of
 from harness_learned.training.figures import auc
 from harness_learned.training.loop import Figures, Plan, Stage, portions
 from harness_learned.training.network import Network, Tokens
+from harness_learned.training.options import Backbone
 from harness_learned.training.recipe import LoopRecipe
 from harness_learned.unieval.examples import Dialogues, Summaries, drawn
 from harness_learned.unieval.questions import ANSWERS, QUESTIONS, WINDOW
@@ -27,7 +29,7 @@ _MOST_HELD_OUT = 150
 class UniEvalRecipeOptions(DocumentOptions):
     adapter_rate = 2e-3
 
-    backbone: str = "hf:google/flan-t5-small"
+    backbone: Backbone = "hf:google/flan-t5-small"
     task: Literal["summary", "dialogue"] = "summary"
     examples: int = Field(2000, ge=1, le=10**7)
     antonyms: str | None = damage.CONCEPTNET
@@ -50,14 +52,14 @@ class UniEvalRecipe(LoopRecipe):
         options = self.options
         if options.task == "dialogue" and "data" not in options.model_fields_set:
             raise InputError("dialogues have no default data. Give --data with the columns source, context and output.")
-        return [*super().corpora(), *([damage.read_antonyms(options.antonyms)] if options.antonyms else [])]
+        return [*super().corpora(), *map(corpus_named, filter(None, [options.antonyms]))]
 
     def plan(self, corpora: Sequence[Corpus]) -> Plan:
         options, count = self.options, len(self.options.data)
-        network = Network(options, self.backbone)
+        network = Network(options, self.backbone, writes=True)
         if any(len(each) != 1 for each in _answers(network)):
             raise InputError(f"{options.backbone} has no single tokens for Yes and No. Choose another, such as a T5.")
-        antonyms = {word: others for each in corpora[count:] for word, others in damage.antonyms_in(each).items()}
+        antonyms = damage.antonyms_in(corpora[count:])
         training, held = self.split(documents(corpora[:count], options.excluded), _origin)
         taught = self._examples(network, training, antonyms, is_held_out=False)
         unseen = self._examples(network, held, antonyms, is_held_out=True)

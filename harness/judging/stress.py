@@ -1,0 +1,109 @@
+"""`meta --stress`: metrics on good texts and on changed copies of them."""
+
+import dataclasses
+import functools
+import random
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from harness.api.errors import HarnessError, InputError
+from harness.api.metric import TaskInfo
+from harness.api.perturbation import Perturbation
+from harness.api.sample import Sample
+from harness.digest import digest
+from harness.folders import PathLike, several
+from harness.judging.meta import MOST_OUTPUTS, warn_if_trained_on, with_length
+from harness.judging.reactions import concluded
+from harness.registry import registry
+from harness.result.kinds import StressResult
+from harness.result.schema import DatasetRecord, ModelRecord, Result, TaskRecord
+from harness.result.write import check_writable
+from harness.runner.finish import Clock, Draft, finish
+from harness.runner.metrics import Chosen, MetricRef, bind, check
+from harness.runner.outcome import Results, conclude
+from harness.runner.predict import Answered
+from harness.runner.rivals import Rivals
+from harness.runner.session import Session
+from harness.spec.corpus import Corpus, read_corpus
+
+
+def stress(
+    texts: PathLike | Iterable[PathLike],
+    metrics: MetricRef | Iterable[MetricRef],
+    *,
+    limit: int | None = None,
+    out: PathLike = "results",
+    cache: bool = True,
+    allow: Collection[str] = (),
+) -> list[StressResult]:
+    """Measure how often metrics notice damage to good texts, and how far harmless changes move them.
+
+    Each of ``texts`` is a file, or a task or rated set whose references serve. ``limit`` keeps the first texts.
+    """
+    chosen, folder = with_length(metrics, limit), Path(out).expanduser()
+    check_writable(folder)
+    results, failures = Results(), dict[str, HarnessError]()
+    with Session(cache=cache, allow=allow) as session:
+        for trial in [_Trial(session, str(name), chosen, limit) for name in several(texts)]:
+            result, failure = trial.run(folder)
+            results += [result] if result else []
+            failures |= {trial.name: failure} if failure else {}
+    return [each for each in conclude(results, failures) if isinstance(each, StressResult)]
+
+
+class _Trial:
+    """One corpus with its metrics. Making one checks them, and loads no model."""
+
+    def __init__(self, session: Session, source: str, chosen: Sequence[Chosen], limit: int | None) -> None:
+        self._session, self._source, self._corpus = session, source, read_corpus(source)
+        self.name, good = self._corpus.name, _good(self._corpus)
+        kinds = {name: registry().find("perturbations", name).load() for name in registry().names("perturbations")}
+        if len(good[:limit]) * (1 + len(kinds)) > MOST_OUTPUTS:
+            raise InputError(f"{self.name} makes over {MOST_OUTPUTS:,} texts to score. Take some, with --limit.")
+        changes = {name: kind([each.output for each in good]) for name, kind in kinds.items()}
+        self._samples, self._lines = zip(*(v for each in good[:limit] for v in _versions(each, changes)), strict=True)
+        if all(line.get("harmless", True) for line in self._lines):
+            raise InputError(
+                f"{self.name}: no damage suits its texts. Each line should be a story of three sentences or more."
+            )
+        fields = {"id", "row", "outputs", "references"}
+        fields |= {key for key in ("source", "context") if all(getattr(each, key) for each in good)}
+        self._metrics = bind(session, chosen, None)
+        check(self._metrics, TaskInfo("generate", self._samples), fields, Rivals(self._samples))
+        warn_if_trained_on(self.name, self._corpus.terms["files"], self._metrics)
+
+    def run(self, out: Path) -> tuple[Result | None, HarnessError | None]:
+        fingerprint = digest([[each.outputs, each.references, each.source] for each in self._samples])
+        task = TaskRecord(
+            name=self.name, version=1, kind="stress", fingerprint=fingerprint, source=self._source, spec={}
+        )
+        dataset = DatasetRecord(rows=len(self._samples), files=self._corpus.terms["files"])
+        answered = [Answered(each, each.outputs) for each in self._samples]
+        model, clock = ModelRecord(adapter="set", name="stress"), Clock(self._session)
+        conclude = functools.partial(concluded, self._lines)
+        draft = Draft(task, dataset, model, answered, self._lines, clock, conclude=conclude)
+        return finish(self._session, draft, self._metrics, out)
+
+
+def _good(corpus: Corpus) -> list[Sample]:
+    """The distinct good texts, as outputs. One that has no reference is its own."""
+    found: dict[str, Sample] = {}
+    for sample in (item.sample for item in corpus.items):
+        if text := next(filter(str.strip, (*sample.references, *sample.outputs, sample.text or "")), None):
+            good = dataclasses.replace(sample, outputs=(text,), references=sample.references or (text,))
+        else:
+            good = Sample(row=sample.row, outputs=(text := sample.source or "",), references=(text,))
+        found.setdefault(text, dataclasses.replace(good, id=str(len(found)), group=None))
+    if not (good_texts := [each for text, each in found.items() if text.strip()]):
+        raise InputError(f"{corpus.name} has no texts to change. Give a file with a story on each line.")
+    return good_texts
+
+
+def _versions(good: Sample, changes: Mapping[str, Perturbation]) -> Iterator[tuple[Sample, dict[str, Any]]]:
+    """The good text, then each change that suits it, with their lines in the statistics."""
+    yield good, {}
+    for name, change in changes.items():
+        if (text := change.apply(good.output, random.Random(digest([name, good.output])))) != good.output:
+            line = {"original": good.id, "change": name, "harmless": change.is_harmless}
+            yield dataclasses.replace(good, id=f"{good.id}:{name}", outputs=(text,)), line

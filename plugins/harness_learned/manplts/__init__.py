@@ -1,0 +1,1 @@
+"""MANPLTS's training (Ghazarian et al., 2021)."""

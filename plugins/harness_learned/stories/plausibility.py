@@ -1,0 +1,71 @@
+"""UNION (Guan and Huang, 2020) and MANPLTS (Ghazarian et al., 2021), which differ only in how they are trained.
+
+The score is sigmoid(z / 2), where z is a classifier's logit that a person wrote the story. The papers have
+sigmoid(z), which piles scores up at 0 and 1.
+"""
+
+import functools
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import ClassVar
+
+from harness import Measurement, Metric, ModelClient, ModelRef, Options, Sample, Score, TaskInfo
+from harness_learned.models import Array, Head, sigmoid
+from harness_learned.stories.reading import mean_states
+from harness_learned.stories.text import PASSAGE, passages, whole_story, written
+
+
+class UnionOptions(Options):
+    model: ModelRef = "hf:harness_weights:union"
+
+
+class ManpltsOptions(Options):
+    model: ModelRef = "hf:harness_weights:manplts"
+
+
+class _Plausibility(Metric):
+    recipe: ClassVar[str]
+    options: UnionOptions | ManpltsOptions
+    costly = True
+    batch_size = 32
+
+    def needs(self, kind: str) -> Collection[str]:
+        return ["outputs"]
+
+    def scores(self) -> Sequence[Score]:
+        return [Score(self.name, bounds=(0, 1))]
+
+    @functools.cached_property
+    def _parts(self) -> tuple[ModelClient, Head]:
+        model = self.resources.model(self.options.model, needs="embeddings")
+        return model, Head(model, self.recipe)
+
+    def check(self, task: TaskInfo) -> None:
+        self._parts[0].embeddings([], [-1])
+
+    def measure(self, batch: Sequence[Sample]) -> Iterator[Measurement]:
+        stories = [list(map(written, passages(whole_story(sample), PASSAGE))) for sample in batch]
+        readings = iter(mean_states(self._parts[0], list(filter(None, stories))))
+        for story in stories:
+            if not story:
+                yield Measurement((0, 1))
+                continue
+            reading = next(readings)
+            parts = [[text, round(self._score(own), 4)] for text, own in zip(story, reading.means, strict=True)]
+            details = {"passages": parts} if len(story) > 1 else None
+            yield Measurement((self._score(reading.mean), 1), details, ["truncated"] * reading.truncated)
+
+    def _score(self, state: Array) -> float:
+        return float(sigmoid(self._parts[1](state)[0] / 2))
+
+    def signature(self, score: str) -> Mapping[str, object]:
+        return {"weights": "locally-trained"}
+
+
+class Union(_Plausibility):
+    recipe = "union"
+    options: UnionOptions
+
+
+class Manplts(_Plausibility):
+    recipe = "manplts"
+    options: ManpltsOptions

@@ -1,0 +1,1 @@
+"""StoryER (Chen et al., 2022)."""

@@ -1,0 +1,99 @@
+"""StoryER (Chen et al., 2022). With h a story's mean state in an encoder-decoder, and its length:
+
+    preference = sigmoid(linear(h))    rating = 1 + 4 sigmoid(linear(h))    confidences = softmax(linear(h))
+
+The decoder writes a comment on an aspect. The paper's h is the first token's state, in LED.
+"""
+
+import functools
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, Literal
+from zlib import crc32
+
+import numpy as np
+
+from harness import (
+    GenerationRequest,
+    InputError,
+    Measurement,
+    Metric,
+    ModelClient,
+    ModelRef,
+    Options,
+    Prompt,
+    Sample,
+    Score,
+    TaskInfo,
+)
+from harness_learned.models import Head, sigmoid
+from harness_learned.stories.reading import Reading, mean_states
+from harness_learned.stories.text import Story, passages, story_of, written
+from harness_learned.storyer import outputs
+from harness_learned.storyer.outputs import ASPECTS, HIGHEST_RATING, LOWEST_RATING
+
+Aspect = Literal[tuple(ASPECTS)]  # type: ignore[valid-type]
+
+
+class StoryErOptions(Options):
+    model: ModelRef = "hf:harness_weights:storyer"
+    aspects: tuple[Aspect, ...] = tuple(ASPECTS)
+    comments: bool = False
+
+
+class StoryEr(Metric):
+    options: StoryErOptions
+    costly = True
+    batch_size = 16
+
+    def needs(self, kind: str) -> Collection[str]:
+        return ["outputs"]
+
+    @property
+    def _aspects(self) -> list[str]:
+        return [each for each in ASPECTS if each in self.options.aspects]
+
+    def scores(self) -> Sequence[Score]:
+        ratings = (Score(f"{self.name}.{each}", bounds=(LOWEST_RATING, HIGHEST_RATING)) for each in self._aspects)
+        return [Score(f"{self.name}.preference", bounds=(0, 1)), *ratings]
+
+    @functools.cached_property
+    def _parts(self) -> tuple[ModelClient, Head]:
+        model = self.resources.model(self.options.model, needs="embeddings")
+        return model, Head(model, "storyer")
+
+    def check(self, task: TaskInfo) -> None:
+        model, _ = self._parts
+        model.embeddings([], [-1])
+        if self._aspects and not model.card["options"]["comment_data"]:
+            raise InputError(f"{model.signature} learnt from no ratings or comments. Add the option aspects=[].")
+
+    def measure(self, batch: Sequence[Sample]) -> Iterator[Measurement]:
+        model, stories = self._parts[0], [story_of(sample.output) for sample in batch]
+        told, most = list(filter(None, stories)), model.card["options"]["passage"]
+        readings = mean_states(model, [list(map(written, passages(story, most))) for story in told])
+        found = map(self._measured, readings, self._comments(told))
+        for story in stories:
+            yield next(found) if story else Measurement((0, *[LOWEST_RATING] * len(self._aspects), 1))
+
+    def _measured(self, reading: Reading, comments: Mapping[str, str]) -> Measurement:
+        logits = self._parts[1](np.append(reading.mean, outputs.length_feature(sum(reading.tokens))))
+        ratings = LOWEST_RATING + (HIGHEST_RATING - LOWEST_RATING) * sigmoid(logits[outputs.RATINGS])
+        confidences = np.exp(logits[outputs.CONFIDENCES] - np.logaddexp.reduce(logits[outputs.CONFIDENCES]))
+        places = {aspect: list(ASPECTS).index(aspect) for aspect in self._aspects}
+        details: dict[str, Any] = {"confidences": {k: round(confidences[at], 4) for k, at in places.items()}}
+        details |= {"comments": comments} if comments else {}
+        row = (sigmoid(logits[outputs.PREFERENCE]), *ratings[list(places.values())], 1)
+        return Measurement(row, details if places else None, ["truncated"] * reading.truncated)
+
+    def _comments(self, stories: Sequence[Story]) -> list[dict[str, str]]:
+        aspects = self._aspects if self.options.comments else []
+        prompts = (outputs.comment_prompt(aspect, story) for story in stories for aspect in aspects)
+        requests = [
+            GenerationRequest(Prompt(text), outputs.COMMENT_TOKENS, temperature=1, top_p=0.9, seed=crc32(text.encode()))
+            for text in prompts
+        ]
+        answers = iter(self._parts[0].generate(requests) if requests else ())
+        return [{aspect: next(answers).text.strip() for aspect in aspects} for _ in stories]
+
+    def signature(self, score: str) -> Mapping[str, object]:
+        return {"weights": "locally-trained"}

@@ -1,0 +1,37 @@
+"""What StoryER's head reads and gives, and what its decoder is asked."""
+
+import math
+
+from harness_learned.stories.text import Story, passages, written
+
+ASPECTS = {
+    "opening": "opening/beginning",
+    "middle": "middle/twist/flow",
+    "ending": "ending",
+    "character": "character shaping",
+    "scene": "scene description",
+    "heartwarming": "heartwarming/touch",
+    "sad": "sad/crying/tear",
+    "horror": "horror/scary",
+    "funny": "funny/hilarious/laugh",
+    "novelty": "novel/idea",
+}
+"""Our names, and the paper's, in its order."""
+PREFERENCE = 0
+RATINGS = slice(1, 1 + len(ASPECTS))
+CONFIDENCES = slice(RATINGS.stop, RATINGS.stop + len(ASPECTS))
+LOWEST_RATING, HIGHEST_RATING = 1, 5
+COMMENT_TOKENS = 64
+_USUAL_TOKENS = 512
+_EXCERPT = 600
+
+
+def length_feature(tokens: int) -> float:
+    """The head's last input. It is flat outside the lengths that readers voted on, so padding a story gains little."""
+    return min(max(math.log2(tokens / _USUAL_TOKENS), -1), 1)
+
+
+def comment_prompt(aspect: str, story: Story) -> str:
+    """Of a long story, the first passage and the last: there are ten comments, and each reads it anew."""
+    first, *others = map(written, passages(story, _EXCERPT))
+    return f"{ASPECTS[aspect]} <sep> {' ... '.join([first, *others[-1:]])}"

@@ -1,0 +1,1 @@
+"""UNION's training (Guan and Huang, 2020)."""

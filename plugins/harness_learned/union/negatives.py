@@ -1,0 +1,36 @@
+"""UNION's negatives: one to four kinds of damage to a good story, drawn by the paper's weights."""
+
+import random
+from collections.abc import Iterable, Mapping, Sequence
+
+from harness_learned.stories import damage
+from harness_learned.stories.text import Story
+
+_COUNTS = {1: 0.5, 2: 0.2, 3: 0.2, 4: 0.1}
+KINDS = {"repetition": 0.1, "substitution": 0.3, "reordering": 0.4, "negation": 0.2}
+
+
+class Negatives:
+    def __init__(self, stories: Sequence[Story], antonyms: Mapping[str, Sequence[str]]) -> None:
+        substitutes = damage.Substitutes(stories, antonyms)
+        self._changes: dict[str, dict[damage.Change, float]] = {
+            "repetition": {damage.repeated_sentence: 0.7, damage.repeated_words: 0.3},
+            "substitution": {substitutes.sentences: 0.5, substitutes.words: 0.5},
+            "reordering": {damage.reordered: 1},
+            "negation": {damage.negated: 1},
+        }
+
+    def made(self, story: Story, kinds: Iterable[str], chance: random.Random) -> Story:
+        for kind in kinds:
+            changes = self._changes[kind]
+            (change,) = chance.choices(list(changes), list(changes.values()))
+            story = change(story, chance)
+        return story
+
+
+def drawn_kinds(chance: random.Random) -> list[str]:
+    (count,), left, kinds = chance.choices(list(_COUNTS), list(_COUNTS.values())), dict(KINDS), []
+    for _ in range(count):
+        kinds += chance.choices(list(left), list(left.values()))
+        del left[kinds[-1]]
+    return kinds
