@@ -17,6 +17,7 @@ dataset:
       sha256: 5120663a6ed07aeae2376eb969c06efb113cece6ba9650155da3d25ce5ac843b
   where: "{{ system == 'GPT-2' }}"  # The reader has a row for each prompt and system.
 prompt: "Writing prompt: {{ prompt }}\n\nStory:"
+source: "{{ prompt }}"
 references: "{{ reference }}"
 generation: {max_tokens: 512, temperature: 0.8, top_k: 50}
 chat:

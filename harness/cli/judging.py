@@ -18,6 +18,7 @@ from harness.cli import options
 @click.option("--coefficient", type=click.Choice(["pearson", "spearman", "kendall", "accuracy"]), help="Likewise.")
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Take the outputs for the first N inputs.")
 @click.option("--stress", is_flag=True, help="Damage good stories, and see which metrics notice.")
+@click.option("--change", "changes", multiple=True, metavar="NAME", help="With --stress: only these perturbations.")
 @click.option("--output", type=Path, metavar="FILE.html", help="Also write a page with scatter plots.")
 @options.out
 @options.cache
@@ -38,6 +39,8 @@ def meta(as_json: bool, stress: bool, output: Path | None, **settings: Any) -> N
             raise click.UsageError("--stress has no use for --level, --coefficient or --output.")
         report(lambda: harness.stress(settings.pop("sets"), **settings), as_json)
         return
+    if settings.pop("changes"):
+        raise click.UsageError("--change needs --stress.")
     if output and output.suffix.lower() != ".html":
         raise click.UsageError("--output is an .html file. --json prints the numbers.")
     results = report(lambda: harness.meta(**settings), as_json)

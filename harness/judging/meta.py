@@ -4,7 +4,7 @@ import functools
 import logging
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -52,16 +52,27 @@ def meta(
     Every level and coefficient is computed. ``level`` and ``coefficient`` replace the set's own choice of those by
     which metrics are tested against each other. ``limit`` keeps the outputs of the first inputs.
     """
-    chosen, folder = with_length(metrics, limit), Path(out).expanduser()
-    check_writable(folder)
-    results, failures = Results(), dict[str, HarnessError]()
+    chosen = with_length(metrics, limit)
     with Session(cache=cache, allow=allow) as session:
         studies = [Study(session, RatedSet(name), chosen, limit, level, coefficient) for name in several(sets)]
-        for study in studies:
-            result, failure = study.run(folder)
-            results += [result] if result else []
-            failures |= {study.name: failure} if failure else {}
-    return [each for each in conclude(results, failures) if isinstance(each, MetaResult)]
+        return [each for each in run_each(studies, out) if isinstance(each, MetaResult)]
+
+
+class Runnable(Protocol):
+    name: str
+
+    def run(self, out: Path) -> tuple[Result | None, HarnessError | None]: ...
+
+
+def run_each(studies: Iterable[Runnable], out: PathLike) -> Results:
+    """One that fails does not stop the others."""
+    check_writable(folder := Path(out).expanduser())
+    results, failures = Results(), dict[str, HarnessError]()
+    for study in studies:
+        result, failure = study.run(folder)
+        results += [result] if result else []
+        failures |= {study.name: failure} if failure else {}
+    return conclude(results, failures)
 
 
 def with_length(metrics: MetricRef | Iterable[MetricRef], limit: int | None) -> list[Chosen]:

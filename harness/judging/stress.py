@@ -13,15 +13,13 @@ from harness.api.perturbation import Perturbation
 from harness.api.sample import Sample
 from harness.digest import digest
 from harness.folders import PathLike, several
-from harness.judging.meta import MOST_OUTPUTS, warn_if_trained_on, with_length
+from harness.judging.meta import MOST_OUTPUTS, run_each, warn_if_trained_on, with_length
 from harness.judging.reactions import concluded
 from harness.registry import registry
 from harness.result.kinds import StressResult
 from harness.result.schema import DatasetRecord, ModelRecord, Result, TaskRecord
-from harness.result.write import check_writable
 from harness.runner.finish import Clock, Draft, finish
 from harness.runner.metrics import Chosen, MetricRef, bind, check
-from harness.runner.outcome import Results, conclude
 from harness.runner.predict import Answered
 from harness.runner.rivals import Rivals
 from harness.runner.session import Session
@@ -32,6 +30,7 @@ def stress(
     texts: PathLike | Iterable[PathLike],
     metrics: MetricRef | Iterable[MetricRef],
     *,
+    changes: str | Iterable[str] = (),
     limit: int | None = None,
     out: PathLike = "results",
     cache: bool = True,
@@ -39,31 +38,37 @@ def stress(
 ) -> list[StressResult]:
     """Measure how often metrics notice damage to good texts, and how far harmless changes move them.
 
-    Each of ``texts`` is a file, or a task or rated set whose references serve. ``limit`` keeps the first texts.
+    Each of ``texts`` is a file, or a task or rated set whose references serve. ``changes`` are names from
+    ``catalog("perturbations")``, by default all. ``limit`` keeps the first texts.
     """
-    chosen, folder = with_length(metrics, limit), Path(out).expanduser()
-    check_writable(folder)
-    results, failures = Results(), dict[str, HarnessError]()
+    chosen = with_length(metrics, limit)
+    names = list(map(str, several(changes))) or registry().names("perturbations")
+    kinds = {name: registry().find("perturbations", name).load() for name in names}
     with Session(cache=cache, allow=allow) as session:
-        for trial in [_Trial(session, str(name), chosen, limit) for name in several(texts)]:
-            result, failure = trial.run(folder)
-            results += [result] if result else []
-            failures |= {trial.name: failure} if failure else {}
-    return [each for each in conclude(results, failures) if isinstance(each, StressResult)]
+        trials = [_Trial(session, str(source), chosen, kinds, limit) for source in several(texts)]
+        return [each for each in run_each(trials, out) if isinstance(each, StressResult)]
 
 
 class _Trial:
     """One corpus with its metrics. Making one checks them, and loads no model."""
 
-    def __init__(self, session: Session, source: str, chosen: Sequence[Chosen], limit: int | None) -> None:
+    def __init__(
+        self,
+        session: Session,
+        source: str,
+        chosen: Sequence[Chosen],
+        kinds: Mapping[str, type[Perturbation]],
+        limit: int | None,
+    ) -> None:
         self._session, self._source, self._corpus = session, source, read_corpus(source)
         self.name, good = self._corpus.name, _good(self._corpus)
-        kinds = {name: registry().find("perturbations", name).load() for name in registry().names("perturbations")}
+        self._spec = {"limit": limit, "changes": list(kinds)}
         if len(good[:limit]) * (1 + len(kinds)) > MOST_OUTPUTS:
             raise InputError(f"{self.name} makes over {MOST_OUTPUTS:,} texts to score. Take some, with --limit.")
         changes = {name: kind([each.output for each in good]) for name, kind in kinds.items()}
         self._samples, self._lines = zip(*(v for each in good[:limit] for v in _versions(each, changes)), strict=True)
-        if all(line.get("harmless", True) for line in self._lines):
+        damages = [name for name, kind in kinds.items() if not kind.is_harmless]
+        if not any(line.get("change") in (damages or kinds) for line in self._lines):
             raise InputError(
                 f"{self.name}: no damage suits its texts. Each line should be a story of three sentences or more."
             )
@@ -76,7 +81,7 @@ class _Trial:
     def run(self, out: Path) -> tuple[Result | None, HarnessError | None]:
         fingerprint = digest([[each.outputs, each.references, each.source] for each in self._samples])
         task = TaskRecord(
-            name=self.name, version=1, kind="stress", fingerprint=fingerprint, source=self._source, spec={}
+            name=self.name, version=1, kind="stress", fingerprint=fingerprint, source=self._source, spec=self._spec
         )
         dataset = DatasetRecord(rows=len(self._samples), files=self._corpus.terms["files"])
         answered = [Answered(each, each.outputs) for each in self._samples]
@@ -89,15 +94,20 @@ class _Trial:
 def _good(corpus: Corpus) -> list[Sample]:
     """The distinct good texts, as outputs. One that has no reference is its own."""
     found: dict[str, Sample] = {}
-    for sample in (item.sample for item in corpus.items):
-        if text := next(filter(str.strip, (*sample.references, *sample.outputs, sample.text or "")), None):
-            good = dataclasses.replace(sample, outputs=(text,), references=sample.references or (text,))
+    for item in corpus.items:
+        sample = item.sample
+        # A rated set's outputs are some system's, and need not be good.
+        own = () if item.human else (*sample.outputs, sample.text or "")
+        if text := next(filter(str.strip, (*own, *sample.references)), ""):
+            sample = dataclasses.replace(sample, outputs=(text,), references=sample.references or (text,))
+        elif not item.human and (text := sample.source or "").strip():
+            sample = Sample(row=sample.row, outputs=(text,), references=(text,))
         else:
-            good = Sample(row=sample.row, outputs=(text := sample.source or "",), references=(text,))
-        found.setdefault(text, dataclasses.replace(good, id=str(len(found)), group=None))
-    if not (good_texts := [each for text, each in found.items() if text.strip()]):
-        raise InputError(f"{corpus.name} has no texts to change. Give a file with a story on each line.")
-    return good_texts
+            continue
+        found.setdefault(text, dataclasses.replace(sample, id=str(len(found)), group=None))
+    if not found:
+        raise InputError(f"{corpus.name} has no references to serve as good texts. Give a file of one story a line.")
+    return list(found.values())
 
 
 def _versions(good: Sample, changes: Mapping[str, Perturbation]) -> Iterator[tuple[Sample, dict[str, Any]]]:

@@ -147,6 +147,7 @@ class Client:
 
     def tokenize(self, requests: Sequence[TokenizeRequest]) -> Sequence[Tokenized]:
         self.require("tokenize")
+        self.identity  # noqa: B018 - An adapter finds its files when it identifies them.
         with self._explained():
             return self.model.tokenize(requests)
 

@@ -53,10 +53,15 @@ def sentences(text: str) -> list[str]:
     return [text[start:end] for start, end in _punkt().span_tokenize(hidden)]
 
 
-def natural(text: str) -> str:
-    """As people type it, whether or not it was tokenised: straight quotes, single spaces, punctuation attached."""
+def attached(text: str) -> str:
+    """Straight quotes, single spaces, and all other punctuation where people type it."""
     spaced = " ".join(text.translate(_STRAIGHT).replace("''", '"').split())
-    return _QUOTED.sub(r'"\1"', _SPACED.sub("", _CLITIC.sub("'", spaced)))
+    return _SPACED.sub("", _CLITIC.sub("'", spaced))
+
+
+def natural(text: str) -> str:
+    """As people type it, whether or not it was tokenised."""
+    return _QUOTED.sub(r'"\1"', attached(text))
 
 
 def bare(word: str) -> str:

@@ -59,6 +59,11 @@ def recipe(metric, variant=""):
     if metric == "union":
         return plain | {"backbone": masked_lm()}
     if metric == "storyer":
-        return {"backbone": seq2seq(variant or "bart"), "data": spoilt_set(), "comment_data": comments(), "batch": 2}
+        return {
+            "backbone": seq2seq(variant or "bart"),
+            "data": spoilt_set(),
+            "comment_data": comments(),
+            "passage": 300,
+        }
     own = {"backbone": saved_encoder(), "filter": "hf:encoder", "generator": seq2seq(), "negative_data": spoilt_set()}
     return plain | own | {"plots": 10, "generator_examples": 30, "draws": 4, "rounds": 3}

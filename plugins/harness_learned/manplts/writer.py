@@ -9,22 +9,28 @@ from harness_learned.manplts.plots import Manipulator, Plot, plot_of, plot_text
 from harness_learned.stories.text import PASSAGE, Story, story_of, written
 from harness_learned.training.loop import Figures, Plan, Stage, portions
 from harness_learned.training.network import Network, Tokens
+from harness_learned.training.options import TrainingOptions
 from harness_learned.training.recipe import LoopRecipe
 
 _KEPT = 0.6
 """Of a story's sentences: three of five."""
 
 
-def _opening(story: Story) -> int:
+def _kept(story: Story) -> int:
     return round(_KEPT * len(story))
 
 
 def _prompt(story: Story, plot: Plot) -> str:
-    return f"{written(story[: _opening(story)])} Then: {plot_text(plot[_opening(story) :])}"
+    return f"{written(story[: _kept(story)])} Then: {plot_text(plot[_kept(story) :])}"
 
 
 def _size(pair: Sequence[Tokens]) -> int:
     return sum(map(len, pair))
+
+
+class WriterOptions(TrainingOptions):
+    stories_sha256: str
+    """A generator is continued only on the same stories."""
 
 
 class WriterRecipe(LoopRecipe):
@@ -39,7 +45,7 @@ class WriterRecipe(LoopRecipe):
     def plan(self, corpora: Sequence[Corpus]) -> Plan:
         network = Network(self.options, self.backbone, writes=True)
         taught, unseen = (
-            [network.encode([_prompt(e, plot_of(e)), written(e[_opening(e) :])], PASSAGE // 2) for e in part]
+            [network.encode([_prompt(e, plot_of(e)), written(e[_kept(e) :])], PASSAGE // 2) for e in part]
             for part in self.split(self.stories, lambda story: story[0])
         )
 
@@ -57,9 +63,9 @@ def candidates(
     """For each story, the distinct ones that were written from one manipulation of its plot."""
     requests = []
     for story in stories:
-        prompt = Prompt(_prompt(story, manipulator.manipulated(plot_of(story), _opening(story), chance)))
+        prompt = Prompt(_prompt(story, manipulator.manipulated(plot_of(story), _kept(story), chance)))
         # Requests with equal limits share a batch, so the limit is a round number.
-        most = 48 if len(" ".join(story[_opening(story) :])) < 130 else 96
+        most = 48 if len(" ".join(story[_kept(story) :])) < 130 else 96
         seeds = (chance.getrandbits(60) for _ in range(draws))
         requests += [GenerationRequest(prompt, most, temperature=0.8, top_k=50, seed=seed) for seed in seeds]
     answers, found = writer.generate(requests), []
@@ -69,6 +75,6 @@ def candidates(
         # A classifier would learn to spot a cut sentence, or a missing one.
         own = answers[number * draws : (number + 1) * draws]
         endings = (story_of(each.text)[: None if each.finish_reason == "stop" else -1] for each in own)
-        whole = dict.fromkeys((*story[: _opening(story)], *ending)[: len(story)] for ending in endings)
+        whole = dict.fromkeys((*story[: _kept(story)], *ending)[: len(story)] for ending in endings)
         found.append([each for each in whole if len(each) == len(story) and each != tuple(story)])
     return [list(some) for some in found]

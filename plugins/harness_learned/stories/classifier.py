@@ -41,14 +41,18 @@ def cross_entropy(logits: Sequence[Tensor]) -> Tensor:
     return torch.stack([softplus(-own[0]) + softplus(own[1:]).mean() for own in logits]).mean() / 2
 
 
-def scored(network: Network, groups: Sequence[Group]) -> list[Tensor]:
+def _scored(network: Network, groups: Sequence[Group]) -> list[Tensor]:
     """The logits of each group, in no order."""
     return [own for some in portions(network, groups, size) for own in read(network, some)[1]]
 
 
-def figures(network: Network, groups: Sequence[Group], prefix: str = "") -> dict[str, float | None]:
-    if not (found := [own.tolist() for own in scored(network, groups)]):
+def held_out_loss(network: Network, groups: Sequence[Group]) -> float:
+    return cross_entropy(_scored(network, groups)).item()
+
+
+def figures(network: Network, groups: Sequence[Group]) -> dict[str, float | None]:
+    if not (found := [own.tolist() for own in _scored(network, groups)]):
         return {}
     wins = [(good > each) + (good == each) / 2 for good, *bad in found for each in bad]
     separation = auc([own[0] for own in found], [each for own in found for each in own[1:]])
-    return {f"{prefix}pair_accuracy": statistics.fmean(wins), f"{prefix}auc": separation}
+    return {"pair_accuracy": statistics.fmean(wins), "auc": separation}

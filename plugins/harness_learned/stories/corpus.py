@@ -36,6 +36,11 @@ class Sieve:
         judged = self._judged
         found = [e for e in items if not any(judged.shares_opening(t) or judged.shares_text(t) for t in texts(e))]
         self._left_out[corpus.name] = count = len(items) - len(found)
+        if count and not found:
+            raise InputError(
+                f"all of {corpus.name} overlaps {', '.join(self._names)}, which are kept to judge by. "
+                "The bundled ones are kept whenever bundled training data is used, so give your own alone."
+            )
         if count:
             _log.info("%s: left out %d of %d, which overlap the sets to judge by", corpus.name, count, len(items))
         return found

@@ -11,7 +11,10 @@ from typing import ClassVar
 from harness import Measurement, Metric, ModelClient, ModelRef, Options, Sample, Score, TaskInfo
 from harness_learned.models import Array, Head, sigmoid
 from harness_learned.stories.reading import mean_states
-from harness_learned.stories.text import PASSAGE, passages, whole_story, written
+from harness_learned.stories.text import PASSAGE, Story, passages, whole_story, written
+
+_SHORTEST_ECHO = 20
+"""In characters. Good stories repeat short sentences."""
 
 
 class UnionOptions(Options):
@@ -43,7 +46,7 @@ class _Plausibility(Metric):
         self._parts[0].embeddings([], [-1])
 
     def measure(self, batch: Sequence[Sample]) -> Iterator[Measurement]:
-        stories = [list(map(written, passages(whole_story(sample), PASSAGE))) for sample in batch]
+        stories = [list(_parts_of(whole_story(sample))) for sample in batch]
         readings = iter(mean_states(self._parts[0], list(filter(None, stories))))
         for story in stories:
             if not story:
@@ -59,6 +62,14 @@ class _Plausibility(Metric):
 
     def signature(self, score: str) -> Mapping[str, object]:
         return {"weights": "locally-trained"}
+
+
+def _parts_of(story: Story) -> Iterator[str]:
+    """A passage follows the earlier sentences that it repeats, or a story that loops would pass for a good one."""
+    earlier: set[str] = set()
+    for passage in passages(story, PASSAGE):
+        yield written([*dict.fromkeys(each for each in passage if each in earlier), *passage])
+        earlier.update(each for each in passage if len(each) >= _SHORTEST_ECHO)
 
 
 class Union(_Plausibility):

@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 
 from harness import Sample
-from harness_learned.english import natural, sentences
+from harness_learned.english import attached, sentences
 
 Story = Sequence[str]
 """Its sentences, in lower case."""
@@ -15,25 +15,43 @@ Story = Sequence[str]
 PASSAGE = 500
 """The most characters that a classifier reads at once: about two five-sentence stories."""
 
-_NAMES = {"[male]": "john", "[female]": "mary", "[neutral]": "alex"}
-_MASKED_NAME = re.compile(r"\[ ?(male|female|neutral) ?\]")
+_NAMES = {"male": "john", "female": "mary", "neutral": "alex"}
+MASKED_NAME = re.compile(r"\[ ?(male|female|neutral) ?\]")
 # Well-known writers sign with their own forum, which says who wrote a story and nothing of the story.
 _MARKUP = re.compile(r"<\\?newline>|< ?br ?/? ?>|</s>|https? ?: ?//\S+|(?<![\w/])/?[ru]/\w+|[*_\u200b]+")
 _RUN_OF_DOTS = re.compile(r" ?(?:…|\.(?: ?\.)+) ?")
 _DASH = re.compile(r" ?(?:[—–]|--+) ?")
 _SPLIT_WORD = re.compile(r"\b(?:can not|gon na|wan na|got ta)\b")
+_QUOTE = re.compile(r"""( ?)(``|''|["“”])( ?)""")
+_LOOSE_APOSTROPHE = re.compile(r"(?<!\w)'|'(?!\w)")
 _AFTER_A_STOP = re.compile(r"(?<=\d\. )[a-z]")
 
 
 def story_of(text: str) -> list[str]:
     """The same whether the text was cased or not, and tokenised or not."""
     plain = _MARKUP.sub(" ", html.unescape(text).lower())
-    plain = _MASKED_NAME.sub(lambda found: _NAMES[f"[{found[1]}]"], plain)
+    plain = MASKED_NAME.sub(lambda found: _NAMES[found[1]], plain)
     plain = _DASH.sub(" - ", _RUN_OF_DOTS.sub("... ", plain))
-    plain = natural(_SPLIT_WORD.sub(lambda found: found[0].replace(" ", ""), " ".join(plain.split())))
+    plain = _SPLIT_WORD.sub(lambda found: found[0].replace(" ", ""), " ".join(plain.split()))
+    plain = attached(_LOOSE_APOSTROPHE.sub(" ", attached(_with_quotes_attached(plain))))
     # The splitter takes a stop before a small letter for an abbreviation's, if a number has it.
     found = sentences(_AFTER_A_STOP.sub(lambda letter: letter[0].upper(), plain))
     return [each.lower() for each in found if re.search(r"\w", each)]
+
+
+def _with_quotes_attached(text: str) -> str:
+    """By each mark's own shape or spacing. Pairing them fails, since a speech of several paragraphs is closed once."""
+    is_open = False
+
+    def placed(mark: re.Match[str]) -> str:
+        nonlocal is_open
+        before, own, after = mark.groups()
+        opens = bool(before) or text[mark.start() - 1] in "([:" or not mark.start()
+        closes = bool(after) or not text[mark.end() : mark.end() + 1].isalnum()
+        is_open = own in ("``", "“") if own != '"' else opens if opens != closes else not is_open
+        return ' "' if is_open else '" '
+
+    return _QUOTE.sub(placed, text)
 
 
 def whole_story(sample: Sample) -> list[str]:

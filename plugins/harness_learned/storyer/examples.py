@@ -21,6 +21,10 @@ class Preference:
     better: str
     worse: str
 
+    @property
+    def stories(self) -> tuple[str, str]:
+        return self.better, self.worse
+
 
 @dataclass(frozen=True)
 class Comment:
@@ -38,7 +42,7 @@ def preferences_in(corpus: Corpus) -> list[Preference]:
         if ratings := [each for each in item.human.values() if each is not None]:
             groups[number // 2 if corpus.is_pairs else item.input].append((statistics.fmean(ratings), item))
     found = [
-        Preference(f"{corpus.name} {better.input}", better.sample.output, worse.sample.output)
+        Preference(better.sample.source or f"{corpus.name} {better.input}", better.sample.output, worse.sample.output)
         for group in groups.values()
         for (high, better), (low, worse) in itertools.permutations(group, 2)
         if high > low
@@ -52,7 +56,7 @@ def preferences_in(corpus: Corpus) -> list[Preference]:
 
 
 def comments_in(corpus: Corpus) -> list[Comment]:
-    return [_comment(item, f"{corpus.name}: item {int(item.sample.id) + 1}") for item in corpus.items]
+    return [_comment(item, f"{corpus.name}: item {number}") for number, item in enumerate(corpus.items, 1)]
 
 
 def _comment(item: Rated, place: str) -> Comment:

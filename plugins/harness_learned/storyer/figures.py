@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from harness_learned.storyer import outputs
 from harness_learned.storyer.examples import Comment, Preference
-from harness_learned.storyer.outputs import ASPECTS, HIGHEST_RATING, LOWEST_RATING
+from harness_learned.storyer.outputs import ASPECTS
 from harness_learned.storyer.reader import Reader
 from harness_learned.training.figures import pearson
 from harness_learned.training.loop import Figures
@@ -17,7 +17,7 @@ _LIKELIEST = 3
 
 def leads(reader: Reader, pairs: Sequence[Preference]) -> list[float]:
     """Of each preferred story's score over the other's."""
-    stories = dict.fromkeys(text for each in pairs for text in (each.better, each.worse))
+    stories = dict.fromkeys(text for each in pairs for text in each.stories)
     scores = {text: reader.logits(text)[outputs.PREFERENCE].sigmoid().item() for text in stories}
     return [scores[each.better] - scores[each.worse] for each in pairs]
 
@@ -32,7 +32,7 @@ def of_preferences(reader: Reader, pairs: Sequence[Preference]) -> Figures:
 def of_ratings(reader: Reader, unseen: Sequence[Comment], taught: Sequence[Comment]) -> Figures:
     logits = {text: reader.logits(text) for text in dict.fromkeys(each.story for each in unseen)}
     shares = [logits[each.story][outputs.RATINGS][each.aspect].sigmoid().item() for each in unseen]
-    guessed = [LOWEST_RATING + (HIGHEST_RATING - LOWEST_RATING) * each for each in shares]
+    guessed = list(map(outputs.rating_of, shares))
     given, mean = [each.rating for each in unseen], statistics.fmean(each.rating for each in taught)
     likeliest = {text: own[outputs.CONFIDENCES].topk(_LIKELIEST).indices.tolist() for text, own in logits.items()}
     commonest = dict(Counter(each.aspect for each in taught).most_common(_LIKELIEST))

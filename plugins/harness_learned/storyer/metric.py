@@ -77,7 +77,7 @@ class StoryEr(Metric):
 
     def _measured(self, reading: Reading, comments: Mapping[str, str]) -> Measurement:
         logits = self._parts[1](np.append(reading.mean, outputs.length_feature(sum(reading.tokens))))
-        ratings = LOWEST_RATING + (HIGHEST_RATING - LOWEST_RATING) * sigmoid(logits[outputs.RATINGS])
+        ratings = outputs.rating_of(sigmoid(logits[outputs.RATINGS]))
         confidences = np.exp(logits[outputs.CONFIDENCES] - np.logaddexp.reduce(logits[outputs.CONFIDENCES]))
         places = {aspect: list(ASPECTS).index(aspect) for aspect in self._aspects}
         details: dict[str, Any] = {"confidences": {k: round(confidences[at], 4) for k, at in places.items()}}

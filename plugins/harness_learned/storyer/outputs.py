@@ -1,6 +1,7 @@
 """What StoryER's head reads and gives, and what its decoder is asked."""
 
 import math
+from typing import Any
 
 from harness_learned.stories.text import Story, passages, written
 
@@ -29,6 +30,14 @@ _EXCERPT = 600
 def length_feature(tokens: int) -> float:
     """The head's last input. It is flat outside the lengths that readers voted on, so padding a story gains little."""
     return min(max(math.log2(tokens / _USUAL_TOKENS), -1), 1)
+
+
+def rating_of(share: Any) -> Any:
+    return LOWEST_RATING + (HIGHEST_RATING - LOWEST_RATING) * share
+
+
+def share_of(rating: float) -> float:
+    return (rating - LOWEST_RATING) / (HIGHEST_RATING - LOWEST_RATING)
 
 
 def comment_prompt(aspect: str, story: Story) -> str:

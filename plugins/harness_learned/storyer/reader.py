@@ -6,16 +6,22 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from harness import InputError
 from harness_learned.stories.text import passages, story_of, written
 from harness_learned.storyer import outputs
 from harness_learned.storyer.examples import Comment
 from harness_learned.storyer.outputs import ASPECTS
 from harness_learned.training.network import Network, Tokens
 
+_CHARACTERS_A_TOKEN = 3
+"""At least, in English."""
+
 
 class Reader:
     def __init__(self, network: Network, passage: int) -> None:
         self.network, self._passage = network, passage
+        if passage > (most := _CHARACTERS_A_TOKEN * getattr(network.config, "max_position_embeddings", passage)):
+            raise InputError(f"passage={passage} is more than this backbone can read at once. Lower it to {most}.")
         self.head = nn.Linear(network.config.hidden_size + 1, outputs.CONFIDENCES.stop, device=network.device)
         network.head = self.head
         self._story = functools.cache(story_of)

@@ -25,6 +25,8 @@ class Folder:
         self.checkpoint = self._work / "checkpoint.pt"
         self.draft = self._work / "model"
         """Where the model is written before it moves into place."""
+        self.inner = self._work / "inner"
+        """For a training that this one depends on."""
         card = path / Recipe.card_file
         has_files = path.is_file() or (path.exists() and bool({each.name for each in path.iterdir()} - {_WORK}))
         is_begun = (self._work / _SETTINGS).exists() and (has_files or self.checkpoint.exists())

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable
 
 from harness import read_corpus
+from harness_learned.stories.text import MASKED_NAME
 
 _RUN_OF_WORDS = 8
 _MOST_SHARED = 0.2
 """Reports of one event share a few quotations. Two copies of an article share most of their runs of words."""
-_MASKED_NAME = re.compile(r"\[(?:male|female|neutral)\]")
 _FIRST_SENTENCE = re.compile(r".{12,300}?(?=[.!?]|$)|.{0,300}", re.DOTALL)
 
 
@@ -45,5 +45,5 @@ def _runs(text: str) -> set[int]:
 
 def _opening(text: str) -> tuple[str, ...]:
     """The first sentence's letters and digits, so that spacing does not matter, cut at each masked name."""
-    sentence = _FIRST_SENTENCE.findall(_MASKED_NAME.sub("\0", text[:400].lower().strip()))[0]
+    sentence = _FIRST_SENTENCE.findall(MASKED_NAME.sub("\0", text[:400].lower().strip()))[0]
     return tuple(re.sub(r"[\W_]+", "", part) for part in sentence.split("\0"))

@@ -34,6 +34,10 @@ class LoopRecipe(Recipe):
         """All that it learns from."""
         return list(map(corpus_named, self.options.data))
 
+    def also_seen(self, corpora: Sequence[Corpus]) -> list[str]:
+        """Tasks or sets whose texts those hold under another name."""
+        return []
+
     def plan(self, corpora: Sequence[Corpus]) -> "Plan":
         raise NotImplementedError
 
@@ -80,7 +84,7 @@ class LoopRecipe(Recipe):
             "options": self.options.model_dump(mode="json", exclude=set(self.options.neutral)),
             "backbone_signature": self.backbone.signature,
             "corpora": [each.terms for each in corpora],
-            "trained_on": list(dict.fromkeys([*inherited, *(each.name for each in corpora)])),
+            "trained_on": list(dict.fromkeys([*inherited, *(each.name for each in corpora), *self.also_seen(corpora)])),
         }
         self.folder = Folder(folder, settings)
         if self.folder.is_finished:

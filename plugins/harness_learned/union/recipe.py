@@ -31,7 +31,7 @@ class UnionRecipeOptions(StoryOptions):
 
     backbone: Backbone = "hf:FacebookAI/roberta-base"
     data: tuple[str, ...] = ("roc_train", "writingprompts")
-    examples: int = Field(4000, ge=1, le=10**7)
+    examples: int = Field(3500, ge=1, le=10**7)
     reconstruction: float = Field(0.1, ge=0)
     antonyms: str | None = CONCEPTNET
 
@@ -64,7 +64,7 @@ class UnionRecipe(LoopRecipe):
             taught[: options.examples],
             functools.partial(self._loss, network, restore),
             lambda example: classifier.size(example.pair),
-            judge=lambda: classifier.cross_entropy(classifier.scored(network, [e.pair for e in choosing])).item(),
+            judge=lambda: classifier.held_out_loss(network, [each.pair for each in choosing]),
         )
         return Plan(network, [stage], lambda: _measure(network, unseen), sieve.facts)
 
