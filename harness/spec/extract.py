@@ -3,6 +3,7 @@
 import re
 
 from harness.api.numbers import last_number
+from harness.spec.patterns import matches
 from harness.spec.schema import Extract
 
 _BLOCK = re.compile(r"^( *)```[ \t]*([\w+-]*)[^\n]*\n(.*?)(?:^ *```|```\s*\Z|\Z)", re.DOTALL | re.MULTILINE)
@@ -19,10 +20,9 @@ _ALONE = re.compile(rf"(?<![^\W_]){_LETTER}")
 def extract(spec: Extract, text: str) -> str | None:
     """None when the text holds no answer of the expected form."""
     if spec.regex is not None:
-        matches = list(re.finditer(spec.regex, text))
-        if not matches:
+        if not (found := matches(spec.regex, text)):
             return None
-        match = matches[0 if spec.match == "first" else -1]
+        match = found[0 if spec.match == "first" else -1]
         return next((group for group in match.groups() if group is not None), match[0])
     return {"last_number": last_number, "code": _code, "letter": _letter}[spec.method or ""](text)
 

@@ -1,40 +1,20 @@
 """Sandboxed Jinja templates over a row."""
 
 import re
-from collections.abc import Iterator, Mapping, Sized
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import jinja2
 from jinja2 import meta
-from jinja2.runtime import Context
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from harness.api.errors import InputError, explain, suggest
+from harness.spec import sandbox
+from harness.spec.patterns import matches
 
-MAX_CHARACTERS = 2**24
+MAX_TOTAL_CHARACTERS = 2**30
+MAX_SOURCE_CHARACTERS = 2**16
+_TAG = re.compile(r"\{[{%].*?(?:[%}]\}|\Z)", re.DOTALL)
 _ONE_EXPRESSION = re.compile(r"\{\{-?((?:(?!\{\{|\}\}).)*?)-?\}\}", re.DOTALL)
-
-
-class _Environment(ImmutableSandboxedEnvironment):
-    intercepted_binops = frozenset({"*", "**"})
-
-    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        if operator == "**":
-            too_large = isinstance(left, int) and abs(right) * left.bit_length() > 4096
-        else:
-            sizes = [len(side) if isinstance(side, Sized) else side for side in (left, right)]
-            too_large = any(isinstance(side, Sized) for side in (left, right)) and (
-                sizes[0] * sizes[1] > MAX_CHARACTERS
-            )
-        if too_large:
-            raise InputError(f"`{operator}` would give a value past the size limit")
-        return super().call_binop(context, operator, left, right)
-
-    def getattr(self, obj: Any, attribute: str) -> Any:
-        # In data, `answers.values` means the field of that name, not the dictionary's method.
-        if isinstance(obj, dict) and attribute in obj:
-            return obj[attribute]
-        return super().getattr(obj, attribute)
 
 
 def as_text(value: object) -> str:
@@ -58,24 +38,30 @@ def _integer(value: Any) -> int:
 
 
 def _regex_replace(text: str, pattern: str, replacement: str) -> str:
-    return re.sub(pattern, replacement, as_text(text))
+    whole, parts, end = as_text(text), [], 0
+    for match in matches(pattern, whole):
+        sandbox.allow(replacement.count("\\") * max(stop - start for start, stop in match.regs))
+        parts += [whole[end : match.start()], sandbox.charged(match.expand(replacement))]
+        end = match.end()
+    return "".join([*parts, whole[end:]])
 
 
-_ENVIRONMENT = _Environment(undefined=jinja2.StrictUndefined, keep_trailing_newline=True, finalize=as_text)
-_ENVIRONMENT.filters.update(int=_integer, float=float, regex_replace=_regex_replace)
-_ENVIRONMENT.globals = {name: _ENVIRONMENT.globals[name] for name in ("range", "dict", "namespace")} | {"zip": zip}
+_ENVIRONMENT = sandbox.Environment({"int": _integer, "float": float, "regex_replace": _regex_replace}, as_text)
 
 
 class Template:
     """A template that is one expression keeps its value's type; any other gives text."""
 
     def __init__(self, source: str, place: str) -> None:
-        self.source, self.place = source, place
+        self.source, self.place, self._built = source, place, 0
+        if sum(map(len, _TAG.findall(source))) > MAX_SOURCE_CHARACTERS:
+            raise InputError(f"{place}: the template has over {MAX_SOURCE_CHARACTERS:,} characters of code.")
         try:
-            self.names = meta.find_undeclared_variables(_ENVIRONMENT.parse(source))
-            single = _ONE_EXPRESSION.fullmatch(source)
-            self._expression = single and _ENVIRONMENT.compile_expression(single[1], undefined_to_none=False)
-            self._template = _ENVIRONMENT.from_string(source)
+            with sandbox.budgeted():
+                self.names = meta.find_undeclared_variables(_ENVIRONMENT.parse(source))
+                single = _ONE_EXPRESSION.fullmatch(source)
+                self._expression = single and _ENVIRONMENT.compile_expression(single[1], undefined_to_none=False)
+                self._template = _ENVIRONMENT.from_string(source)
         except jinja2.TemplateSyntaxError as error:
             raise InputError(f"{place}: not a valid template: {error.message}") from None
         except (RecursionError, SyntaxError):
@@ -85,10 +71,12 @@ class Template:
         """Errors name neither the template's place nor the row: the caller knows both."""
         variables = {"row": row, **row, **more}
         try:
-            if not self._expression:
-                return _joined(self._template.generate(variables))
-            value = self._expression(variables)
-            value = list(value) if isinstance(value, Iterator | tuple | range) else value
+            with sandbox.budgeted() as budget:
+                value = self._expression(variables) if self._expression else self._template.render(variables)
+                value = list(value) if isinstance(value, Iterator | tuple | range) else value
+            self._built += budget.spent
+            if self._built > MAX_TOTAL_CHARACTERS:
+                raise InputError(f"over all rows so far the template builds over {MAX_TOTAL_CHARACTERS:,} characters")
             return str(value) if isinstance(value, jinja2.Undefined) else value
         except jinja2.UndefinedError as error:
             absent = sorted(self.names - variables.keys())
@@ -97,13 +85,3 @@ class Template:
             raise InputError(str(error)) from None
         except Exception as error:
             raise InputError(explain(error)) from None
-
-
-def _joined(pieces: Iterator[str]) -> str:
-    kept, size = [], 0
-    for piece in pieces:
-        size += len(piece) + 1
-        if size > MAX_CHARACTERS:
-            raise InputError(f"the template gives over {MAX_CHARACTERS:,} characters")
-        kept.append(piece)
-    return "".join(kept)

@@ -15,7 +15,7 @@ from harness.data.text import read_text
 _log = logging.getLogger(__name__)
 MAX_BYTES = 2**20
 MAX_DEPTH = 32
-MAX_NODES = 100_000
+MAX_NODES = 20_000
 Location = tuple[str | int, ...]
 Parsed = TypeVar("Parsed", bound=BaseModel)
 
@@ -92,7 +92,9 @@ def load_yaml(path: Path) -> Document:
 def _check_depth(text: str, path: Path) -> None:
     """On the flat stream of events, because composing a deep document would overflow the stack."""
     depth = 0
-    for event in yaml.parse(text, yaml.SafeLoader):
+    for count, event in enumerate(yaml.parse(text, yaml.SafeLoader)):
+        if count > 2 * MAX_NODES:
+            raise InputError(f"{path}: has over {MAX_NODES:,} values. Keep the data in a file of its own.")
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH and event.start_mark:
             raise InputError(f"{path}:{event.start_mark.line + 1}: nested more than {MAX_DEPTH} deep.")
@@ -102,15 +104,16 @@ class _Builder:
     def __init__(self, document: Document, loader: yaml.SafeLoader) -> None:
         self.document = document
         self.loader = loader
-        self.nodes = 0
+        self.nodes = self.characters = 0
 
     def build(self, node: yaml.Node, location: Location) -> Any:
         self.nodes += 1
+        self.characters += len(node.value) if isinstance(node, yaml.ScalarNode) else 0
         self.document.lines.setdefault(location, node.start_mark.line + 1)
-        if self.nodes > MAX_NODES or len(location) > MAX_DEPTH:
+        if self.nodes > MAX_NODES or self.characters > MAX_BYTES or len(location) > MAX_DEPTH:
             raise InputError(
-                f"{self.document.path}: with its aliases expanded it has over {MAX_NODES:,} values, "
-                f"or is nested more than {MAX_DEPTH} deep."
+                f"{self.document.path}: with its aliases expanded it has over {MAX_NODES:,} values or "
+                f"{MAX_BYTES >> 20} MiB, or is nested more than {MAX_DEPTH} deep."
             )
         if not node.tag.startswith("tag:yaml.org,2002:"):
             raise InputError(
