@@ -26,10 +26,10 @@ from harness_learned.training.recipe import Item, LoopRecipe
 
 _WINDOW = 128
 _SMOOTHING = 0.1
-_MOST_OUTPUTS = 12
+_MOST_OUTPUTS = 6
 _MOST_HELD_OUT = 200
-_CONTRASTIVE_RATE = 0.2
-_LARGEST_RANKING = 1800
+_CONTRASTIVE_RATE = 0.15
+_LARGEST_RANKING = 768
 """In tokens. A long text costs the most, and its mean moves the least."""
 
 
@@ -69,7 +69,6 @@ def _size(pair: Sequence[Tokens]) -> int:
 
 
 class T5ScoreRecipe(LoopRecipe):
-    version = 2
     options: T5ScoreRecipeOptions
 
     def corpora(self) -> list[Corpus]:
@@ -111,8 +110,7 @@ class T5ScoreRecipe(LoopRecipe):
         for ranking, scores in zip(batch, _scores(network, batch), strict=True):
             better, worse, gaps = map(list, zip(*ranking.pairs, strict=True))
             hinges = (scores[worse] - scores[better] + self.options.margin * scores.new_tensor(gaps)).relu()
-            # An input's pairs share outputs, so many of them say more than one, but not in proportion.
-            losses.append(hinges.sum() / len(hinges) ** 0.5)
+            losses.append(hinges.mean())
         return torch.stack(losses).mean()
 
 
