@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from harness.analysis.compare import Comparison, compare
     from harness.analysis.leaderboard.build import leaderboard
     from harness.analysis.leaderboard.parts import Leaderboard
+    from harness.analysis.merge import merge
     from harness.analysis.ranking import rank_samples
     from harness.analysis.reproduce import Reproduction, reproduce
     from harness.analysis.verify import Verification, verify
@@ -98,6 +99,7 @@ __all__ = [
     "last_number",
     "leaderboard",
     "load_result",
+    "merge",
     "meta",
     "metric",
     "rank_samples",
@@ -119,6 +121,7 @@ _HOMES = {
     "analysis.compare": "Comparison compare",
     "analysis.leaderboard.build": "leaderboard",
     "analysis.leaderboard.parts": "Leaderboard",
+    "analysis.merge": "merge",
     "analysis.reproduce": "Reproduction reproduce",
     "analysis.verify": "Verification verify",
     "analysis.ranking": "rank_samples",

@@ -1,3 +1,5 @@
 from harness.cli import main
 
-main()
+# A worker imports this module again when it starts.
+if __name__ == "__main__":
+    main()

@@ -13,7 +13,7 @@ from harness.analysis.stored import Line, Stored, StoredMetric, StoredMetrics, i
 from harness.api.errors import HarnessError, NewerFormatError, explain
 from harness.api.metric import Metric
 from harness.digest import file_sha256
-from harness.result.kinds import ArenaResult, MetaResult, StressResult
+from harness.result.kinds import ArenaResult, MetaResult, ShardResult, StressResult
 from harness.result.read import load_result, load_suite
 from harness.result.schema import SAMPLES, Estimate, MetricRecord, Result
 from harness.runner.suite import average
@@ -116,7 +116,7 @@ def value_problem(result: Result, lines: Sequence[Line], stored: StoredMetric, n
 
 
 def _count_problems(result: Result, lines: Sequence[Line]) -> Iterator[str]:
-    expected = result.task.limit or result.dataset.rows
+    expected = result.shard.samples if isinstance(result, ShardResult) else result.task.limit or result.dataset.rows
     distinct = len({line["id"] for line in lines})
     if not len(lines) == distinct == expected == result.counts["samples"]:
         yield f"it should have {expected} samples, but its statistics have {len(lines)} with {distinct} distinct ids"

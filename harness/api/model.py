@@ -50,6 +50,8 @@ class Model:
     """Raise it when a change alters the answers; that retires the cached ones."""
     libraries: ClassVar[Sequence[str]] = ()
     """Distributions whose versions the result records."""
+    spreads: ClassVar[bool] = True
+    """Each of a run's workers makes its own. Set it to False for a client of a server, which gains nothing by that."""
     options: Options
     """Annotate this with your subclass of ``Options``."""
 

@@ -71,6 +71,11 @@ class Resources(Protocol):
         A value of None is not stored.
         """
 
+    def spread(
+        self, compute: Callable[[list[Key]], Iterable[Mapping[int, Any]]], items: list[Key]
+    ) -> Iterable[Mapping[int, Any]]:
+        """``compute(items)``, in parts on the workers if the run has any. Both must then survive pickling."""
+
     def remembered(self, key: object, value: Any) -> Any:
         """Stores a JSON value in the cache and returns it. For None, returns the last one stored, if there is any."""
 

@@ -25,6 +25,9 @@ def main() -> None:
 @options.model
 @options.added_metrics
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Take the first N samples of each task.")
+@click.option("--shard", metavar="I/N", help="Run the Ith of N parts of each task, for `merge`.")
+@options.workers
+@options.scheduler
 @options.out
 @options.cache
 @options.allow
@@ -58,6 +61,8 @@ def _pairs(context: click.Context, parameter: click.Parameter, given: tuple[str,
     help="The column that is the output, references, source, context, group or id.",
 )
 @options.metrics
+@options.workers
+@options.scheduler
 @options.out
 @options.cache
 @options.allow
@@ -148,6 +153,22 @@ def rescore(as_json: bool, **settings: Any) -> None:
     from harness.cli.output import report
 
     report(lambda: [harness.rescore(**settings)], as_json)
+
+
+@main.command()
+@click.argument("shards", nargs=-1, required=True, metavar="SHARD...")
+@click.option("--out", metavar="DIR", help="Where the whole results go.  [default: beside the shards]")
+@options.cache
+@options.allow
+@options.as_json
+def merge(as_json: bool, **settings: Any) -> None:
+    """Join the shards of `run --shard` into whole results.
+
+    SHARD is one's result, or a folder that holds some.
+    """
+    from harness.cli.output import report
+
+    report(lambda: harness.merge(**settings), as_json)
 
 
 for _command in (*analysis.COMMANDS, *judging.COMMANDS, training.train):

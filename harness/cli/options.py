@@ -15,3 +15,5 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, one 
 allow = click.option(
     "--allow", multiple=True, metavar="PERMISSION", help="Grant what no file can, such as uncontained-code."
 )
+workers = click.option("--workers", type=int, metavar="N", help="Spread the work over N local processes.")
+scheduler = click.option("--scheduler", metavar="ADDRESS", help="Spread the work over a Dask cluster.")

@@ -1,8 +1,11 @@
-"""The results of `meta`, its stress test and `arena`: a run's result, and what was concluded from it."""
+"""The other kinds of result: each is a run's, with what was concluded from it or what it is a part of."""
 
-from typing import Literal
+from collections.abc import Iterator
+from typing import Any, Literal
 
-from harness.result.schema import Interval, Part, Result
+from harness.result.schema import Interval, MetricRecord, Part, Result
+
+WORK = "work.jsonl"
 
 
 class Agreement(Part):
@@ -89,3 +92,24 @@ class ArenaResult(Result):
     systems: list[Entrant]
     """A line of the statistics has an item for every two, in this order: 1 and 2, 1 and 3, ..., 2 and 3, ..."""
     matches: list[Match]
+
+
+class ShardRecord(Part):
+    index: int
+    """From 1."""
+    count: int
+    samples: int
+    fingerprint: str
+    """Of the whole task. The shard's own scores have another."""
+    metrics: list[MetricRecord]
+    """All that were asked for, with those that wait for the whole corpus."""
+    suites: list[dict[str, Any]]
+
+
+class ShardResult(Result):
+    kind: Literal["shard"]  # type: ignore[assignment]
+    shard: ShardRecord
+
+    def work(self) -> Iterator[Any]:
+        """The keys and values of the cache entries that its metrics used."""
+        return self._records(WORK)

@@ -9,10 +9,16 @@ from pydantic import ValidationError
 
 from harness.api.errors import InputError, NewerFormatError, explain
 from harness.data.text import read_text
-from harness.result.kinds import ArenaResult, MetaResult, StressResult
+from harness.result.kinds import ArenaResult, MetaResult, ShardResult, StressResult
 from harness.result.schema import RESULT, SCHEMA_VERSION, SUITE, Result
 
-_KINDS: dict[str, type[Result]] = {"meta": MetaResult, "stress": StressResult, "arena": ArenaResult}
+KINDS: dict[str, type[Result]] = {
+    "run": Result,
+    "shard": ShardResult,
+    "meta": MetaResult,
+    "stress": StressResult,
+    "arena": ArenaResult,
+}
 
 
 def load_result(path: str | os.PathLike[str]) -> Result:
@@ -30,7 +36,7 @@ def load_result(path: str | os.PathLike[str]) -> Result:
         raise InputError(f"{file}: not a result file, for it is not valid JSON: {error}") from None
     _check_version(data, file)
     try:
-        result = _KINDS.get(str(data.get("kind")) if isinstance(data, dict) else "", Result).model_validate(data)
+        result = KINDS.get(str(data.get("kind")) if isinstance(data, dict) else "", Result).model_validate(data)
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(map(str, first["loc"]))
@@ -42,6 +48,8 @@ def load_result(path: str | os.PathLike[str]) -> Result:
 def load_run(given: Result | str | os.PathLike[str], command: str) -> Result:
     """For a command that has no use for a result of `meta` or `arena`."""
     result = given if isinstance(given, Result) else load_result(given)
+    if isinstance(result, ShardResult):
+        raise InputError(f"{result.path} is one shard of a run, which `{command}` does not take. `merge` them first.")
     if type(result) is not Result:
         made_by = "meta --stress" if isinstance(result, StressResult) else result.kind
         raise InputError(

@@ -8,7 +8,7 @@ import re
 import secrets
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -49,12 +49,17 @@ def check_writable(folder: Path) -> None:
 
 
 def write_result(
-    parent: Path, result: Kind, samples: Iterable[dict[str, Any]], statistics: Iterable[dict[str, Any]]
+    parent: Path,
+    result: Kind,
+    samples: Iterable[dict[str, Any]],
+    statistics: Iterable[dict[str, Any]],
+    more: Mapping[str, Iterable[Any]] | None = None,
 ) -> Kind:
     with _run_folder(parent, RESULT) as (draft, final):
-        _write(draft.with_name(SAMPLES), map(json_text, samples))
-        _write(draft.with_name(STATISTICS), map(json_text, statistics))
-        hashes = {name: file_sha256(draft.with_name(name)) for name in (SAMPLES, STATISTICS)}
+        files = {SAMPLES: samples, STATISTICS: statistics, **(more or {})}
+        for name, lines in files.items():
+            _write(draft.with_name(name), map(json_text, lines))
+        hashes = {name: file_sha256(draft.with_name(name)) for name in files}
         result = result.model_copy(update={"files": hashes})
         _write(draft, [json_text(result.model_dump(), indent=2)])
     result._path = final

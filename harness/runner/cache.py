@@ -23,6 +23,7 @@ class Cache:
 
     def __init__(self, path: Path | None) -> None:
         self.path = path
+        self._journal: dict[str, Any] | None = None
         with self._explained():
             if path:
                 path.parent.mkdir(parents=True, exist_ok=True)
@@ -62,12 +63,26 @@ class Cache:
                 some = keys[start : start + _KEYS_A_QUERY]
                 query = f"SELECT key, value FROM entries WHERE key IN ({','.join('?' * len(some))})"
                 found.update((key, json.loads(value)) for key, value in self._connection.execute(query, some))
+        if self._journal is not None:
+            found |= {key: self._journal[key] for key in keys if key in self._journal}
+            self._journal |= found
         return found
 
     def put(self, entries: Mapping[str, Any]) -> None:
+        if self._journal is not None:
+            self._journal |= entries
         rows = [(key, json.dumps(value, separators=(",", ":"))) for key, value in entries.items()]
         with self._explained(), self._connection:
             self._connection.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", rows)
+
+    @contextlib.contextmanager
+    def journalled(self, journal: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        """Meanwhile ``journal`` is read first, and gathers all that is read or written."""
+        self._journal = journal
+        try:
+            yield journal
+        finally:
+            self._journal = None
 
     def close(self) -> None:
         self._connection.close()

@@ -7,12 +7,13 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from harness.api.errors import HarnessError, InputError, RunError, explain
 from harness.api.model import Identity, Model
+from harness.api.options import ModelRef
 from harness.api.recipe import Recipe
 from harness.api.requests import (
     Distributions,
@@ -32,6 +33,9 @@ from harness.result.card import read_card
 from harness.result.schema import ModelRecord
 from harness.runner.memo import Memo
 from harness.runner.vectors import Array
+
+if TYPE_CHECKING:
+    from harness.runner.cluster.driver import Cluster
 
 _SECRET_NAME = re.compile(r"(?i)(^|[_.-])(api_?key|key|token|secret|password|authorization)$")
 _URL = re.compile(r"[a-z]+://[^\s,]+")
@@ -53,6 +57,16 @@ def without_secrets(value: Any) -> Any:
     return value
 
 
+@dataclasses.dataclass(frozen=True)
+class ModelName:
+    """All that a worker needs to make the same client."""
+
+    given: ModelRef
+    folder: Path | None
+    """Of the file that named it, which is trusted no more there than here."""
+    defaults: Mapping[str, Any] | None
+
+
 class Client:
     def __init__(self, adapter: str, model: Model, plugin: Plugin | None, memo: Memo, resources: Resources) -> None:
         self.adapter = adapter
@@ -61,6 +75,9 @@ class Client:
         self.label = f"{adapter}:{without_secrets(model.name)}"
         self.alias: str | None = None
         """What `as=` calls it in results."""
+        self.name: ModelName | None = None
+        self.cluster: Cluster | None = None
+        """Set if workers answer for it."""
         self._memo = memo
         self._resources = resources
         self._has_run = False
@@ -73,7 +90,8 @@ class Client:
     @functools.cached_property
     def identity(self) -> Identity:
         with self._explained():
-            return self.model.identify(self._resources)
+            own = self.model.identify(self._resources)
+        return self.cluster.identity(self, own) if self.cluster else own
 
     @property
     def signature(self) -> str:
@@ -117,7 +135,7 @@ class Client:
         known = {} if self._has_run else self._memo.cache.get([key])
         if not known:
             with self._explained():
-                known = {key: plain_data(self.model.describe())}
+                known = {key: plain_data(self.cluster.describe(self) if self.cluster else self.model.describe())}
             self._memo.cache.put(known)
         return dict(known[key])
 
@@ -181,14 +199,21 @@ class Client:
     def _space(self, capability: str) -> object:
         return [*self.key, capability]
 
+    def answers(self, capability: str, requests: Sequence[Any]) -> Iterator[dict[int, dict[str, Any]]]:
+        """Past the cache, as JSON."""
+        self._has_run = True
+        with self._explained():
+            if self.cluster:
+                yield from self.cluster.answers(self, capability, requests)
+                return
+            for batch in getattr(self.model, capability)(requests):
+                yield {index: _stored(requests[index], answer) for index, answer in batch.items()}
+
     def _ask(self, capability: str, requests: Sequence[Any]) -> list[dict[str, Any]]:
         def compute(absent: list[Any]) -> Iterator[dict[int, dict[str, Any]]]:
-            self._has_run = True
-            with self._explained():
-                for batch in getattr(self.model, capability)(absent):
-                    stored = {index: _stored(absent[index], answer) for index, answer in batch.items()}
-                    self._count_tokens(stored.values(), "new_")
-                    yield stored
+            for stored in self.answers(capability, absent):
+                self._count_tokens(stored.values(), "new_")
+                yield stored
             self.describe()
 
         self.require(capability)

@@ -27,6 +27,7 @@ class FileOptions(Options):
 
 
 class FileModel(Model):
+    spreads = False
     options: FileOptions
 
     def identify(self, resources: Resources) -> Identity:

@@ -4,8 +4,8 @@ import datetime
 import logging
 import time
 import unicodedata
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -77,6 +77,10 @@ class Draft:
     """The result that is being scored again."""
     conclude: Callable[[Result, Mapping[str, Sequence[float | None]]], Result] | None = None
     """Makes another kind of result of it, given each score's value for each sample."""
+    parts: Sequence[Result] = ()
+    """The shards that are being merged."""
+    more_files: Mapping[str, Callable[[], Iterable[Any]]] = field(default_factory=dict)
+    """The lines of each, which are asked for after measuring."""
 
 
 def finish(
@@ -88,7 +92,7 @@ def finish(
     failures = [each.failure for each in fresh if each.failure]
     for failure in failures[1:]:
         _log.error("%s: %s", draft.task.name, failure)
-    if all(each.record.error for each in fresh) and (session.is_cached or not draft.subject):
+    if fresh and all(each.record.error for each in fresh) and (session.is_cached or not draft.subject):
         return None, failures[0]
     graded = [*kept, *fresh]
     groups: dict[str, dict[str, Any]] = {}
@@ -111,13 +115,34 @@ def finish(
     if draft.earlier:
         versions = draft.earlier.versions | result.versions
         result = result.model_copy(update={"rescored_from": draft.earlier.path.parent.name, "versions": versions})
+    if draft.parts:
+        result = result.model_copy(update=_of_shards(result, draft.parts))
     if draft.conclude:
         values = {name: [own[name] for own in each.sample_scores] for each in graded for name in each.scores}
         result = draft.conclude(result, values)
     _warn(result, draft.answered)
     folder = task_folder(out, draft.model.adapter, draft.model.title, draft.task.name)
-    stored = write_result(folder, result, _samples(draft.answered, graded), _statistics(draft, graded))
+    more = {name: lines() for name, lines in draft.more_files.items()}
+    stored = write_result(folder, result, _samples(draft.answered, graded), _statistics(draft, graded), more)
     return stored, failures[0] if failures else None
+
+
+def _of_shards(result: Result, shards: Sequence[Result]) -> dict[str, Any]:
+    """What a merged result ran on and cost is mostly its shards'."""
+    usage: dict[str, Counter[str]] = defaultdict(Counter)
+    for model, tokens in (item for each in shards for item in each.usage.items()):
+        usage[model].update(tokens)
+    time_taken = TimeRecord(
+        started=min(each.time.started for each in shards),
+        seconds=round(sum(each.time.seconds for each in (result, *shards)), 3),
+        predict_seconds=round(sum(each.time.predict_seconds for each in shards), 3),
+    )
+    return {
+        "versions": result.versions | shards[0].versions,
+        "hardware": shards[0].hardware,
+        "usage": result.usage | {model: dict(tokens) for model, tokens in usage.items()},
+        "time": time_taken,
+    }
 
 
 def _counts(answered: Sequence[Answered], graded: Sequence[Graded]) -> dict[str, int]:

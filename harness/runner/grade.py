@@ -39,7 +39,7 @@ def grade(bound: Bound, answered: Sequence[Answered], fingerprint: str, memo: Me
         kind = InputError if isinstance(error, InputError) else RunError
         failure = kind(f"the metric {bound.label} failed: {without_secrets(explain(error))}")
         failure.__cause__ = error
-        return Graded(_record(bound, scores=[], error=str(failure)), failure=failure)
+        return Graded(metric_record(bound, scores=[], error=str(failure)), failure=failure)
 
 
 def _grade(bound: Bound, answered: Sequence[Answered], fingerprint: str, memo: Memo) -> Graded:
@@ -68,7 +68,7 @@ def _grade(bound: Bound, answered: Sequence[Answered], fingerprint: str, memo: M
     if dtypes := [dtype for client in bound.lender.lent if (dtype := client.describe().get("dtype"))]:
         details["model_dtype"] = " ".join(dtypes)
     flags = Counter(flag for one in measurements for flag in one.flags)
-    record = _record(bound, scores=list(names.values()), details=plain_data(details), flags=flags)
+    record = metric_record(bound, scores=list(names.values()), details=plain_data(details), flags=flags)
     own = [{name: finite(values.get(score.name)) for score, name in names.items()} for values in each]
     graded = Graded(record, estimates(whole), groups, measurements, own)
     if not any(estimate.value is not None for estimate in graded.scores.values()):
@@ -79,7 +79,7 @@ def _grade(bound: Bound, answered: Sequence[Answered], fingerprint: str, memo: M
     return graded
 
 
-def _record(bound: Bound, **outcome: Any) -> MetricRecord:
+def metric_record(bound: Bound, **outcome: Any) -> MetricRecord:
     metric = bound.metric
     options = without_secrets(metric.options.model_dump(mode="json", by_alias=True))
     return MetricRecord(

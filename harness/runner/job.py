@@ -1,5 +1,6 @@
 """One task with its model and metrics: checked first, then run."""
 
+import dataclasses
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,6 +18,7 @@ from harness.runner.finish import Clock, Draft, finish
 from harness.runner.metrics import Chosen
 from harness.runner.rivals import Rivals
 from harness.runner.session import Session
+from harness.runner.shard import Shard
 from harness.spec.task import LoadedTask, TaskFile
 
 _log = logging.getLogger(__name__)
@@ -40,6 +42,7 @@ class Job:
         self.check_score(file.spec.score, file.document.place("score"))
         self._stored: list[list[Generation]] | None = None
         self._is_uncut = False
+        self.shard: Shard | None = None
         kind = file.spec.kind
         if model and not (kind == "generate" and isinstance(model.model, FileModel)):
             model.require("generate" if kind == "generate" else "loglikelihood")
@@ -82,7 +85,6 @@ class Job:
 
     def run(self, task: LoadedTask, model: Client, out: Path) -> tuple[Result | None, HarnessError | None]:
         clock, spec = Clock(self.session), self.file.spec
-        answered = self._predict(task, model)
         record = TaskRecord(
             name=spec.name,
             version=spec.version,
@@ -95,13 +97,18 @@ class Job:
         seeds = {"generation": spec.generation.seed} if spec.kind == "generate" else {}
         seeds |= {"fewshot": spec.fewshot.seed} if spec.fewshot else {}
         dataset = DatasetRecord(rows=len(task.ids), files=task.files)
-        draft = Draft(record, dataset, model.record(spec.kind), answered, task.hashes(), clock, model, seeds)
-        return finish(self.session, draft, self.metrics, out)
+        places = self.shard.places if self.shard else slice(None)
+        own = dataclasses.replace(task, items=task.items[places], views=task.views[places])
+        answered = self._predict(own, model, self._stored and self._stored[places])
+        draft = Draft(record, dataset, model.record(spec.kind), answered, task.hashes()[places], clock, model, seeds)
+        return (self.shard.finish if self.shard else finish)(self.session, draft, self.metrics, out)
 
-    def _predict(self, task: LoadedTask, model: Client) -> list[predict.Answered]:
+    def _predict(
+        self, task: LoadedTask, model: Client, stored: list[list[Generation]] | None
+    ) -> list[predict.Answered]:
         kind = self.file.spec.kind
         if kind == "generate":
-            return predict.with_outputs(task, self._stored or predict.generate(task, model))
+            return predict.with_outputs(task, stored or predict.generate(task, model))
         if any("likelihoods" in each.metric.needs(kind) for each in self.metrics):
             return predict.with_likelihoods(task, model)
         return [predict.Answered(item.sample) for item in task.items]

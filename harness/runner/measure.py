@@ -27,7 +27,7 @@ def measure(bound: Bound, answered: Sequence[Answered], memo: Memo) -> list[Meas
     space = _prepared(bound, answered)
     units = [_units(metric, each) for each in answered]
     flat = [unit for some in units for unit in some]
-    found = _directly(metric, flat) if space is None else _through_cache(metric, space, flat, memo)
+    found = _directly(metric, flat) if space is None else _through_cache(bound, answered, space, flat, memo)
     if len(widths := {len(each.row) for each in found if each.row is not None}) > 1:
         raise RunError(f"its rows must have one length, not {sorted(widths)}")
     remaining = iter(found)
@@ -43,23 +43,35 @@ def measure_ahead(systems: Sequence[tuple[Bound, Sequence[Answered]]], memo: Mem
     with contextlib.suppress(Exception):
         alike = defaultdict(list)
         for bound, answered in systems:
-            alike[_prepared(bound, answered)].append((bound.metric, answered))
+            alike[_prepared(bound, answered)].append((bound, answered))
         for space, group in alike.items():
             if space is not None and len(group) > 1:
-                metrics, answers = zip(*group, strict=True)
+                (bound, *_), answers = zip(*group, strict=True)
                 abreast = filter(None, itertools.chain.from_iterable(itertools.zip_longest(*answers)))
-                _through_cache(metrics[0], space, [u for each in abreast for u in _units(metrics[0], each)], memo)
+                _through_cache(bound, answers[0], space, [u for e in abreast for u in _units(bound.metric, e)], memo)
+
+
+def _corpus(answered: Sequence[Answered]) -> list[Sample]:
+    return [each.sample for each in answered if not each.is_missing]
+
+
+def _basis(metric: Metric, corpus: Sequence[Sample]) -> object:
+    """Shows the metric the corpus, and gives the part of it that a costly one's rows depend on."""
+    basis = metric.prepare(corpus)
+    return corpus if basis is None and type(metric).prepare is not Metric.prepare else basis
+
+
+def needs_the_corpus(metric: Metric, answered: Sequence[Answered]) -> bool:
+    """Whether its rows are costly, and would be of no use with other samples beside these."""
+    return metric.costly and bool(_basis(metric, _corpus(answered)))
 
 
 def _prepared(bound: Bound, answered: Sequence[Answered]) -> str | None:
     """Shows the metric the corpus. For a costly one, gives the key of all but the sample that decides a row."""
     metric = bound.metric
-    corpus = [each.sample for each in answered if not each.is_missing]
-    basis = metric.prepare(corpus)
+    basis = _basis(metric, _corpus(answered))
     if not metric.costly:
         return None
-    if basis is None and type(metric).prepare is not Metric.prepare:
-        basis = corpus
     signatures = [plain_data(metric.signature(score.name)) for score in metric.scores()]
     options = significant(metric.options)
     return digest(["metric", metric.name, metric.version, options, signatures, bound.lender.seal(), basis])
@@ -95,12 +107,21 @@ def _directly(metric: Metric, units: Sequence[Sample]) -> list[Measurement]:
     return found
 
 
-def _through_cache(metric: Metric, space: str, units: list[Sample], memo: Memo) -> list[Measurement]:
-    def compute(absent: list[Sample]) -> Iterator[dict[int, dict[str, Any]]]:
-        for start, batch in _batches(metric, absent):
-            yield dict(enumerate(map(changed_fields, batch), start))
+def measured_rows(metric: Metric, units: Sequence[Sample]) -> Iterator[dict[int, dict[str, Any]]]:
+    """As JSON, batch by batch."""
+    for start, batch in _batches(metric, units):
+        yield dict(enumerate(map(changed_fields, batch), start))
 
-    stored = memo.compute(space, units, compute, label=metric.name, keep=lambda row: row["row"] is not None)
+
+def _through_cache(
+    bound: Bound, answered: Sequence[Answered], space: str, units: list[Sample], memo: Memo
+) -> list[Measurement]:
+    def compute(absent: list[Sample]) -> Iterator[dict[int, dict[str, Any]]]:
+        if (cluster := bound.lender.session.cluster) and bound.plugin and bound.lender.is_portable:
+            return cluster.rows(bound, _corpus(answered), absent)
+        return measured_rows(bound.metric, absent)
+
+    stored = memo.compute(space, units, compute, label=bound.metric.name, keep=lambda row: row["row"] is not None)
     return [Measurement(**each) for each in stored]
 
 

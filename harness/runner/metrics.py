@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from harness.api.errors import HarnessError, InputError, RunError, explain
 from harness.api.metric import Metric, TaskInfo
 from harness.api.resources import ModelClient
+from harness.digest import digest
 from harness.registry import Plugin
 from harness.runner.rivals import Rivals
 from harness.runner.session import Lender, Session, find_entry
@@ -54,6 +55,12 @@ class Bound:
     label: str
     plugin: Plugin | None
     lender: Lender
+    selector: Selector
+
+    @property
+    def key(self) -> str:
+        """Of the metric and its models. It can ask for no others after this."""
+        return digest([self.metric.version, self.lender.seal()])
 
     def shown(self, score: str) -> str:
         """A score's name after `as=`."""
@@ -78,7 +85,7 @@ def bind(session: Session, chosen: Sequence[Chosen], subject: Callable[[str], Mo
         lender = Lender(session, origin, subject) if subject else Lender(session, origin)
         metric = made(selector.name, dataclasses.replace(selector, options=options).options_for(made), lender)
         session.closers.append(metric.close)
-        bound.append(Bound(metric, each.label, entry.plugin if entry else None, lender))
+        bound.append(Bound(metric, each.label, entry.plugin if entry else None, lender, selector))
         names = {bound[-1].shown(score.name) for score in metric.scores()}
         if clash := taken & (names | {each.label}):
             raise InputError(
@@ -91,7 +98,7 @@ def bind(session: Session, chosen: Sequence[Chosen], subject: Callable[[str], Mo
 def check(metrics: Iterable[Bound], info: TaskInfo, fields: Collection[str], rivals: Rivals | None = None) -> None:
     """Refuse a metric that needs a field which the samples will not have, or that objects itself."""
     for each in metrics:
-        each.lender.rivals = rivals or Rivals(info.samples)
+        each.lender.task, each.lender.rivals = info, rivals or Rivals(info.samples)
         place, name = each.lender.origin.place(), each.metric.name
         try:
             for field in each.metric.needs(info.kind):

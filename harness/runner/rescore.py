@@ -39,16 +39,16 @@ def rescore(
     chosen = choose(metrics)
     if not chosen:
         raise InputError("name at least one metric. `harness list metrics` shows them.")
-    folder = Path(out).expanduser() if out else _results_folder(earlier)
+    folder = Path(out).expanduser() if out else results_folder(earlier)
     check_writable(folder)
     records, statistics = list(earlier.samples()), list(earlier.statistics())
     answered = [from_record(record) for record in records]
     samples = [each.sample for each in answered]
     with Session(cache=cache, allow=allow) as session:
-        subject: Any = _StoredSubject(session, earlier)
+        subject: Any = StoredSubject(session, earlier)
         bound = bind(session, chosen, None if earlier.model.adapter == "file" else lambda _: subject)
         draws = max(1, min(len(each.raw) for each in answered))
-        check(bound, TaskInfo(earlier.task.kind, samples, draws), fields_of(samples), _rivals(earlier, samples))
+        check(bound, TaskInfo(earlier.task.kind, samples, draws), fields_of(samples), stored_rivals(earlier, samples))
         labels = {each.label for each in bound}
         kept = [each for each in earlier.metrics if each.label not in labels and not each.error]
         names = {each.shown(score.name) for each in bound for score in each.metric.scores()}
@@ -65,14 +65,14 @@ def rescore(
     return conclude(results, {earlier.task.name: failure} if failure else {})[0]
 
 
-def _results_folder(result: Result) -> Path:
+def results_folder(result: Result) -> Path:
     """The `<out>` of `<out>/<model>/<task>/<run>/`; the default one for a run that was moved elsewhere."""
     parents = result.path.absolute().parents
     in_place = len(parents) > 3 and parents[1].name == slug(result.task.name)
     return parents[3] if in_place else Path("results")
 
 
-def _rivals(result: Result, samples: Sequence[Sample]) -> Rivals:
+def stored_rivals(result: Result, samples: Sequence[Sample]) -> Rivals:
     # The ids past a limit are not stored. Row numbers are right for any task that has no `id`.
     ids = [*(each.id for each in samples), *map(str, range(len(samples), result.dataset.rows))]
     return Rivals(samples, result.task.spec, ids)
@@ -103,7 +103,7 @@ def _carried(
     )
 
 
-class _StoredSubject:
+class StoredSubject:
     """The model under test, which is found again only if a metric has something new to ask of it."""
 
     def __init__(self, session: Session, result: Result) -> None:

@@ -11,12 +11,15 @@ from harness.folders import PathLike, several
 from harness.result.schema import Result
 from harness.result.write import check_writable, task_folder
 from harness.runner.client import Client
+from harness.runner.cluster.driver import attach
 from harness.runner.job import Job
 from harness.runner.metrics import Chosen, MetricRef, choose
 from harness.runner.outcome import Results, conclude
 from harness.runner.session import Session
+from harness.runner.shard import Part
 from harness.runner.suite import store_average
 from harness.spec.find import SuiteFile, find
+from harness.spec.schema import Suite
 from harness.spec.selector import Origin
 from harness.spec.task import LoadedTask, TaskFile, origin_in
 
@@ -32,17 +35,24 @@ def run(
     out: PathLike = "results",
     cache: bool = True,
     allow: Collection[str] = (),
+    workers: int | None = None,
+    scheduler: str | None = None,
+    shard: str | None = None,
 ) -> Results:
     """Run tasks and suites on a model, and store one result for each task under ``out``.
 
     ``metrics`` add to each task's own, and replace those of the same name. Every task is checked before any
     model loads. If some then fail, the others still run, and ``PartialRunError`` carries their results.
+    ``workers`` starts local processes, and ``scheduler`` is the address of a Dask cluster. ``shard`` is ``"I/N"``:
+    only that part of each task runs, for ``merge``.
     """
     if limit is not None and limit < 1:
         raise InputError(f"the limit must be 1 or more, not {limit}.")
     folder = Path(out).expanduser()
     check_writable(folder)
+    part = None if shard is None else Part.named(shard)
     with Session(cache=cache, allow=allow) as session:
+        attach(session, workers, scheduler)
         plan = _Plan(session, tasks, model, choose(metrics))
         for job in plan.jobs:
             if not job.model:
@@ -52,14 +62,15 @@ def run(
         for job in plan.jobs:
             try:
                 loaded[job] = job.load(limit)
+                job.shard = part and part.of(loaded[job], [_by_name(suite) for suite, own in plan.suites if job in own])
             except (DataError, RunError) as error:
                 failures[job] = error
         stored = _run_each(loaded, folder, failures)
     results = Results()
     results.extend(stored.values())
     for suite, jobs in plan.suites:
-        if not failures.keys() & set(jobs):
-            results.suites.append(store_average(suite, [stored[job] for job in jobs], folder))
+        if not (part or failures.keys() & set(jobs)):
+            results.suites.append(store_average(suite.spec, [stored[job] for job in jobs], folder))
     return conclude(results, {job.name: error for job, error in failures.items()})
 
 
@@ -78,6 +89,12 @@ def validate(
             if job.file.for_chat and not job.model:
                 job.file.for_chat.load(None)
         return sizes
+
+
+def _by_name(suite: SuiteFile) -> Suite:
+    """With its tasks' own names in place of their paths."""
+    members = zip(suite.spec.tasks, suite.tasks, strict=True)
+    return suite.spec.model_copy(update={"tasks": [m.model_copy(update={"task": t.spec.name}) for m, t in members]})
 
 
 def _run_each(loaded: dict[Job, LoadedTask], out: Path, failures: dict[Job, HarnessError]) -> dict[Job, Result]:

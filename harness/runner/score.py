@@ -11,6 +11,7 @@ from harness.digest import digest
 from harness.folders import PathLike
 from harness.result.schema import DatasetRecord, ModelRecord, Result, TaskRecord
 from harness.result.write import check_writable
+from harness.runner.cluster.driver import attach
 from harness.runner.finish import Clock, Draft, finish
 from harness.runner.measure import measure_ahead
 from harness.runner.metrics import Chosen, MetricRef, bind, check, choose
@@ -30,6 +31,8 @@ def score(
     out: PathLike = "results",
     cache: bool = True,
     allow: Collection[str] = (),
+    workers: int | None = None,
+    scheduler: str | None = None,
 ) -> Result:
     """Score one system's outputs as they are, and store the result under ``out``.
 
@@ -46,6 +49,8 @@ def score(
         out=out,
         cache=cache,
         allow=allow,
+        workers=workers,
+        scheduler=scheduler,
     )[0]
 
 
@@ -59,6 +64,8 @@ def score_systems(
     out: PathLike = "results",
     cache: bool = True,
     allow: Collection[str] = (),
+    workers: int | None = None,
+    scheduler: str | None = None,
 ) -> Results:
     """As ``score``, for several systems' outputs. What they share, such as a loaded model, is made once."""
     chosen, columns, folder = choose(metrics), columns or {}, Path(out).expanduser()
@@ -66,6 +73,7 @@ def score_systems(
         raise InputError("name at least one metric. `harness list metrics` shows them.")
     check_writable(folder)
     with Session(cache=cache, allow=allow) as session:
+        attach(session, workers, scheduler)
         return score_chosen(session, chosen, systems, _reference_sets(references), sources, columns, folder)
 
 

@@ -4,9 +4,10 @@ import dataclasses
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from harness.api.errors import InputError, RunError
+from harness.api.metric import TaskInfo
 from harness.api.model import Model
 from harness.api.options import ModelRef, options_type
 from harness.api.resources import Key, ModelClient
@@ -16,10 +17,13 @@ from harness.folders import cache_folder
 from harness.registry import Entry, registry
 from harness.result.schema import ModelRecord
 from harness.runner.cache import Cache
-from harness.runner.client import Client
+from harness.runner.client import Client, ModelName
 from harness.runner.memo import Memo
 from harness.runner.rivals import Rivals
 from harness.spec.selector import Origin, Selector, model_selector
+
+if TYPE_CHECKING:
+    from harness.runner.cluster.driver import Cluster
 
 
 def find_entry(kind: str, name: str, origin: Origin) -> Entry:
@@ -35,6 +39,7 @@ class Session:
         self.permissions = {allow} if isinstance(allow, str) else set(allow)
         self.is_cached = cache
         self.closers: list[Callable[[], None]] = []
+        self.cluster: Cluster | None = None
         self._clients: dict[str, Client] = {}
 
     def __enter__(self) -> Self:
@@ -60,8 +65,12 @@ class Session:
             name = str(origin.folder / name)
         key = digest([adapter, name, options.model_dump(mode="json")])
         if key not in self._clients:
-            self._clients[key] = Client(adapter, made(name, options), entry.plugin, self.memo, lender)
-            self.closers.append(self._clients[key].model.close)
+            self._clients[key] = client = Client(adapter, made(name, options), entry.plugin, self.memo, lender)
+            client.name, client.cluster = (
+                ModelName(given, origin.folder, defaults),
+                self.cluster if made.spreads else None,
+            )
+            self.closers.append(client.model.close)
         if alias := selector.options.get("as"):
             self._clients[key].alias = str(alias)
         return self._clients[key]
@@ -90,7 +99,9 @@ class Lender:
     used: list[Any] = dataclasses.field(default_factory=list)
     """Those, and the one under test if it has asked for that."""
     rivals: Rivals | None = None
-    """Set once the task is known."""
+    task: TaskInfo | None = None
+    """This and ``rivals`` are set once the task is known."""
+    _has_rivals: bool = False
     _is_sealed: bool = False
 
     @property
@@ -110,6 +121,11 @@ class Lender:
         self._is_sealed = True
         return [client.key for client in self.used]
 
+    @property
+    def is_portable(self) -> bool:
+        """Whether a worker could be lent the same."""
+        return not self._has_rivals and all(client.cluster for client in self.used)
+
     def _named(self, ref: ModelRef, needs: str, defaults: Mapping[str, Any] | None) -> Client:
         origin = Origin(lambda *keys: self.origin.place("model", *keys), self.origin.folder)
         client = self.session.client(ref, origin, defaults)
@@ -125,6 +141,11 @@ class Lender:
             ["plugin", name], keys, compute, label=name, keep=lambda value: value is not None
         )
 
+    def spread(
+        self, compute: Callable[[list[Key]], Iterable[Mapping[int, Any]]], items: list[Key]
+    ) -> Iterable[Mapping[int, Any]]:
+        return self.session.cluster.calls(compute, items) if self.session.cluster else compute(items)
+
     def remembered(self, key: object, value: Any) -> Any:
         cache, name = self.session.memo.cache, digest(["remembered", key])
         if value is not None:
@@ -134,6 +155,7 @@ class Lender:
     def outputs(self, ref: ModelRef, samples: Sequence[Sample]) -> list[str | None]:
         if self.rivals is None:
             raise RunError("another system's outputs can be had only from `check` onwards")
+        self._has_rivals = True
         return self.rivals.outputs(ref, samples, self.origin, lambda named: self.session.client(named, self.origin))
 
     def file_digest(self, path: Path) -> str:

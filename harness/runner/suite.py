@@ -7,27 +7,27 @@ from typing import Any
 
 from harness.result.schema import SCHEMA_VERSION, SUITE, Result
 from harness.result.write import task_folder, write_summary
-from harness.spec.find import SuiteFile
+from harness.spec.schema import Suite
 from harness.stats.intervals import weighted_mean
 
 
-def store_average(suite: SuiteFile, results: Sequence[Result], out: Path) -> dict[str, Any]:
+def store_average(suite: Suite, results: Sequence[Result], out: Path) -> dict[str, Any]:
     """Write `suite.json` for a suite whose every task has a result."""
     model, members = results[0].model, []
-    folder = task_folder(out, model.adapter, model.title, suite.spec.name)
-    for member, result in zip(suite.spec.tasks, results, strict=True):
+    folder = task_folder(out, model.adapter, model.title, suite.name)
+    for member, result in zip(suite.tasks, results, strict=True):
         name = member.score or result.main_score or ""
         estimate = result.scores.get(name)
-        weight = member.weight * (estimate.n if estimate and suite.spec.average == "micro" else 1)
+        weight = member.weight * (estimate.n if estimate and suite.average == "micro" else 1)
         # From the summary's own folder, so that the model's can be renamed.
         run = Path("..", os.path.relpath(result.path.parent, folder)).as_posix()
         members.append({"task": result.task.name, "score": name, "weight": weight, "result": run})
     summary = {
         "schema_version": SCHEMA_VERSION,
         "kind": "suite",
-        "name": suite.spec.name,
-        "version": suite.spec.version,
-        "average": suite.spec.average,
+        "name": suite.name,
+        "version": suite.version,
+        "average": suite.average,
         "tasks": members,
     }
     summary |= average(summary, results)

@@ -1,14 +1,16 @@
 """The sandbox behind the cache."""
 
+import functools
 import hashlib
 import json
+import os
 import site
 import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from functools import cache
 from pathlib import Path
+from typing import Any
 
 from harness import Resources, RunError
 from harness_code.jail.messages import DISTURBED, VERSION, Outcome, Program, SandboxError, Settings
@@ -19,19 +21,19 @@ _BATCH_SECONDS = 1.0
 
 
 class Grader:
-    def __init__(self, resources: Resources, settings: Settings, workers: int) -> None:
+    def __init__(self, resources: Resources, settings: Settings, workers: int | None) -> None:
         self._resources = resources
-        self._pool = Pool(settings, workers)
-        self._conditions = _digest([VERSION, settings, sys.version, sys.platform, _installed()])
+        self._runner = _Runner(settings, workers)
+        self._conditions = self._runner.conditions
 
     def grade(self, programs: Sequence[Program]) -> list[Outcome]:
-        tests_digest = cache(_digest)
+        tests_digest = functools.cache(_digest)
         keys = [_digest([self._conditions, p.source, tests_digest(p.tests), p.entry_point]) for p in programs]
         by_key = dict(zip(keys, programs, strict=True))
         fresh: dict[str, Outcome] = {}
 
         def compute(absent: list[str]) -> Iterator[dict[int, Outcome | None]]:
-            for batch in self._batches([by_key[key] for key in absent]):
+            for batch in self._resources.spread(self._runner, [by_key[key] for key in absent]):
                 fresh.update((absent[index], outcome) for index, outcome in batch.items())
                 yield {index: None if outcome.flag == DISTURBED else outcome for index, outcome in batch.items()}
 
@@ -39,13 +41,23 @@ class Grader:
         return [fresh.get(key) or Outcome(*value) for key, value in zip(keys, stored, strict=True)]
 
     def close(self) -> None:
-        self._pool.close()
+        self._runner.pool.close()
 
-    def _batches(self, programs: Sequence[Program]) -> Iterator[dict[int, Outcome]]:
+
+class _Runner:
+    def __init__(self, settings: Settings, workers: int | None) -> None:
+        self._settings, self._workers = settings, workers
+        self.pool = Pool(settings, workers or _usable_cores())
+        self.conditions = _digest([VERSION, settings, sys.version, sys.platform, _installed()])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return functools.partial, (_on_a_worker, self._settings, self._workers, self.conditions)
+
+    def __call__(self, programs: Sequence[Program]) -> Iterator[dict[int, Outcome]]:
         batch: dict[int, Outcome] = {}
         began = time.monotonic()
         try:
-            with closing(self._pool.grade(programs)) as outcomes:
+            with closing(self.pool.grade(programs)) as outcomes:
                 for index, outcome in outcomes:
                     batch[index] = outcome
                     if len(batch) >= _BATCH_SIZE or time.monotonic() - began >= _BATCH_SECONDS:
@@ -55,6 +67,21 @@ class Grader:
             raise RunError(f"the sandbox cannot grade programs: {error}.") from error
         if batch:
             yield batch
+
+
+def _on_a_worker(
+    settings: Settings, workers: int | None, conditions: str, programs: Sequence[Program]
+) -> Iterator[dict[int, Outcome]]:
+    """Workers share a machine's cores, and too many programs at once would run out of time."""
+    runner = _Runner(settings, workers or int(os.environ.get("OMP_NUM_THREADS") or _usable_cores()))
+    with closing(runner.pool):
+        if runner.conditions != conditions:
+            raise RunError("a worker has another Python or other packages than the driver, so its verdicts may differ.")
+        yield from runner(programs)
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _installed() -> list[str]:

@@ -112,7 +112,7 @@ class PassAtK(Metric):
         if not self._grader:
             self._require_containment()
             settings = Settings(self.options.timeout, self.options.memory * 2**20, *self._support)
-            self._grader = Grader(self.resources, settings, self.options.workers or _usable_cores())
+            self._grader = Grader(self.resources, settings, self.options.workers)
         return self._grader
 
     def _measurement(self, draws: Sequence[Outcome]) -> Measurement:
@@ -127,7 +127,3 @@ def _estimate(draws: int, passed: int, k: int) -> float:
     """In whole numbers until the one division, so it is exact at any size."""
     choices = math.comb(draws, k)
     return (choices - math.comb(draws - passed, k)) / choices
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

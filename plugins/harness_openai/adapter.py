@@ -31,6 +31,7 @@ _LISTING_SECONDS = 10
 
 class ServedModel(Model):
     adapter = "openai"
+    spreads = False
     options: ServerOptions
     _access: Access
     _dialect: Dialect

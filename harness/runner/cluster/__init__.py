@@ -1,0 +1,1 @@
+"""Work on Dask workers. The driver alone reads and writes the cache; docs/clusters.md has the design."""
