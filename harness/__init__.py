@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     )
     from harness.api.resources import ModelClient, Resources
     from harness.api.sample import Sample
+    from harness.authoring.conformance import check_plugin
     from harness.data.rows import read_rows
     from harness.judging.arena import arena
     from harness.judging.meta import meta
@@ -92,6 +93,7 @@ __all__ = [
     "Verification",
     "arena",
     "catalog",
+    "check_plugin",
     "compare",
     "fetch",
     "format_leaderboard",
@@ -138,6 +140,7 @@ _HOMES = {
     ),
     "api.resources": "ModelClient Resources",
     "api.sample": "Sample",
+    "authoring.conformance": "check_plugin",
     "data.rows": "read_rows",
     "judging.arena": "arena",
     "judging.meta": "meta",

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import harness
-from harness.cli import analysis, judging, options, training
+from harness.cli import analysis, authoring, judging, options, training
 from harness.cli.frame import Commands, debug_option
 
 
@@ -171,5 +171,5 @@ def merge(as_json: bool, **settings: Any) -> None:
     report(lambda: harness.merge(**settings), as_json)
 
 
-for _command in (*analysis.COMMANDS, *judging.COMMANDS, training.train):
+for _command in (*analysis.COMMANDS, *judging.COMMANDS, *authoring.COMMANDS, training.train):
     main.add_command(_command)

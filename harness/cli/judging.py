@@ -7,10 +7,11 @@ import click
 
 import harness
 from harness.cli import options
+from harness.cli.completion import names_of
 
 
 @click.command()
-@click.argument("sets", nargs=-1, required=True, metavar="SET...")
+@click.argument("sets", nargs=-1, required=True, metavar="SET...", shell_complete=names_of("sets", or_files=True))
 @options.metrics
 @click.option(
     "--level", type=click.Choice(["pooled", "input", "system"]), help="To show and test.  [default: the set's]"

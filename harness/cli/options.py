@@ -1,14 +1,26 @@
 """Arguments and options that several commands take."""
 
+import functools
+
 import click
 
+from harness.cli.completion import names_of
+
 _METRIC_HELP = "NAME[:key=value,...]; may be repeated."
-tasks = click.argument("tasks", nargs=-1, required=True, metavar="TASK...")
-model = click.option("--model", metavar="ADAPTER:NAME[,key=value...]", help="Overrides the task's model.")
-added_metrics = click.option(
-    "--metric", "metrics", multiple=True, metavar="M", help=f"Add to the task's metrics: {_METRIC_HELP}"
+_metric = functools.partial(
+    click.option, "--metric", "metrics", multiple=True, metavar="M", shell_complete=names_of("metrics")
 )
-metrics = click.option("--metric", "metrics", multiple=True, required=True, metavar="M", help=_METRIC_HELP)
+tasks = click.argument(
+    "tasks", nargs=-1, required=True, metavar="TASK...", shell_complete=names_of("tasks", or_files=True)
+)
+model = click.option(
+    "--model",
+    metavar="ADAPTER:NAME[,key=value...]",
+    help="Overrides the task's model.",
+    shell_complete=names_of("models", ending=":"),
+)
+added_metrics = _metric(help=f"Add to the task's metrics: {_METRIC_HELP}")
+metrics = _metric(required=True, help=_METRIC_HELP)
 out = click.option("--out", default="results", show_default=True, metavar="DIR", help="Where results go.")
 cache = click.option("--no-cache", "cache", flag_value=False, default=True, help="Neither read nor write the cache.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, one result a line.")

@@ -1,4 +1,4 @@
-"""The contents of `result.json`. docs/results.md describes them; `result.schema.json` is generated from here."""
+"""The contents of `result.json`. docs/results.md describes them; `harness/schemas` is generated from here."""
 
 import json
 from collections.abc import Iterator

@@ -94,6 +94,12 @@ class Client:
         return self.cluster.identity(self, own) if self.cluster else own
 
     @property
+    def identified(self) -> Model:
+        """An adapter finds its files when it identifies them."""
+        self.identity  # noqa: B018
+        return self.model
+
+    @property
     def signature(self) -> str:
         identity, name, chosen = self.identity, self.label, self._chosen()
         if identity.revision:
@@ -140,9 +146,8 @@ class Client:
         return dict(known[key])
 
     def file(self, name: str) -> Path | None:
-        self.identity  # noqa: B018 - An adapter finds its files when it identifies them.
         with self._explained():
-            return self.model.file(name)
+            return self.identified.file(name)
 
     @functools.cached_property
     def card(self) -> Mapping[str, Any]:
@@ -161,13 +166,12 @@ class Client:
     def distributions(self, requests: Sequence[LikelihoodRequest]) -> Iterator[Distributions]:
         self.require("distributions")
         with self._explained():
-            yield from self.model.distributions(requests)
+            yield from self.identified.distributions(requests)
 
     def tokenize(self, requests: Sequence[TokenizeRequest]) -> Sequence[Tokenized]:
         self.require("tokenize")
-        self.identity  # noqa: B018 - An adapter finds its files when it identifies them.
         with self._explained():
-            return self.model.tokenize(requests)
+            return self.identified.tokenize(requests)
 
     def embeddings(self, texts: Sequence[tuple[int, ...]], layers: Sequence[int]) -> list[Array]:
         self.require("embeddings")
