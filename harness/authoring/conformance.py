@@ -19,6 +19,7 @@ def check_plugin(subject: MetricRef | ModelRef | Model, *, allow: Collection[str
     One that cannot be tried at all, such as a metric that lacks a required option, raises ``InputError``.
     """
     name = subject.get("name") if isinstance(subject, Mapping) else subject
+    subject = dict(subject) if isinstance(subject, Mapping) else subject
     with Session(cache=False, allow=allow) as session:
         if isinstance(subject, Model) or (not isinstance(subject, type) and _is_a_model(str(name))):
             return model_problems(session.client(subject, Origin.user("model")))

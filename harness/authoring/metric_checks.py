@@ -21,7 +21,7 @@ _HAVE_A_RIGHT_ANSWER = {"references", "programs", "likelihoods"}
 
 def metric_problems(session: Session, chosen: Chosen) -> list[str]:
     """On every kind of task that it accepts."""
-    problems, refusals = [], []
+    problems, refusals = list[str](), []
     kinds = for_each_kind()
     for samples in kinds:
         try:

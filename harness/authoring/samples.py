@@ -14,7 +14,7 @@ _TEXTS = (
     "The library lends 250 books a day. On Sundays its doors stay shut.",
 )
 _UNRELATED = "Purple 7777 quickly beneath xylophone."
-_AWKWARD = ("", " \n", "고양이가 매트 위에 앉았다.", "猫はマットの上に座った。", "बिल्ली चटाई पर बैठी।", "🙂🙂")
+_AWKWARD = ("", " \n", "고양이 2마리가 앉았다.", "猫が2匹座った。", "2 बिल्लियाँ बैठीं।", "🙂 2")
 _RIGHT, _WRONG = "def answer(): return 1", "def answer(): return 2"
 
 

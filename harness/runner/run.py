@@ -62,7 +62,8 @@ def run(
         for job in plan.jobs:
             try:
                 loaded[job] = job.load(limit)
-                job.shard = part and part.of(loaded[job], [_by_name(suite) for suite, own in plan.suites if job in own])
+                if part:
+                    job.shard = part.of(loaded[job], [_by_name(suite) for suite, own in plan.suites if job in own])
             except (DataError, RunError) as error:
                 failures[job] = error
         stored = _run_each(loaded, folder, failures)

@@ -143,7 +143,7 @@ class Environment(ImmutableSandboxedEnvironment):
         super().__init__(
             undefined=jinja2.StrictUndefined, keep_trailing_newline=True, finalize=finalize, optimized=False
         )
-        offered = {name: each for name, each in (self.filters | filters).items() if name not in ("pprint", "urlize")}
+        offered = {name: each for name, each in {**self.filters, **filters}.items() if name not in ("pprint", "urlize")}
         self.filters = {name: _guarded(name, each) for name, each in offered.items()}
         self.filters |= {"_charged": charged, "_turns": _turns}
         self.globals = {name: self.globals[name] for name in ("range", "dict", "namespace")} | {"zip": zip}
@@ -151,7 +151,7 @@ class Environment(ImmutableSandboxedEnvironment):
     def _generate(self, source: nodes.Template, *given: Any, **named: Any) -> str:
         return super()._generate(_Charging().visit(source).set_environment(self), *given, **named)
 
-    def call(self, context: Context, function: Any, /, *given: Any, **named: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, function: Any, /, *given: Any, **named: Any) -> Any:
         method = getattr(function, "__wrapped__", function)
         name, subject = getattr(method, "__name__", ""), getattr(method, "__self__", None)
         if name == "join" and given:

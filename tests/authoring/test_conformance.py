@@ -137,6 +137,7 @@ WITH_A_MODEL = {
     "kl_divergence": lambda serve: {"model": saved(), "of": saved()},
     "manplts": lambda serve: trained("manplts"),
     "moverscore": lambda serve: {"model": saved_encoder()},
+    "perplexity": lambda serve: {"model": saved()},
     "storyer": lambda serve: trained("storyer"),
     "t5score": lambda serve: {"model": tiny_t5()},
     "unieval": lambda serve: {"model": tiny_t5()},

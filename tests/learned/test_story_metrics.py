@@ -46,6 +46,14 @@ def test_an_empty_story_is_the_worst_and_a_cut_one_is_flagged():
     assert found.counts["truncated"] == 1
 
 
+def test_a_loop_is_seen_across_passages():
+    train(out="m", **recipe("union") | {"examples": 4})
+    opening, *others = stories.stories(12)
+    (sample,) = result("union", [" ".join([opening, *others, opening])], model="hf:m").samples()
+    first_sentence = opening.partition(".")[0]
+    assert [text.count(first_sentence) for text, _ in sample["details"]["union"]["passages"]] == [1, 2]
+
+
 def test_no_other_weights_are_taken():
     train(out="m", **recipe("union") | {"examples": 4})
     for metric, model in [("manplts", "hf:m"), ("storyer", "hf:m"), ("union", "hf:masked")]:
@@ -93,7 +101,7 @@ def test_manplts_runs_from_plain_stories():
     assert len(card["filtering"]["accuracies"]) == 3
     generator = json.loads(Path("m/generator/card.json").read_text())["held_out"]
     assert generator["generator"]["story_nats"] < generator["untrained"]["story_nats"]
-    for line in harness.read_rows("m/negatives.jsonl"):
+    for line in json.loads(Path("m/negatives.json").read_text())["stories"]:
         opening = line["story"].partition(" Then")[0]
         assert all(text.startswith(opening) and text != line["story"] for text in line["negatives"])
     with pytest.raises(InputError, match="differs in `rounds`"):
@@ -131,6 +139,7 @@ def test_storyer_gives_no_ratings_that_it_never_learnt():
             lambda: {"data": write("s.txt", "One sentence.\nAnd another.\n")},
             "A line of a text file is a whole",
         ),
+        ("union", lambda: {"exclude": "stories.txt"}, "all of stories.txt overlaps"),
         ("union", lambda: {"data": stories.spoilt_set()}, "holds rated outputs"),
         ("manplts", lambda: {"data": [], "negative_data": []}, "nothing to train on"),
         ("manplts", lambda: {"negative_data": "stories.txt"}, "rated differently"),

@@ -40,6 +40,12 @@ def test_every_way_to_write_a_story_gives_one_form():
     assert [written(story_of(each)) for each in forms] == [expected] * 3
 
 
+def test_a_speech_that_is_never_closed_does_not_turn_later_quotes_round():
+    text = '"Wait here.\n\n"I will be back." She said "no" and left.'
+    assert story_of(text) == story_of(text.replace('"W', "“W").replace('"I', "“I").replace('."', ".”"))
+    assert story_of(text)[-1] == 'she said "no" and left.'
+
+
 def test_a_source_is_the_start_of_its_story():
     def read(source, output):
         return whole_story(Sample(source=source, outputs=(output,)))

@@ -10,7 +10,7 @@ from harness.api.errors import InputError, RunError, explain
 
 _log = logging.getLogger(__name__)
 _LOOPBACK = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
-_LOCAL_SETTINGS = {
+_LOCAL_SETTINGS: dict[str, object] = {
     "distributed.worker.daemon": False,
     "distributed.worker.profile.enabled": False,
     "distributed.scheduler.worker-ttl": None,

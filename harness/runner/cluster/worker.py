@@ -64,7 +64,11 @@ def perform_on(driver: Driver, job: Job, chunk: bytes, *more: Any) -> Any:
 
 
 def release(token: str) -> None:
-    _THREAD.submit(lambda: token in _DESKS and _DESKS.pop(token).session.__exit__())
+    def clear() -> None:
+        if token in _DESKS:
+            _DESKS.pop(token).session.__exit__()
+
+    _THREAD.submit(clear)
 
 
 def identify(desk: Desk, name: ModelName) -> Identity:

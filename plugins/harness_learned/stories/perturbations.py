@@ -113,7 +113,7 @@ class Typos(Perturbation):
         for at in sorted(
             (chance.randrange(e.start() + 1, e.end() - 1) for e in chance.sample(words, count)), reverse=True
         ):
-            first, second = text[at : at + 2]
+            first, second = text[at], text[at + 1]
             (typed,) = chance.choices([second + first, first + first + second, second], [2, 1, 1])
             text = text[:at] + typed + text[at + 2 :]
         return text

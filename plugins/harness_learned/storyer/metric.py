@@ -31,12 +31,10 @@ from harness_learned.stories.text import Story, passages, story_of, written
 from harness_learned.storyer import outputs
 from harness_learned.storyer.outputs import ASPECTS, HIGHEST_RATING, LOWEST_RATING
 
-Aspect = Literal[tuple(ASPECTS)]  # type: ignore[valid-type]
-
 
 class StoryErOptions(Options):
     model: ModelRef = "hf:harness_weights:storyer"
-    aspects: tuple[Aspect, ...] = tuple(ASPECTS)
+    aspects: tuple[Literal[tuple(ASPECTS)], ...] = tuple(ASPECTS)  # type: ignore[valid-type]
     comments: bool = False
 
 
