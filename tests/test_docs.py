@@ -1,19 +1,48 @@
 """The manual's examples and links work."""
 
 import re
+import shlex
+import shutil
 from pathlib import Path
 
 import pytest
 
 import harness
-from support.files import write
+from harness.cli import main
+from support.command import cli
+from support.files import jsonl, write
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# These need a model, a server, an install or data that takes long, and have their tests elsewhere.
+NOT_QUICK = re.compile(
+    r"hf:|openai:|bertscore|bartscore|ctc|t5score|unieval|union|RESULT|humaneval|fetch|alice|recall|reproduce|meta "
+)
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def commands(page):
+    lines = "\n".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("harness ")]
+
+
+@pytest.mark.parametrize("page", [each for each in PAGES if commands(each)], ids=lambda page: page.name)
+def test_the_commands_parse_and_the_quick_ones_run(page):
+    shutil.copytree(ROOT / "results", "results")
+    for name in ("a.txt", "b.txt", "ref1.txt", "ref2.txt", "answers.txt"):
+        write(name, "".join(f"it is {number}\n" for number in range(16)))
+    write("table.csv", "summary,reference\na,a\n")
+    for words in commands(page):
+        command, rest = main, words
+        while hasattr(command, "commands"):
+            command, rest = command.commands[rest[0]], rest[1:]
+        command.make_context("harness", list(rest))
+        if not NOT_QUICK.search(" ".join(words)):
+            done = cli(*(found for word in words for found in (Path().glob(word) if "*" in word else [word])))
+            assert done.exit_code == 0, (words, done.output)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -39,13 +68,18 @@ def test_the_example_task_is_valid():
     assert harness.validate(write("capitals.yaml", blocks("tasks.md", "yaml")[0])) == [("capitals", 3)]
 
 
+def test_the_task_for_lm_evals_users_is_valid():
+    jsonl("tools.jsonl", [{"goal": "Cut paper", "sol1": "a spoon", "sol2": "scissors", "label": 1}])
+    assert harness.validate(write("tools.yaml", blocks("lm-eval.md", "yaml")[0])) == [("tools", 1)]
+
+
 def test_every_metric_is_in_the_manual():
     manual = (ROOT / "docs/metrics.md").read_text()
     assert [each["name"] for each in harness.catalog("metrics") if each["name"] not in manual] == []
 
 
 def test_every_bundled_task_and_set_is_in_the_manual():
-    for kind, page in {"tasks": "suites.md", "sets": "meta.md"}.items():
+    for kind, page in {"tasks": "suites.md", "sets": "meta.md", "perturbations": "meta.md"}.items():
         names = [each["name"] for each in harness.catalog(kind) if not each["name"].startswith("demo_")]
         assert [name for name in names if f"`{name}`" not in (ROOT / "docs" / page).read_text()] == []
 
