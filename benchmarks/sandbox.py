@@ -29,7 +29,7 @@ def with_harness(samples, problems, workers):
     run("humaneval", f"file:{samples}", limit=1, out=samples.parent / "results", cache=False)
 
     def grade():
-        metric = {"name": "pass_at_k", "workers": workers, "timeout": TIMEOUT_SECONDS}
+        metric = {"name": "pass_at_k", "processes": workers, "timeout": TIMEOUT_SECONDS}
         (result,) = run("humaneval", f"file:{samples}", metrics=metric, out=samples.parent / "results", cache=False)
         return [
             draw["verdict"] == "passed" for row in result.samples() for draw in row["details"]["pass_at_k"]["verdicts"]

@@ -4,33 +4,43 @@ All samples are measured again, on the cache entries that the shards carry. So a
 sees all of it, and any other finds its costly work done.
 """
 
+import itertools
+import logging
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from harness.analysis.stored import Stored, chosen_again, stored_files
 from harness.api.errors import HarnessError, InputError
-from harness.api.metric import Metric, TaskInfo
+from harness.api.metric import Metric
 from harness.digest import digest
 from harness.folders import PathLike
+from harness.registry import registry
 from harness.result.kinds import ShardResult
 from harness.result.read import load_result
-from harness.result.schema import HASHES, RESULT, Result
+from harness.result.schema import RESULT, Result
 from harness.result.write import check_writable
 from harness.runner.finish import Clock, Draft, finish
-from harness.runner.metrics import bind, check
+from harness.runner.grade import grade
+from harness.runner.measure import needs_the_corpus
+from harness.runner.metrics import Bound, Chosen, MetricRef, choose
 from harness.runner.outcome import Results, conclude
 from harness.runner.records import from_record
-from harness.runner.rescore import StoredSubject, fields_of, results_folder, stored_rivals
 from harness.runner.session import Session
+from harness.runner.shard import models_of
+from harness.runner.stored_run import checked_metrics, hashes_in, results_folder
 from harness.runner.suite import store_average
 from harness.spec.schema import Suite
+
+_log = logging.getLogger(__name__)
+_MOST_LISTED = 20
 
 
 def merge(
     shards: Stored | Iterable[Stored],
     *,
+    metrics: MetricRef | Iterable[MetricRef] = (),
     out: PathLike | None = None,
     cache: bool = True,
     allow: Collection[str] = (),
@@ -39,6 +49,7 @@ def merge(
     """Join the shards in or below some paths into one result for each task, and average their suites.
 
     Shards that are missing, repeated or made with other settings are refused before anything is stored.
+    ``metrics`` add to the shards' own, and replace those of the same name.
     """
     tasks: dict[str, list[ShardResult]] = defaultdict(list)
     for found in map(load_result, stored_files(shards, [RESULT])):
@@ -48,18 +59,20 @@ def merge(
         raise InputError("none of these results is a shard. `run --shard I/N` makes them.")
     wholes = {name: _whole(own) for name, own in tasks.items()}
     suites = {digest(each): Suite.model_validate(each) for own in wholes.values() for each in own[0].shard.suites}
+    for suite in suites.values():
+        _check_members(suite, wholes)
     folder = Path(out).expanduser() if out else results_folder(next(iter(wholes.values()))[0])
     check_writable(folder)
-    results, failures, custom = Results(), dict[str, HarnessError](), list(custom_metrics)
+    results, failures, added, custom = Results(), dict[str, HarnessError](), choose(metrics), list(custom_metrics)
     with Session(cache=cache, allow=allow) as session:
         for name, own in wholes.items():
-            result, failure = _merged(session, own, custom, folder)
+            result, failure = _merged(session, own, _chosen(own[0], added, custom), folder)
             results += [result] if result else []
             failures |= {name: failure} if failure else {}
     by_name = {each.task.name: each for each in results if each.task.name not in failures}
     for suite in suites.values():
         members = [by_name[each.task] for each in suite.tasks if each.task in by_name]
-        if len(members) == len(suite.tasks) and len({digest(_model(each)) for each in members}) == 1:
+        if len(members) == len(suite.tasks):
             results.suites.append(store_average(suite, members, folder))
     return conclude(results, failures)
 
@@ -72,10 +85,12 @@ def _model(result: Result) -> list[object]:
 def _settings(shard: ShardResult) -> dict[str, object]:
     return {
         "number of shards": shard.shard.count,
-        "model": _model(shard),
+        "model or its files": _model(shard),
         "task, data or limit": shard.shard.fingerprint,
         "seeds": shard.seeds,
+        "plugins' versions": {each.distribution: shard.versions.get(each.distribution) for each in registry().plugins},
         "metrics": shard.shard.metrics,
+        "metrics' models": {label: each.signatures for label, each in shard.shard.models.items()},
     }
 
 
@@ -89,30 +104,60 @@ def _whole(shards: Sequence[ShardResult]) -> list[ShardResult]:
     indices = Counter(each.shard.index for each in shards)
     for index in (index for index, times in indices.items() if times > 1):
         paths = " and ".join(str(each.path) for each in shards if each.shard.index == index)
-        raise InputError(f"shard {index}/{count} of {name} is repeated, in {paths}. Keep one.")
-    if absent := next((index for index in range(1, count + 1) if index not in indices), None):
-        raise InputError(
-            f"{name} is missing {count - len(indices)} of its {count} shards, first of all {absent}/{count}."
-        )
+        raise InputError(f"shard {index}/{count} of {name} is repeated, in {paths}. Delete all but one.")
+    if lacking := count - len(indices):
+        absent = itertools.islice((f"{n}/{count}" for n in range(1, count + 1) if n not in indices), _MOST_LISTED)
+        raise InputError(f"{name} is missing {lacking} of its {count} shards: {', '.join(absent)}.")
     return sorted(shards, key=lambda each: each.shard.index)
 
 
+def _check_members(suite: Suite, wholes: Mapping[str, Sequence[ShardResult]]) -> None:
+    for name in (each.task for each in suite.tasks if each.task not in wholes):
+        raise InputError(f"the suite {suite.name} is missing every shard of its task {name}.")
+    if len({digest(_model(wholes[each.task][0])) for each in suite.tasks}) > 1:
+        raise InputError(f"the tasks of the suite {suite.name} differ in their model. Name the shards of one run.")
+
+
+def _chosen(shard: ShardResult, added: Sequence[Chosen], custom: Sequence[type[Metric]]) -> list[Chosen]:
+    folder, replaced = Path(shard.task.source or "").parent, {each.label: each for each in added}
+    own = {each.label: chosen_again(each, shard, custom, folder) for each in shard.shard.metrics}
+    return list((own | replaced).values())
+
+
 def _merged(
-    session: Session, shards: Sequence[ShardResult], custom: Sequence[type[Metric]], out: Path
+    session: Session, shards: Sequence[ShardResult], chosen: Sequence[Chosen], out: Path
 ) -> tuple[Result | None, HarnessError | None]:
-    first, clock = shards[0], Clock(session)
+    first, clock, cache = shards[0], Clock(session), session.memo.cache
     answered = [from_record(record) for each in shards for record in each.samples()]
-    samples = [each.sample for each in answered]
-    if not len(samples) == len({each.id for each in samples}) == (first.task.limit or first.dataset.rows):
+    if not len(answered) == len({each.sample.id for each in answered}) == (first.task.limit or first.dataset.rows):
         raise InputError(f"the shards of {first.task.name} do not hold each of its samples once.")
-    hashes = [{key: line[key] for key in HASHES if key in line} for each in shards for line in each.statistics()]
+    hashes = hashes_in(line for each in shards for line in each.statistics())
     task = first.task.model_copy(update={"fingerprint": first.shard.fingerprint})
     draft = Draft(task, first.dataset, first.model, answered, hashes, clock, None, first.seeds, parts=shards)
-    # The entries may be a stranger's, so they are not copied into the cache.
-    with session.memo.cache.journalled(dict(entry for each in shards for entry in each.work())):
-        subject: Any = StoredSubject(session, first)
-        chosen = [chosen_again(each, first, custom, Path()) for each in first.shard.metrics]
-        bound = bind(session, chosen, None if first.model.adapter == "file" else lambda _: subject)
-        draws = max(1, min(len(each.raw) for each in answered))
-        check(bound, TaskInfo(task.kind, samples, draws), fields_of(samples), stored_rivals(first, samples))
+    work = dict(entry for each in shards for entry in each._work())
+    with cache.journalled(work):
+        bound = checked_metrics(session, chosen, first, answered)
+        for each in bound:
+            _check_unchanged(each, shards)
+    # Apart from the shards' entries, so that this long work is cached.
+    for each in bound:
+        if needs_the_corpus(each.metric, answered):
+            grade(each, answered, task.fingerprint, session.memo)
+    with cache.journalled(work):
         return finish(session, draft, bound, out)
+
+
+def _check_unchanged(bound: Bound, shards: Sequence[ShardResult]) -> None:
+    here, name = models_of(bound), f"{shards[0].task.name}: {bound.label}"
+    if not (theirs := [each.shard.models[bound.label] for each in shards if bound.label in each.shard.models]):
+        return
+    package = bound.plugin.distribution if bound.plugin else ""
+    if (then := shards[0].versions.get(package)) and then != version(package):
+        raise InputError(f"{name} is from {package} {version(package)}, and the shards had {then}. Install that one.")
+    if here.signatures != theirs[0].signatures:
+        raise InputError(
+            f"{name} has the model {' '.join(here.signatures)} here, and had {' '.join(theirs[0].signatures)} in the "
+            "shards. Merge in the folder where they ran, or name that model with --metric."
+        )
+    if any(each.key != here.key for each in theirs):
+        _log.warning("%s is measured again, since a shard had another kind of device or other libraries", name)

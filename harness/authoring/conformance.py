@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from harness.api.errors import InputError, suggest
+from harness.api.errors import HarnessError, InputError, suggest
 from harness.api.model import Model
 from harness.api.options import ModelRef, options_type
 from harness.authoring.metric_checks import metric_problems
@@ -52,7 +52,12 @@ def _of_plugin(plugin: str, allow: Collection[str], *, with_models: bool) -> Ite
         return [entry for entry in registry().entries(kind) if entry.plugin.name == plugin]
 
     for entry in own("metrics"):
-        name, model = entry.record.name, options_type(entry.load()).model_fields.get("model")
+        name = entry.record.name
+        try:
+            model = options_type(entry.load()).model_fields.get("model")
+        except HarnessError as error:
+            yield name, [str(error)]
+            continue
         if model and model.default is not None and not with_models:
             yield name, "it loads a model, so it is checked only when named"
             continue

@@ -1,14 +1,16 @@
 """What every metric must hold to, if its intervals, shards and cached rows are to be right."""
 
+import dataclasses
 import itertools
 import math
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 
 from harness.api.errors import InputError, explain
 from harness.api.metric import Metric, TaskInfo
 from harness.api.sample import Sample
 from harness.authoring.samples import Samples, for_each_kind
-from harness.runner.measure import checked
+from harness.runner.measure import measured
 from harness.runner.metrics import Chosen, bind, check
 from harness.runner.session import Session
 from harness.runner.summarize import Row, is_additive, values_of
@@ -41,27 +43,30 @@ def metric_problems(session: Session, chosen: Chosen) -> list[str]:
 class _Trial:
     def __init__(self, session: Session, chosen: Chosen, samples: Samples) -> None:
         self._session, self._chosen, self._samples = session, chosen, samples
-        self._metric = self._fresh()
+        self._metric = self._fresh(samples.every)
 
-    def _fresh(self) -> Metric:
+    def _fresh(self, corpus: Sequence[Sample]) -> Metric:
         bound = bind(self._session, [self._chosen], None)
-        check(bound, TaskInfo(self._samples.kind, self._samples.every), self._samples.fields)
+        check(bound, TaskInfo(self._samples.kind, corpus), self._samples.fields)
         return bound[0].metric
 
     def _rows(self, corpus: Sequence[Sample], batches: Sequence[Sequence[Sample]]) -> Rows:
-        metric, found = self._fresh(), {}
+        metric, found = self._fresh(corpus), {}
         metric.prepare(corpus)
         for batch in batches:
-            for sample, each in zip(batch, map(checked, metric.measure(batch)), strict=True):
+            for sample, each in zip(batch, measured(metric, batch), strict=True):
                 found[sample.id] = (math.nan,) if "not_finite" in each.flags else each.row
         return found
 
     def problems(self) -> Iterator[str]:
         every = self._samples.every
-        for sample in every:
+        unreferenced = [dataclasses.replace(each, references=("",)) for each in every[:1] if each.references]
+        for sample in (*every, *unreferenced):
             try:
-                row = self._rows(every, [[sample]])[sample.id]
+                row = self._rows(every if sample in every else [sample], [[sample]])[sample.id]
             except Exception as error:
+                if isinstance(error, InputError) and sample in unreferenced:
+                    continue  # A fault of the data, which it may refuse.
                 yield f"it fails on {_shown(sample)}: {explain(error)}"
                 return
             if not all(map(math.isfinite, row or ())):
@@ -102,6 +107,8 @@ class _Trial:
             yield from self._direction_problems(values_of(metric, good), values_of(metric, bad))
 
     def _direction_problems(self, good: Mapping[str, float], bad: Mapping[str, float]) -> Iterator[str]:
+        if good == bad:
+            yield "right answers and wrong ones get the same scores"
         for score in (each for each in self._metric.scores() if each.name in good.keys() & bad.keys()):
             if (good[score.name] - bad[score.name]) * (1 if score.higher_is_better else -1) < 0:
                 yield (
@@ -111,7 +118,13 @@ class _Trial:
 
 
 def _shown(sample: Sample) -> str:
-    return f"{next(iter((*sample.outputs, *sample.choices)), sample.text)!r:.40}"
+    if sample.references == ("",):
+        return "an empty reference"
+    return repr(textwrap.shorten(text, 40) if len(text := _text_of(sample)) > 40 else text)
+
+
+def _text_of(sample: Sample) -> str:
+    return next(iter((*sample.outputs, *sample.choices)), sample.text or "")
 
 
 def _are_close(first: Row | None, second: Row | None) -> bool:

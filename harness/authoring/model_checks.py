@@ -26,18 +26,16 @@ def model_problems(client: Client) -> list[str]:
     offered = [name for name in checks if getattr(type(client.model), name) is not getattr(Model, name)]
     if not offered:
         raise InputError(f"{client.label} has neither `generate` nor `loglikelihood`, which are what is checked.")
-    problems, refusals = list[str](), []
+    problems, model = list[str](), client.identified
     for name in offered:
         try:
-            problems.extend(checks[name](client.identified))
-        except HarnessError as refusal:  # As a chat server refuses to score texts.
-            refusals.append(refusal)
+            problems.extend(checks[name](model))
         except Exception as error:
-            problems.append(f"`{name}` fails: {explain(error)}")
-    if len(refusals) == len(offered):
-        raise refusals[0]
-    for each in refusals:
-        _log.warning("%s is checked only in part: %s", client.label, each)
+            # A chat server generates, and refuses to score texts.
+            if isinstance(error, HarnessError) and name == offered[-1] and len(offered) > 1:
+                _log.warning("%s is checked only in part: %s", client.label, error)
+            else:
+                problems.append(f"`{name}` fails: {explain(error)}")
     return problems
 
 

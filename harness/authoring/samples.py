@@ -15,6 +15,7 @@ _TEXTS = (
 )
 _UNRELATED = "Purple 7777 quickly beneath xylophone."
 _AWKWARD = ("", " \n", "고양이 2마리가 앉았다.", "猫が2匹座った。", "2 बिल्लियाँ बैठीं।", "🙂 2")
+_REPEATED = ("the 2 cats", "the 2 cats the 2 cats the the")
 _RIGHT, _WRONG = "def answer(): return 1", "def answer(): return 2"
 
 
@@ -52,7 +53,7 @@ def for_each_kind() -> list[Samples]:
         parts = (
             [make(text, text, True) for text in _TEXTS],
             [make(text, _UNRELATED, False) for text in _TEXTS],
-            [make(text if text.strip() else _TEXTS[0], text, False) for text in _AWKWARD],
+            [*(make(text if text.strip() else _TEXTS[0], text, False) for text in _AWKWARD), make(*_REPEATED, False)],
         )
         numbers = iter(range(sum(map(len, parts))))
         good, bad, awkward = ([dataclasses.replace(e, id=str(next(numbers))) for e in part] for part in parts)

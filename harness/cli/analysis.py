@@ -51,7 +51,7 @@ def compare(as_json: bool, **settings: Any) -> None:
     type=click.Choice(list(_FORMATS.values()), case_sensitive=False),
     help="[default: by the extension of --output, or table]",
 )
-@click.option("--output", type=Path, metavar="FILE", help="Write it here.")
+@click.option("--output", type=options.PATH, metavar="FILE", help="Write it here.")
 def leaderboard(format: str | None, output: Path | None, **settings: Any) -> None:
     """Rank the systems in folders of results."""
     from harness.report.files import write_report

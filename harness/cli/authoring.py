@@ -21,7 +21,7 @@ def plugin() -> None:
 @plugin.command()
 @click.argument("name")
 @click.option("--kind", type=click.Choice(["metric", "model", "reader", "task"]), default="metric", show_default=True)
-@click.option("--out", type=Path, default=Path(), metavar="DIR", help="Where its folder goes.  [default: here]")
+@click.option("--out", type=options.PATH, default=Path(), metavar="DIR", help="Where its folder goes.  [default: here]")
 @debug_option
 def new(name: str, kind: str, out: Path) -> None:
     """Write an installable package that works as it is, with its test."""

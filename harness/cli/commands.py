@@ -7,6 +7,7 @@ import click
 
 import harness
 from harness.cli import analysis, authoring, judging, options, training
+from harness.cli.completion import complete_with_files
 from harness.cli.frame import Commands, debug_option
 
 
@@ -50,7 +51,7 @@ def _pairs(context: click.Context, parameter: click.Parameter, given: tuple[str,
 
 @main.command()
 @click.option("--outputs", "systems", multiple=True, required=True, metavar="FILE", help="One for each system.")
-@click.option("--references", multiple=True, type=Path, metavar="FILE", help="One for each set of references.")
+@click.option("--references", multiple=True, type=options.PATH, metavar="FILE", help="One for each set of references.")
 @click.option("--sources", metavar="FILE", help="The inputs, for metrics that read them.")
 @click.option(
     "--column",
@@ -123,7 +124,7 @@ def list_(kind: str, as_json: bool) -> None:
 @click.option("--max", "maximum", type=float, help="Leave out samples that score more.")
 @click.option("--top", type=click.IntRange(min=1), metavar="N", help="Keep the first N.  [default: 20 in a table]")
 @click.option(
-    "--export", type=Path, metavar="FILE", help="Write the samples to a new .jsonl, .csv, .txt or .html file."
+    "--export", type=options.PATH, metavar="FILE", help="Write the samples to a new .jsonl, .csv, .txt or .html file."
 )
 @options.as_json
 def show(result: str, as_json: bool, score: str | None, export: Path | None, **selection: Any) -> None:
@@ -157,6 +158,7 @@ def rescore(as_json: bool, **settings: Any) -> None:
 
 @main.command()
 @click.argument("shards", nargs=-1, required=True, metavar="SHARD...")
+@options.added_metrics
 @click.option("--out", metavar="DIR", help="Where the whole results go.  [default: beside the shards]")
 @options.cache
 @options.allow
@@ -173,3 +175,4 @@ def merge(as_json: bool, **settings: Any) -> None:
 
 for _command in (*analysis.COMMANDS, *judging.COMMANDS, *authoring.COMMANDS, training.train):
     main.add_command(_command)
+complete_with_files(main)

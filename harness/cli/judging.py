@@ -20,7 +20,7 @@ from harness.cli.completion import names_of
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Take the outputs for the first N inputs.")
 @click.option("--stress", is_flag=True, help="Damage good stories, and see which metrics notice.")
 @click.option("--change", "changes", multiple=True, metavar="NAME", help="With --stress: only these perturbations.")
-@click.option("--output", type=Path, metavar="FILE.html", help="Also write a page with scatter plots.")
+@click.option("--output", type=options.PATH, metavar="FILE.html", help="Also write a page with scatter plots.")
 @options.out
 @options.cache
 @options.allow

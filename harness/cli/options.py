@@ -1,11 +1,13 @@
 """Arguments and options that several commands take."""
 
 import functools
+from pathlib import Path
 
 import click
 
 from harness.cli.completion import names_of
 
+PATH = click.Path(readable=False, path_type=Path)
 _METRIC_HELP = "NAME[:key=value,...]; may be repeated."
 _metric = functools.partial(
     click.option, "--metric", "metrics", multiple=True, metavar="M", shell_complete=names_of("metrics")

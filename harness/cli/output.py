@@ -50,6 +50,8 @@ def _print(results: Sequence[Result], as_json: bool) -> None:
     for suite in getattr(results, "suites", ()):
         click.echo(terminal.suite_line(suite) + "\n", err=as_json)
     if not as_json:
+        if any(each.cache.get("reused") for each in results) and not any(e.cache.get("computed") for e in results):
+            click.echo("Every answer came from the cache. --no-cache computes them anew.")
         for path in [*(each.path for each in results), *(suite["path"] for suite in getattr(results, "suites", ()))]:
             click.echo(f"Saved {path}")
 

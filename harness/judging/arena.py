@@ -23,9 +23,9 @@ from harness.runner.grade import Graded, grade
 from harness.runner.metrics import Bound, Chosen, MetricRef, bind, check, choose
 from harness.runner.predict import Answered
 from harness.runner.records import from_record
-from harness.runner.rescore import fields_of
 from harness.runner.rivals import PAIR, Rivals
 from harness.runner.session import Session, find_entry
+from harness.runner.stored_run import fields_of
 from harness.stats import intervals
 
 _log = logging.getLogger(__name__)

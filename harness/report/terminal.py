@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from harness.report.escapes import harmless
+from harness.result.kinds import ShardResult
 from harness.result.schema import Estimate, Result
 
 
@@ -53,6 +54,7 @@ def scores_table(results: Sequence[Result], *, groups: bool = False) -> str:
     for result in results:
         model = [result.model.title] if several_models else []
         task = result.task.name + (f" (first {result.task.limit})" if result.task.limit else "")
+        task += f" (shard {result.shard.index}/{result.shard.count})" if isinstance(result, ShardResult) else ""
         parts = {task: result.scores}
         parts |= {f"  {group}": scores for group, scores in result.groups.items()} if groups else {}
         rows += [[*model, part, *_cells(*score)] for part, scores in parts.items() for score in scores.items()]

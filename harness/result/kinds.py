@@ -94,6 +94,12 @@ class ArenaResult(Result):
     matches: list[Match]
 
 
+class MetricModels(Part):
+    signatures: list[str]
+    key: str
+    """Of all that decides their answers, the device and libraries included."""
+
+
 class ShardRecord(Part):
     index: int
     """From 1."""
@@ -103,6 +109,8 @@ class ShardRecord(Part):
     """Of the whole task. The shard's own scores have another."""
     metrics: list[MetricRecord]
     """All that were asked for, with those that wait for the whole corpus."""
+    models: dict[str, MetricModels]
+    """By each of those metrics' labels."""
     suites: list[dict[str, Any]]
 
 
@@ -110,6 +118,6 @@ class ShardResult(Result):
     kind: Literal["shard"]  # type: ignore[assignment]
     shard: ShardRecord
 
-    def work(self) -> Iterator[Any]:
+    def _work(self) -> Iterator[Any]:
         """The keys and values of the cache entries that its metrics used."""
         return self._records(WORK)

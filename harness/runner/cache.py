@@ -24,6 +24,7 @@ class Cache:
     def __init__(self, path: Path | None) -> None:
         self.path = path
         self._journal: dict[str, Any] | None = None
+        self._is_apart = False
         with self._explained():
             if path:
                 path.parent.mkdir(parents=True, exist_ok=True)
@@ -71,18 +72,23 @@ class Cache:
     def put(self, entries: Mapping[str, Any]) -> None:
         if self._journal is not None:
             self._journal |= entries
+        if self._is_apart:
+            return
         rows = [(key, json.dumps(value, separators=(",", ":"))) for key, value in entries.items()]
         with self._explained(), self._connection:
             self._connection.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", rows)
 
     @contextlib.contextmanager
     def journalled(self, journal: dict[str, Any]) -> Iterator[dict[str, Any]]:
-        """Meanwhile ``journal`` is read first, and gathers all that is read or written."""
-        self._journal = journal
+        """Meanwhile ``journal`` is read first, and gathers all that is read or written.
+
+        What it holds at the start may be a stranger's, so nothing that is computed from that reaches the file.
+        """
+        self._journal, self._is_apart = journal, bool(journal)
         try:
             yield journal
         finally:
-            self._journal = None
+            self._journal, self._is_apart = None, False
 
     def close(self) -> None:
         self._connection.close()

@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import functools
 import math
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,36 +24,17 @@ from harness.api.requests import (
     TokenizeRequest,
 )
 from harness.api.resources import Resources
-from harness.data.fetch import public_url
 from harness.data.rows import plain_data
 from harness.digest import changed_fields, digest
 from harness.registry import Plugin
 from harness.result.card import read_card
 from harness.result.schema import ModelRecord
 from harness.runner.memo import Memo
+from harness.runner.redact import without_secrets
 from harness.runner.vectors import Array
 
 if TYPE_CHECKING:
     from harness.runner.cluster.driver import Cluster
-
-_SECRET_NAME = re.compile(r"(?i)(^|[_.-])(api_?key|key|token|secret|password|authorization)$")
-_URL = re.compile(r"[a-z]+://[^\s,]+")
-
-
-def without_secrets(value: Any) -> Any:
-    """Options as a result may hold them: no credentials in URLs, nor under a name that suggests one."""
-    if isinstance(value, Mapping):
-        return {
-            key: without_secrets(item)
-            for key, item in value.items()
-            if not (isinstance(item, str) and _SECRET_NAME.search(key))
-        }
-    if isinstance(value, list):
-        return [without_secrets(item) for item in value]
-    if isinstance(value, str):
-        value = re.sub(r"(?i),\s*\w*(api_?key|token|secret|password)\s*=[^,]*", "", value)
-        return _URL.sub(lambda url: public_url(url[0]), value)
-    return value
 
 
 @dataclasses.dataclass(frozen=True)

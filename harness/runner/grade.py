@@ -10,11 +10,11 @@ from harness.api.metric import Measurement
 from harness.data.rows import plain_data
 from harness.digest import digest
 from harness.result.schema import Estimate, MetricRecord
-from harness.runner.client import without_secrets
 from harness.runner.measure import measure
 from harness.runner.memo import Memo
 from harness.runner.metrics import Bound
 from harness.runner.predict import Answered
+from harness.runner.redact import without_secrets
 from harness.runner.scripts import warn_of_unknown_script
 from harness.runner.summarize import Summary, finite, is_mean, values_of_each
 

@@ -91,11 +91,14 @@ def _units(metric: Metric, answered: Answered) -> list[Sample]:
 
 def _batches(metric: Metric, units: Sequence[Sample]) -> Iterator[tuple[int, list[Measurement]]]:
     for start in range(0, len(units), metric.batch_size):
-        batch = units[start : start + metric.batch_size]
-        found = [checked(each) for each in metric.measure(batch)]
-        if len(found) != len(batch):
-            raise RunError(f"it gave {len(found)} rows for {len(batch)} samples")
-        yield start, found
+        yield start, measured(metric, units[start : start + metric.batch_size])
+
+
+def measured(metric: Metric, batch: Sequence[Sample]) -> list[Measurement]:
+    found = [_checked(each) for each in metric.measure(batch)]
+    if len(found) != len(batch):
+        raise RunError(f"it gave {len(found)} rows for {len(batch)} samples")
+    return found
 
 
 def _directly(metric: Metric, units: Sequence[Sample]) -> list[Measurement]:
@@ -125,7 +128,7 @@ def _through_cache(
     return [Measurement(**each) for each in stored]
 
 
-def checked(given: Sequence[float] | Measurement | None) -> Measurement:
+def _checked(given: Sequence[float] | Measurement | None) -> Measurement:
     """A row of plain numbers. One NaN would spoil every total, so such a row is missing instead."""
     found = given if isinstance(given, Measurement) else Measurement(given)
     details, flags = plain_data(found.details), tuple(found.flags)

@@ -1,26 +1,22 @@
 """`rescore`: more metrics on a stored run, with no new generation."""
 
-import dataclasses
-import functools
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
-from harness.api.errors import InputError, RunError
-from harness.api.metric import Measurement, TaskInfo
-from harness.api.sample import Sample
+from harness.api.errors import InputError
+from harness.api.metric import Measurement
 from harness.folders import PathLike
 from harness.result.read import load_run
-from harness.result.schema import HASHES, MetricRecord, Result
-from harness.result.write import check_writable, slug
-from harness.runner.client import Client
+from harness.result.schema import MetricRecord, Result
+from harness.result.write import check_writable
 from harness.runner.finish import Clock, Draft, finish
 from harness.runner.grade import Graded
-from harness.runner.metrics import MetricRef, bind, check, choose
+from harness.runner.metrics import MetricRef, choose
 from harness.runner.outcome import Results, conclude
 from harness.runner.records import from_record
-from harness.runner.rivals import Rivals
 from harness.runner.session import Session
+from harness.runner.stored_run import checked_metrics, hashes_in, results_folder
 
 
 def rescore(
@@ -43,18 +39,14 @@ def rescore(
     check_writable(folder)
     records, statistics = list(earlier.samples()), list(earlier.statistics())
     answered = [from_record(record) for record in records]
-    samples = [each.sample for each in answered]
     with Session(cache=cache, allow=allow) as session:
-        subject: Any = StoredSubject(session, earlier)
-        bound = bind(session, chosen, None if earlier.model.adapter == "file" else lambda _: subject)
-        draws = max(1, min(len(each.raw) for each in answered))
-        check(bound, TaskInfo(earlier.task.kind, samples, draws), fields_of(samples), stored_rivals(earlier, samples))
+        bound = checked_metrics(session, chosen, earlier, answered)
         labels = {each.label for each in bound}
         kept = [each for each in earlier.metrics if each.label not in labels and not each.error]
         names = {each.shown(score.name) for each in bound for score in each.metric.scores()}
         if clash := names.intersection(name for each in kept for name in each.scores):
             raise InputError(f"the result already has a score {min(clash)!r}. Add `as=NAME` to the new metric.")
-        hashes, clock = [{key: line[key] for key in HASHES if key in line} for line in statistics], Clock(session)
+        hashes, clock = hashes_in(statistics), Clock(session)
         draft = Draft(
             earlier.task, earlier.dataset, earlier.model, answered, hashes, clock, None, earlier.seeds, earlier
         )
@@ -63,24 +55,6 @@ def rescore(
     results = Results()
     results += [stored] if stored else []
     return conclude(results, {earlier.task.name: failure} if failure else {})[0]
-
-
-def results_folder(result: Result) -> Path:
-    """The `<out>` of `<out>/<model>/<task>/<run>/`; the default one for a run that was moved elsewhere."""
-    parents = result.path.absolute().parents
-    in_place = len(parents) > 3 and parents[1].name == slug(result.task.name)
-    return parents[3] if in_place else Path("results")
-
-
-def stored_rivals(result: Result, samples: Sequence[Sample]) -> Rivals:
-    # The ids past a limit are not stored. Row numbers are right for any task that has no `id`.
-    ids = [*(each.id for each in samples), *map(str, range(len(samples), result.dataset.rows))]
-    return Rivals(samples, result.task.spec, ids)
-
-
-def fields_of(samples: Sequence[Sample]) -> set[str]:
-    names = [field.name for field in dataclasses.fields(Sample)]
-    return {name for name in names if any(getattr(sample, name) not in (None, ()) for sample in samples)}
 
 
 def _carried(
@@ -101,24 +75,3 @@ def _carried(
         ],
         [{name: record["scores"][name] for name in names} for record in records],
     )
-
-
-class StoredSubject:
-    """The model under test, which is found again only if a metric has something new to ask of it."""
-
-    def __init__(self, session: Session, result: Result) -> None:
-        self._session = session
-        self._result = result
-
-    def describe(self) -> Mapping[str, Any]:
-        return self._result.model.details
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._client, name)
-
-    @functools.cached_property
-    def _client(self) -> Client:
-        client = self._session.stored_client(self._result.model, self._result.path, Path())
-        if client.identity.revision != self._result.model.revision:
-            raise RunError(f"{client.label} has changed since this run, so its answers would not belong to it.")
-        return client

@@ -16,7 +16,7 @@ from harness.runner.job import Job
 from harness.runner.metrics import Chosen, MetricRef, choose
 from harness.runner.outcome import Results, conclude
 from harness.runner.session import Session
-from harness.runner.shard import Part
+from harness.runner.shard import ShardNumber
 from harness.runner.suite import store_average
 from harness.spec.find import SuiteFile, find
 from harness.spec.schema import Suite
@@ -50,7 +50,7 @@ def run(
         raise InputError(f"the limit must be 1 or more, not {limit}.")
     folder = Path(out).expanduser()
     check_writable(folder)
-    part = None if shard is None else Part.named(shard)
+    part = None if shard is None else ShardNumber.named(shard)
     with Session(cache=cache, allow=allow) as session:
         attach(session, workers, scheduler)
         plan = _Plan(session, tasks, model, choose(metrics))

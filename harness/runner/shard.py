@@ -9,7 +9,7 @@ from typing import Self
 
 from harness.api.errors import HarnessError, InputError
 from harness.digest import digest
-from harness.result.kinds import WORK, ShardRecord, ShardResult
+from harness.result.kinds import WORK, MetricModels, ShardRecord, ShardResult
 from harness.result.schema import Result
 from harness.runner.finish import Draft, finish
 from harness.runner.grade import metric_record
@@ -21,7 +21,7 @@ from harness.spec.task import LoadedTask
 
 
 @dataclass(frozen=True)
-class Part:
+class ShardNumber:
     index: int
     """From 1."""
     count: int
@@ -43,7 +43,7 @@ class Part:
 
 @dataclass(frozen=True)
 class Shard:
-    part: Part
+    number: ShardNumber
     places: slice
     suites: Sequence[Suite]
 
@@ -51,18 +51,25 @@ class Shard:
         self, session: Session, draft: Draft, metrics: Sequence[Bound], out: Path
     ) -> tuple[Result | None, HarnessError | None]:
         record = ShardRecord(
-            index=self.part.index,
-            count=self.part.count,
+            index=self.number.index,
+            count=self.number.count,
             samples=len(draft.answered),
             fingerprint=draft.task.fingerprint,
             metrics=[metric_record(each, scores=[]) for each in metrics],
+            models={each.label: models_of(each) for each in metrics},
             suites=[each.model_dump(mode="json", exclude={"model"}) for each in self.suites],
         )
 
         def conclude(result: Result, values: Mapping[str, object]) -> Result:
             return ShardResult.model_validate(dict(result) | {"kind": "shard", "shard": record})
 
-        task = draft.task.model_copy(update={"fingerprint": digest([draft.task.fingerprint, self.part])})
+        task = draft.task.model_copy(update={"fingerprint": digest([draft.task.fingerprint, self.number])})
         with session.memo.cache.journalled({}) as journal:
             own = dataclasses.replace(draft, task=task, conclude=conclude, more_files={WORK: journal.items})
             return finish(session, own, [e for e in metrics if not needs_the_corpus(e.metric, draft.answered)], out)
+
+
+def models_of(bound: Bound) -> MetricModels:
+    """Those that it asked for in its ``check``."""
+    named = bound.lender.lent
+    return MetricModels(signatures=[each.signature for each in named], key=digest([each.key for each in named]))

@@ -16,6 +16,7 @@ import jinja2
 from jinja2 import nodes
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.utils import Namespace
 from jinja2.visitor import NodeTransformer
 
 from harness.api.errors import InputError
@@ -29,9 +30,12 @@ _BUILDING = (nodes.List, nodes.Tuple, nodes.Dict, nodes.Compare, nodes.Add, node
 """Besides filters and calls, which are charged when they return."""
 _WIDENING = frozenset(
     {"batch", "center", "expandtabs", "format", "format_map", "indent", "ljust", "rjust", "round", "slice", "sum"}
-    | {"to_bytes", "tojson", "translate", "wordwrap", "zfill"}
+    | {"tojson", "translate", "wordwrap", "zfill"}
 )
-_GUARDED = _WIDENING | {"join", "replace"}
+_SEARCHING = frozenset({"lstrip", "rfind", "rindex", "rpartition", "rsplit", "rstrip", "strip", "trim"})
+"""One call, which cannot be stopped, takes as long as the product of two lengths."""
+_GUARDED = _WIDENING | _SEARCHING | {"join", "replace"}
+_WITHHELD = frozenset({"encode", "from_bytes", "pprint", "to_bytes", "urlize"})
 
 
 class Budget:
@@ -88,6 +92,8 @@ def _growth(name: str, subject: Any, arguments: Sequence[Any]) -> int:
     """An upper bound on what a filter or method adds."""
     if name == "replace" and len(arguments) > 1:
         return max(str(subject).count(str(each)) * size_of(str(other)) for each, other in _both_ways(arguments))
+    if name in _SEARCHING:
+        return size_of(subject) * max(map(size_of, arguments), default=0) // _ITEM
     if name == "join":
         return size_of(subject) + len(subject) * size_of(arguments)
     widths = [abs(each) if isinstance(each, int) else size_of(each) for each in arguments]
@@ -134,6 +140,12 @@ def _through(name: str, node: nodes.Node) -> nodes.Filter:
     return nodes.Filter(node, name, [], [], None, None, lineno=getattr(node, "lineno", 1))
 
 
+class _Namespace(Namespace):
+    def __repr__(self) -> str:
+        """It can change after it was charged, so its contents are never written out."""
+        return "namespace"
+
+
 class Environment(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset({"*", "**", "%"})
 
@@ -143,10 +155,17 @@ class Environment(ImmutableSandboxedEnvironment):
         super().__init__(
             undefined=jinja2.StrictUndefined, keep_trailing_newline=True, finalize=finalize, optimized=False
         )
-        offered = {name: each for name, each in {**self.filters, **filters}.items() if name not in ("pprint", "urlize")}
+        offered = {name: each for name, each in {**self.filters, **filters}.items() if name not in _WITHHELD}
         self.filters = {name: _guarded(name, each) for name, each in offered.items()}
         self.filters |= {"_charged": charged, "_turns": _turns}
-        self.globals = {name: self.globals[name] for name in ("range", "dict", "namespace")} | {"zip": zip}
+        self.globals = {name: self.globals[name] for name in ("range", "dict")} | {"namespace": _Namespace, "zip": zip}
+
+    def is_safe_attribute(self, obj: Any, attribute: str, value: Any) -> bool:
+        return attribute not in _WITHHELD and super().is_safe_attribute(obj, attribute, value)
+
+    def call_test(self, *given: Any, **named: Any) -> Any:
+        allow(0)  # `select` and its kin test each item within one call.
+        return super().call_test(*given, **named)
 
     def _generate(self, source: nodes.Template, *given: Any, **named: Any) -> str:
         return super()._generate(_Charging().visit(source).set_environment(self), *given, **named)

@@ -60,6 +60,7 @@ Count = Annotated[StrictInt, Field(ge=1)]
 Seed = Annotated[StrictInt, Field(ge=0)]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Templates = Annotated[list[str], BeforeValidator(_listed)]
+_FROM_LM_EVAL = "This is a task of lm-eval's: docs/lm-eval.md has our keys for its own."
 
 
 class Spec(BaseModel):
@@ -71,7 +72,8 @@ class Spec(BaseModel):
         if isinstance(value, dict):
             for key in value:
                 if key not in cls.model_fields:
-                    raise wrong(f"there is no such key. {suggest(key, cls.model_fields)}", key)
+                    advice = _FROM_LM_EVAL if "doc_to_text" in value else suggest(key, cls.model_fields)
+                    raise wrong(f"there is no such key. {advice}", key)
         return value
 
 
@@ -101,6 +103,8 @@ class File(Spec):
             raise wrong("a `url` needs the file's `sha256`, so that the data cannot change unseen.", "url")
         if self.path and (self.path.startswith(("/", "\\")) or ".." in self.path or ":" in self.path):
             raise wrong("beside a `url`, this is a place inside the data folder: `<set>/<file>`.", "path")
+        if re.match(r"(?i)[./\\]*hub[. ]*[/\\]", self.path or ""):
+            raise wrong("`hub/` holds the copies of hub datasets. Download to another folder.", "path")
 
 
 class Dataset(File):

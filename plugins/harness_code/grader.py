@@ -21,9 +21,9 @@ _BATCH_SECONDS = 1.0
 
 
 class Grader:
-    def __init__(self, resources: Resources, settings: Settings, workers: int | None) -> None:
+    def __init__(self, resources: Resources, settings: Settings, processes: int | None) -> None:
         self._resources = resources
-        self._runner = _Runner(settings, workers)
+        self._runner = _Runner(settings, processes)
         self._conditions = self._runner.conditions
 
     def grade(self, programs: Sequence[Program]) -> list[Outcome]:
@@ -45,13 +45,13 @@ class Grader:
 
 
 class _Runner:
-    def __init__(self, settings: Settings, workers: int | None) -> None:
-        self._settings, self._workers = settings, workers
-        self.pool = Pool(settings, workers or _usable_cores())
+    def __init__(self, settings: Settings, processes: int | None) -> None:
+        self._settings, self._processes = settings, processes
+        self.pool = Pool(settings, processes or _usable_cores())
         self.conditions = _digest([VERSION, settings, sys.version, sys.platform, _installed()])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return functools.partial, (_on_a_worker, self._settings, self._workers, self.conditions)
+        return functools.partial, (_on_a_worker, self._settings, self._processes, self.conditions)
 
     def __call__(self, programs: Sequence[Program]) -> Iterator[dict[int, Outcome]]:
         batch: dict[int, Outcome] = {}
@@ -70,10 +70,10 @@ class _Runner:
 
 
 def _on_a_worker(
-    settings: Settings, workers: int | None, conditions: str, programs: Sequence[Program]
+    settings: Settings, processes: int | None, conditions: str, programs: Sequence[Program]
 ) -> Iterator[dict[int, Outcome]]:
     """Workers share a machine's cores, and too many programs at once would run out of time."""
-    runner = _Runner(settings, workers or int(os.environ.get("OMP_NUM_THREADS") or _usable_cores()))
+    runner = _Runner(settings, processes or int(os.environ.get("OMP_NUM_THREADS") or _usable_cores()))
     with closing(runner.pool):
         if runner.conditions != conditions:
             raise RunError("a worker has another Python or other packages than the driver, so its verdicts may differ.")

@@ -25,14 +25,14 @@ _PERMISSION = "uncontained-code"
 
 
 class PassAtKOptions(Options):
-    neutral = frozenset({"workers"})
+    neutral = frozenset({"processes"})
 
     k: list[PositiveInt] = Field(default=[1], min_length=1)
     timeout: float = Field(default=5.0, gt=0)
     """Seconds for one program with all its tests."""
     memory: int = Field(default=4096, ge=128, le=2**30)
     """MiB of address space for each process."""
-    workers: PositiveInt | None = None
+    processes: PositiveInt | None = None
     """Programs graded at once; by default one for each usable core."""
 
     @field_validator("k")
@@ -112,7 +112,7 @@ class PassAtK(Metric):
         if not self._grader:
             self._require_containment()
             settings = Settings(self.options.timeout, self.options.memory * 2**20, *self._support)
-            self._grader = Grader(self.resources, settings, self.options.workers)
+            self._grader = Grader(self.resources, settings, self.options.processes)
         return self._grader
 
     def _measurement(self, draws: Sequence[Outcome]) -> Measurement:

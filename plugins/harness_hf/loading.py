@@ -4,6 +4,7 @@ import contextlib
 import functools
 import hashlib
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,6 +14,8 @@ import transformers
 from harness import InputError
 from harness_hf.options import HFOptions
 from harness_hf.source import Source, hashed
+
+_HUB_KERNEL = re.compile(r'_implementation\w*": ("[^"]*|\{[^}]*)/')
 
 
 class InMemory:
@@ -29,6 +32,9 @@ class OnDisk:
         self._weights = source.base or source
         self._options = options
         transformers.logging.disable_progress_bar()
+        # transformers would import a kernel that the configuration names from the hub.
+        if _HUB_KERNEL.search(json.dumps(self.settings("config.json"))) and not options.trust_remote_code:
+            raise _needs_trust(self._weights)
         self.config = self._load(transformers.AutoConfig, self._weights)
         self.tokenizer = self._load(transformers.AutoTokenizer, tokenizer or self._holder_of_tokenizer())
         # With no files to read, transformers makes a tokenizer of special tokens alone, and does not complain.
@@ -53,9 +59,7 @@ class OnDisk:
             return kind.from_pretrained(source.location, revision=source.commit, trust_remote_code=trusted, **settings)
         except ValueError as error:
             if "trust_remote_code" in str(error):
-                raise InputError(
-                    f"{source.location} comes with its own Python code. If you trust it, add trust_remote_code=true."
-                ) from None
+                raise _needs_trust(source) from None
             raise
 
     @functools.cached_property
@@ -78,6 +82,10 @@ class OnDisk:
 
             model = PeftModel.from_pretrained(model, self._source.location, revision=self._source.commit)
         return model.eval()
+
+
+def _needs_trust(source: Source) -> InputError:
+    return InputError(f"{source.location} comes with its own Python code. If you trust it, add trust_remote_code=true.")
 
 
 def is_encoder(config: Any) -> bool:

@@ -25,6 +25,22 @@ def ratio(output, references):
 
 
 @harness.metric
+def coverage(output, references):
+    return len(set(output) & set(references[0])) / len(references[0])
+
+
+@harness.metric(bounds=(0, 1))
+def unclipped(output, references):
+    words = references[0].split()
+    return sum(each in words for each in output.split()) / max(1, len(words))
+
+
+@harness.metric
+def never(output, references):
+    return output == references
+
+
+@harness.metric
 def latin(output):
     return math.nan if output and not output.isascii() else 1
 
@@ -68,6 +84,9 @@ class Total(harness.Metric):
         (Normalised, "depends on the batch"),
         (Total, "do not add up"),
         (ratio, "fails on '': ZeroDivisionError"),
+        (coverage, "fails on an empty reference"),
+        (unclipped, "leaves its bounds"),
+        (never, "get the same scores"),
         (latin, "not finite on '고양이"),
         (percent, "leaves its bounds"),
         (errors, "right answers get 0 and wrong ones 1"),
@@ -80,6 +99,8 @@ def test_a_metrics_fault_is_found(metric, problem):
 
 class Faulty(Model):
     def generate(self, requests):
+        if self.name == "broken":
+            raise harness.RunError("no answer")
         texts = [each.prompt.text[: each.stop_index(each.prompt.text)] for each in requests]
         answers = {
             "order": sorted(texts),
@@ -99,6 +120,7 @@ class Faulty(Model):
 @pytest.mark.parametrize(
     ("fault", "problem"),
     [
+        ("broken", "`generate` fails"),
         ("order", "keep their order"),
         ("seed", "seed must decide"),
         ("stops", "not honoured"),

@@ -19,6 +19,7 @@ from harness.authoring.schemas import FOLDER, schemas
 from harness.cli import main
 from support.command import cli, command
 from support.files import write
+from support.models import saved, tiny_model
 from support.packages import pip_install, python
 
 ROOT = Path(__file__).parents[2]
@@ -52,7 +53,7 @@ def test_the_example_does_what_its_page_says():
     assert re.search(r"last.*0\.6667.*\n.*longest.*0\.5000", done[2].stdout)
 
 
-def test_the_sdist_makes_a_wheel_with_every_file():
+def test_the_sdist_makes_a_wheel_with_every_file_that_runs_elsewhere():
     listed = subprocess.run(["git", "ls-files", *SOURCES], cwd=ROOT, capture_output=True, text=True).stdout.split()
     if not listed:
         pytest.skip("needs a git checkout")
@@ -65,6 +66,11 @@ def test_the_sdist_makes_a_wheel_with_every_file():
     with zipfile.ZipFile(next(Path().glob("*.whl"))) as wheel:
         held = {name for name in wheel.namelist() if ".dist-info" not in name}
     assert held == {Path(SOURCES[top], *rest).as_posix() for top, *rest in (Path(name).parts for name in listed)}
+    pip_install(next(Path().glob("*.whl")))
+    assert str(Path("site").absolute()) in python("-c", "import harness_tasks; print(harness_tasks.__file__)")
+    assert command("run", "demo", "--model", saved(model=tiny_model(n_positions=512))).returncode == 0
+    assert command("leaderboard", "results", "--suite", "demo", "--output", "board.html").returncode == 0
+    assert "demo_facts" in Path("board.html").read_text()
 
 
 def test_the_schemas_are_current():
@@ -90,4 +96,5 @@ def test_the_shell_completes_names():
 
     assert offered("harness run stories_") == ["plain,stories_long", "plain,stories_short"]
     assert offered("harness score --metric chr") == ["plain,chrf"]
-    assert offered("harness run ./my") == ["file,./my"]
+    for line in ("run ./my", "merge ./my", "score --outputs ./my", "plugin new x --out ./my"):
+        assert offered(f"harness {line}") == ["file,./my"]

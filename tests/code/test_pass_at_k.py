@@ -99,7 +99,7 @@ def test_k_above_the_draws_is_refused():
         run(k=5)
 
 
-@pytest.mark.parametrize("options", [{"k": 0}, {"k": []}, {"timeout": 0}, {"memory": 1}, {"workers": 0}])
+@pytest.mark.parametrize("options", [{"k": 0}, {"k": []}, {"timeout": 0}, {"memory": 1}, {"processes": 0}])
 def test_senseless_options_are_refused(options):
     write([[RIGHT]])
     with pytest.raises(InputError, match=next(iter(options))):
@@ -144,9 +144,9 @@ def test_tests_that_do_not_compile_are_an_error_not_a_zero():
 
 
 @needs_containment
-def test_the_signature_follows_the_limits_but_not_k_or_workers():
+def test_the_signature_follows_the_limits_but_not_k_or_processes():
     write([[RIGHT, WRONG]])
-    options = [{}, {"k": [1, 2], "workers": 1}, {"timeout": 9}, {"memory": 999}]
+    options = [{}, {"k": [1, 2], "processes": 1}, {"timeout": 9}, {"memory": 999}]
     plain, same, *others = (run(**each).scores["pass@1"].signature for each in options)
     assert plain == same
     assert plain not in others
@@ -195,7 +195,7 @@ def test_each_distinct_program_runs_once(graded):
     first = run(timeout=1)
     assert sorted(graded) == sorted([RIGHT, WRONG, slow])
     graded.clear()
-    again = run(timeout=1, k=[1, 2], workers=1)
+    again = run(timeout=1, k=[1, 2], processes=1)
     assert graded == []
     assert (verdicts(again), again.metrics[0].details) == (verdicts(first), first.metrics[0].details)
 

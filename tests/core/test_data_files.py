@@ -195,6 +195,12 @@ def test_a_fetched_hub_set_needs_the_hub_no_more(monkeypatch):
     assert fingerprint(dataset) == fingerprint("task.jsonl")
 
 
+@pytest.mark.parametrize("path", ["hub/x.jsonl", "./HUB/x.jsonl"])
+def test_no_download_can_pass_for_a_hub_set(path):
+    with pytest.raises(InputError, match="copies of hub datasets"):
+        harness.validate(task(dataset={"url": "http://127.0.0.1:9/x", "sha256": "a" * 64, "path": path}))
+
+
 def test_where_keeps_the_rows_for_which_it_is_true():
     file = task(dataset={"path": "task.jsonl", "where": "{{ code != 'pe' }}"})
     assert harness.validate(file) == [("task", 2)]

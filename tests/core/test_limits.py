@@ -38,6 +38,8 @@ RUNAWAYS = [
     "{{ items | batch(10**11, 0) | list }}",
     "{{ [text * 100] * 99999 }}",
     "{{ 9 ** (9 ** 9) }}",
+    "{{ ('a' * 10**6).strip('b' * 10**6 + 'a') }}",
+    "{{ range(99999) | select('in', range(99999) | list) | list }}",
     "{{ (text * 100) | regex_replace('(?=((?s).*))', '\\\\1') }}",
     "{{ ('a' * 60) | regex_replace('(a|aa)+$b', '') }}",
     "{{ text | regex_replace('(a{99999}){99999}', '') }}",
@@ -69,6 +71,8 @@ def test_a_runaway_template_is_refused(source):
         ("{% filter upper %}a{{ pairs | tojson }}{% endfilter %}{{ (n / 3) | round(2) }}", 'A{"K": 1}2.33'),
         ("{{ 'ab12' | regex_replace('(\\\\d)', '<\\\\1>') }} {{ text.replace('a', 'zz') | length }}", "ab<1><2> 7000"),
         ("{{ [items[0], n % 4] }}", ["x", 3]),
+        ("{{ text.strip('abc ') }}{{ text.rsplit(' ', 5000) | length }}", "3001"),
+        (DOUBLED.format("n", "{% set s.x = namespace(a=s.x, b=s.x) %}") + "{{ s.x | string }}", "namespace"),
     ],
 )
 def test_ordinary_templates_are_untouched(source, expected):

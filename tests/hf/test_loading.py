@@ -79,6 +79,16 @@ def test_remote_code_runs_only_when_asked_for():
     assert not Path("ran").exists()
 
 
+@pytest.mark.parametrize("kernel", ["maker/kernel", {"text_config": "maker/kernel"}])
+def test_a_kernel_from_the_hub_is_remote_code(kernel, monkeypatch):
+    saved()
+    config = json.loads(Path("model/config.json").read_text())
+    write("model/config.json", json.dumps(config | {"attn_implementation": kernel}))
+    monkeypatch.delattr("harness_hf.loading.OnDisk._load")
+    with pytest.raises(InputError, match="trust_remote_code=true"):
+        likelihoods("hf:model")
+
+
 def test_what_is_not_a_language_model_is_refused():
     transformers.AutoModel.from_config(tiny_model("llama").config).save_pretrained("headless")
     tiny_tokenizer().save_pretrained("headless")

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -110,6 +111,14 @@ def test_local_workers_listen_on_loopback_alone_and_an_error_keeps_what_is_done(
     assert len(asked()) - before < 30
 
 
+def test_ctrl_c_ends_the_workers_quietly():
+    driver = start("run", echo_task(["wait"]), "--model", "witness:x", "--workers", "2", start_new_session=True)
+    worker = psutil.Process(waiting_worker())
+    os.killpg(driver.pid, signal.SIGINT)
+    errors = driver.communicate(timeout=120)[1]
+    assert (driver.returncode, "Traceback" in errors, worker.is_running()) == (130, False, False)
+
+
 @given(st.integers(0, 5000), st.integers(1, 100))
 def test_chunks_cover_everything_once(count, workers):
     assert [index for each in chunks(count, workers) for index in each] == list(range(count))
@@ -130,7 +139,8 @@ def test_each_worker_gets_its_own_gpus(monkeypatch):
 
 
 def test_bad_settings_are_refused(monkeypatch):
-    for settings, message in [({"workers": 0}, "from 1"), ({"workers": 2, "scheduler": "x"}, "either")]:
+    addresses = [({"scheduler": each}, "such as") for each in ("tpc://127.0.0.1:9", "tcp://127.0.0.1:9x")]
+    for settings, message in [({"workers": 0}, "from 1"), ({"workers": 2, "scheduler": "x"}, "either"), *addresses]:
         with pytest.raises(InputError, match=message):
             harness.run(*file_task(), **settings)
     monkeypatch.setitem(sys.modules, "distributed", None)

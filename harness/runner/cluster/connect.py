@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import signal
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,13 @@ def dask_distributed() -> Any:
     return distributed
 
 
+def check_address(address: str) -> None:
+    try:
+        dask_distributed().comm.get_address_host_port(address)
+    except ValueError:
+        raise InputError(f"--scheduler takes an address such as tcp://HOST:8786, not {address!r}.") from None
+
+
 def joined(address: str, stack: contextlib.ExitStack) -> Any:
     try:
         client = stack.enter_context(dask_distributed().Client(address, set_as_default=False, timeout=10))
@@ -47,7 +55,14 @@ def started(count: int, stack: contextlib.ExitStack) -> Any:
     workers = {n: {"cls": distributed.Nanny, "options": shared | {"env": own_gpu(n, count)}} for n in range(count)}
     scheduler = {"cls": distributed.Scheduler, "options": {"port": 0, **_LOOPBACK}}
     cluster = stack.enter_context(distributed.SpecCluster(workers, scheduler, silence_logs=logging.CRITICAL))
-    return stack.enter_context(distributed.Client(cluster, set_as_default=False))
+    client = stack.enter_context(distributed.Client(cluster, set_as_default=False))
+    client.run(_leave_interrupts_to_the_driver)
+    return client
+
+
+def _leave_interrupts_to_the_driver() -> None:
+    """Ctrl-C reaches the whole process group, and each worker would print a traceback."""
+    signal.signal(signal.SIGINT, lambda *_: None)
 
 
 def _threads(workers: int) -> dict[str, str]:

@@ -30,6 +30,8 @@ def attach(session: Session, workers: int | None, scheduler: str | None) -> None
         raise InputError("give either --workers or --scheduler. A scheduler has its own workers.")
     if workers is not None and not 1 <= workers <= _MOST_WORKERS:
         raise InputError(f"--workers must be from 1 to {_MOST_WORKERS}, not {workers}.")
+    if scheduler is not None:
+        connect.check_address(scheduler)
     if workers or scheduler:
         session.cluster = Cluster(workers or 0, scheduler, frozenset(session.permissions))
         session.closers.append(session.cluster.close)

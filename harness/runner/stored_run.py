@@ -1,0 +1,71 @@
+"""Measuring the samples of a stored run, as `rescore` and `merge` do."""
+
+import dataclasses
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from harness.api.errors import RunError
+from harness.api.metric import TaskInfo
+from harness.api.sample import Sample
+from harness.result.schema import HASHES, Result
+from harness.result.write import slug
+from harness.runner.client import Client
+from harness.runner.metrics import Bound, Chosen, bind, check
+from harness.runner.predict import Answered
+from harness.runner.rivals import Rivals
+from harness.runner.session import Session
+
+
+def checked_metrics(
+    session: Session, chosen: Sequence[Chosen], result: Result, answered: Sequence[Answered]
+) -> list[Bound]:
+    subject: Any = _StoredSubject(session, result)
+    bound = bind(session, chosen, None if result.model.adapter == "file" else lambda _: subject)
+    samples, draws = [each.sample for each in answered], max(1, min(len(each.raw) for each in answered))
+    check(bound, TaskInfo(result.task.kind, samples, draws), fields_of(samples), stored_rivals(result, samples))
+    return bound
+
+
+def hashes_in(statistics: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    return [{key: line[key] for key in HASHES if key in line} for line in statistics]
+
+
+def results_folder(result: Result) -> Path:
+    """The `<out>` of `<out>/<model>/<task>/<run>/`; the default one for a run that was moved elsewhere."""
+    parents = result.path.absolute().parents
+    in_place = len(parents) > 3 and parents[1].name == slug(result.task.name)
+    return parents[3] if in_place else Path("results")
+
+
+def stored_rivals(result: Result, samples: Sequence[Sample]) -> Rivals:
+    # The ids past a limit are not stored. Row numbers are right for any task that has no `id`.
+    ids = [*(each.id for each in samples), *map(str, range(len(samples), result.dataset.rows))]
+    return Rivals(samples, result.task.spec, ids)
+
+
+def fields_of(samples: Sequence[Sample]) -> set[str]:
+    names = [field.name for field in dataclasses.fields(Sample)]
+    return {name for name in names if any(getattr(sample, name) not in (None, ()) for sample in samples)}
+
+
+class _StoredSubject:
+    """The model under test, which is found again only if a metric has something new to ask of it."""
+
+    def __init__(self, session: Session, result: Result) -> None:
+        self._session = session
+        self._result = result
+
+    def describe(self) -> Mapping[str, Any]:
+        return self._result.model.details
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._client, name)
+
+    @functools.cached_property
+    def _client(self) -> Client:
+        client = self._session.stored_client(self._result.model, self._result.path, Path())
+        if client.identity.revision != self._result.model.revision:
+            raise RunError(f"{client.label} has changed since this run, so its answers would not belong to it.")
+        return client
