@@ -23,7 +23,7 @@ from support.training import recipe, train
 
 GOOD = "Ann wanted a dog. She saved for months. Then she went to the shelter. She chose a puppy. It loved her."
 BAD = "Ann wanted a dog. She did not want a dog. The bus was made of soup. She did not want a dog. He won the race."
-BACKBONES = {"union": "FacebookAI/roberta-base", "manplts": "FacebookAI/roberta-large", "storyer": "facebook/bart-base"}
+BACKBONES = dict.fromkeys(("union", "manplts"), "FacebookAI/roberta-large") | {"storyer": "facebook/bart-base"}
 
 
 def test_the_score_is_the_heads_over_all_passages():

@@ -5,22 +5,15 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from harness import ModelRef
-from harness_learned.damage import CONCEPTNET
-from harness_learned.stories.corpus import StoryOptions
+from harness_learned.stories.options import ClassifierOptions
 from harness_learned.training.options import Backbone
 
 RELEASED = "manplts_negatives"
 FEWEST_PLOTS = 5
 
 
-class ManpltsRecipeOptions(StoryOptions):
-    adapter_rate = 4e-4
-
-    backbone: Backbone = "hf:FacebookAI/roberta-large"
-    data: tuple[str, ...] = ("roc_train", "writingprompts")
+class ManpltsRecipeOptions(ClassifierOptions):
     negative_data: tuple[str, ...] = (RELEASED,)
-    examples: int = Field(2800, ge=1, le=10**7)
-    rank: int = Field(6, ge=1, le=1024)
     generator: Backbone = "hf:facebook/bart-base"
     generator_examples: int = Field(1800, ge=4, le=10**7)
     plots: int = Field(500, ge=FEWEST_PLOTS, le=10**7)
@@ -28,7 +21,6 @@ class ManpltsRecipeOptions(StoryOptions):
     negatives: int = Field(1, ge=1, le=100)
     filter: ModelRef = "hf:FacebookAI/roberta-base"
     rounds: int = Field(40, ge=0, le=1000)
-    antonyms: str | None = CONCEPTNET
 
     @model_validator(mode="before")
     @classmethod

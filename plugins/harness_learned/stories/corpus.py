@@ -8,7 +8,6 @@ from typing import TypeVar
 from harness import Corpus, InputError, Sample
 from harness_learned.stories.damage import FEWEST_SENTENCES
 from harness_learned.stories.text import PASSAGE, Story, passages, story_of
-from harness_learned.training.options import TrainingOptions
 from harness_learned.training.overlap import Judged
 
 _log = logging.getLogger("harness.learned")
@@ -18,10 +17,6 @@ _JUDGED_ON = (
     *("hanna", "manplts_roc", "manplts_wp", "openmeva_roc", "openmeva_wp"),
     *("storyer_scary", "storyer_wp", "union_roc", "union_wp"),
 )
-
-
-class StoryOptions(TrainingOptions):
-    exclude: tuple[str, ...] = ()
 
 
 class Sieve:

@@ -18,7 +18,8 @@ from torch import Tensor
 from tqdm import tqdm
 
 from harness import Corpus, InputError
-from harness_learned.stories.corpus import Sieve, StoryOptions
+from harness_learned.stories.corpus import Sieve
+from harness_learned.stories.options import StoryOptions
 from harness_learned.stories.text import story_of
 from harness_learned.storyer import figures, outputs
 from harness_learned.storyer.examples import Comment, Preference, comments_in, preferences_in

@@ -10,15 +10,15 @@ from pydantic import Field
 from torch import Tensor
 
 from harness import Corpus
-from harness_learned.damage import CONCEPTNET, antonyms_in
+from harness_learned.damage import antonyms_in
 from harness_learned.stories import classifier
 from harness_learned.stories.classifier import MOST_HELD_OUT, Group
-from harness_learned.stories.corpus import Sieve, StoryOptions, good_stories
+from harness_learned.stories.corpus import Sieve, good_stories
+from harness_learned.stories.options import ClassifierOptions
 from harness_learned.stories.text import Story
 from harness_learned.training.data import corpus_named
 from harness_learned.training.loop import Figures, Plan, Stage
 from harness_learned.training.network import Network
-from harness_learned.training.options import Backbone
 from harness_learned.training.recipe import LoopRecipe
 from harness_learned.union.negatives import KINDS, Negatives, drawn_kinds
 
@@ -26,14 +26,8 @@ _EVERY_NTH_TOKEN = 4
 """Is restored, from a random start. The loss is the same on average, and the vocabulary is costly."""
 
 
-class UnionRecipeOptions(StoryOptions):
-    adapter_rate = 6e-4
-
-    backbone: Backbone = "hf:FacebookAI/roberta-base"
-    data: tuple[str, ...] = ("roc_train", "writingprompts")
-    examples: int = Field(3500, ge=1, le=10**7)
+class UnionRecipeOptions(ClassifierOptions):
     reconstruction: float = Field(0.1, ge=0)
-    antonyms: str | None = CONCEPTNET
 
 
 @dataclass(frozen=True)
