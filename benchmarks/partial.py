@@ -1,6 +1,6 @@
 """Spearman's rho between a score and people, with length partialled out.
 
-python -m benchmarks.partial SCORE RESULT..., where each RESULT is from `harness meta`
+python -m benchmarks.partial SCORE RESULT..., where each RESULT is from `harness meta` on a set with one aspect
 """
 
 import sys
@@ -19,7 +19,7 @@ def partial(score: np.ndarray, human: np.ndarray, length: np.ndarray) -> float:
 def main(score: str, *paths: str) -> None:
     for result in map(harness.load_result, paths):
         rows = [
-            (sample["scores"][score], line["human"]["overall"], sample["scores"]["length"])
+            (sample["scores"][score], *line["human"].values(), sample["scores"]["length"])
             for sample, line in zip(result.samples(), result.statistics(), strict=True)
         ]
         columns = list(np.array(rows).T)

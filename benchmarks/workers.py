@@ -11,7 +11,7 @@ import harness
 
 MODEL = "hf:distilbert/distilgpt2"
 TASK = "lambada"
-SAMPLES = 3000
+SAMPLES = 2000
 FEW = 50
 
 
