@@ -167,7 +167,7 @@ def test_the_shipped_weights_are_small_and_kept_from_the_rated_sets(metric):
     card = json.loads((folder / "card.json").read_text())
     rated = {each["name"] for each in harness.catalog("sets") if "stories" in each["summary"]}
     assert set(card["excluded"]["sets"]) == rated
-    assert set(card["excluded"]["left_out"]) == set(card["trained_on"]) - {"conceptnet_antonyms"}
+    assert set(card["excluded"]["left_out"]) == {each["name"] for each in card["corpora"]} - {"conceptnet_antonyms"}
 
 
 @pytest.mark.parametrize("metric", BACKBONES)
@@ -185,6 +185,7 @@ def test_the_shipped_weights_prefer_a_good_story_however_it_is_written(metric):
     ("metric", "rated", "score", "coefficient", "least"),
     [
         ("union", "union_roc", "union", "pearson", 0.48),
+        ("manplts", "manplts_roc", "manplts", "spearman", 0.56),
         ("storyer", "storyer_wp", "storyer.preference", "spearman", 0.5),
     ],
 )
