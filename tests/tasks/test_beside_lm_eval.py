@@ -145,7 +145,9 @@ def scored_texts(task, limit):
     return {(each.prompt.plain(), each.prompt.delimiter + each.text) for each in asked_of_a_model(task, limit, -1.0)}
 
 
-@pytest.mark.parametrize("name", CHOICE_TASKS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(each, marks=[pytest.mark.slow] * each.startswith("truthfulqa")) for each in CHOICE_TASKS]
+)
 def test_choice_tasks_have_its_prompts_and_scores(data, name):
     load, scores = CHOICE_TASKS[name]
     task, peer = load(data)
