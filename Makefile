@@ -3,6 +3,9 @@ BIN := .venv/bin
 READY := .venv/.installed
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal --durations 15
 
+# pip compiles nothing here, so without bytecode each of the tests' many processes would compile torch anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-slow lint install
 
 demo: $(READY)
