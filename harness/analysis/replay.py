@@ -1,6 +1,7 @@
 """Running a stored result's task again, with its model and metrics, past the cache."""
 
 import copy
+import functools
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,8 +47,12 @@ class Replay:
 
     def run(self, out: Path) -> Result:
         result, given = self._result, self._given
+        # A task file's paths start in its own folder, and those of --metric where the command was given.
+        folders = {Chosen(each).label: each.origin.folder for each in (self._today.metrics if self._today else ())}
         metrics = [
-            chosen_again(each, result, given.custom_metrics, self._home) for each in result.metrics if each.scores
+            chosen_again(each, result, given.custom_metrics, folders.get(each.label) or self._home)
+            for each in result.metrics
+            if each.scores
         ]
         if result.task.spec is None:
             return self._score(metrics, out)
@@ -63,19 +68,25 @@ class Replay:
 
     def task_file_note(self) -> str | None:
         """The stored task is what runs, which would surprise someone who has just edited its file."""
+        if self._given.task or not self._today:
+            return None
+        if not (changes := spec_differences(self._result.task.spec or {}, self._today.resolved())):
+            return None
         source = self._source()
-        if self._given.task or not source or self._result.task.spec is None:
+        return f"the stored task was run. {source} has since changed in {in_words(changes)}; --task runs that one."
+
+    @functools.cached_property
+    def _today(self) -> TaskFile | None:
+        """The task as its file now has it."""
+        if not (source := self._source()) or self._result.task.spec is None:
             return None
         try:
-            today = find(source)
+            found = find(source)
         except HarnessError:
             return None
-        if not isinstance(today, TaskFile):
+        if not isinstance(found, TaskFile):
             return None
-        today = today.for_chat if today.for_chat and self._result.model.prompt_format.startswith("chat") else today
-        if not (changes := spec_differences(self._result.task.spec, today.resolved())):
-            return None
-        return f"the stored task was run. {source} has since changed in {in_words(changes)}; --task runs that one."
+        return found.for_chat if found.for_chat and self._result.model.prompt_format.startswith("chat") else found
 
     def _source(self) -> str | None:
         """The bundled name or the path of the task's file, if it is here."""

@@ -39,6 +39,16 @@ def test_it_works_from_another_folder_and_can_keep_the_new_result(result, monkey
     assert harness.load_result(found.path).cache["reused"] == 0
 
 
+def test_a_metrics_model_is_found_where_its_task_or_the_command_named_it():
+    saved("tasks/judge")
+    saved("other")
+    file = task("tasks/quiz.yaml", dataset={"path": "../quiz.jsonl"}, metrics=["perplexity:model=hf:judge"])
+    answers = write("answers.txt", "Paris\nLima\nMombasa\n")
+    (result,) = harness.run(file, f"file:{answers}", metrics=["perplexity:model=hf:other,as=other"])
+    assert len(result.metrics) == 2
+    assert harness.reproduce(result).reproduced
+
+
 def test_a_changed_row_is_named(result):
     jsonl("texts.jsonl", [*ROWS[:2], {"text": "Another."}, ROWS[3]])
     outcome = cli("reproduce", result.path)
