@@ -155,10 +155,7 @@ def test_an_interrupted_run_pays_again_only_for_what_was_in_flight(serve, interr
         return says_it(body) if len(stub.bodies) < 30 else await asyncio.sleep(60)
 
     stub = serve(answer)
-    # A shell's background job ignores SIGINT, and so would its children. A handler is not passed on.
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     process = start("run", numbers(50), "--model", stub.model("concurrency=1"))
-    signal.signal(signal.SIGINT, before)
     process.communicate(timeout=120)
     stub.answer = says_it
     assert harness.run(numbers(50), stub.model())[0].cache == {"reused": 29, "computed": 21}

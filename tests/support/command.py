@@ -1,6 +1,7 @@
 """The `harness` command, in this process or in one of its own."""
 
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -19,7 +20,12 @@ def start(*arguments, **settings):
     """A process that also sees the plugins that `install` wrote."""
     environment = os.environ | {"PYTHONPATH": str(Path("site").absolute())}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([sys.executable, "-m", "harness", *arguments], env=environment, **pipes, **settings)
+    # A shell's background job ignores SIGINT, and so would its children. A handler is not passed on.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return subprocess.Popen([sys.executable, "-m", "harness", *arguments], env=environment, **pipes, **settings)
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def command(*arguments, **settings):
