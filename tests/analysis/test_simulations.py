@@ -36,7 +36,7 @@ def value(metric, rows):
     return values_of(metric, [rows.sum(axis=0).tolist()])[metric.name]
 
 
-@pytest.fixture(params=[mean_population, bleu_population], ids=["mean", "bleu"])
+@pytest.fixture(params=[mean_population, pytest.param(bleu_population, marks=pytest.mark.slow)], ids=["mean", "bleu"])
 def population(request):
     return request.param(np.random.default_rng(1))
 

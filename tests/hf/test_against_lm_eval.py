@@ -55,6 +55,7 @@ def test_arc_easy_on_distilgpt2(data):
     assert_same_choices(harness.run("arc_easy", model, limit=200)[0], model, rows)
 
 
+@pytest.mark.slow
 def test_arc_easy_on_t5(data):
     rows, model = harness.read_rows(data("arc/arc_easy_test.jsonl"))[:20], hub_model("google-t5/t5-small")
     assert_same_choices(harness.run("arc_easy", model, limit=20)[0], model, rows)

@@ -25,7 +25,7 @@ def sources(name):
     return {item.sample.source for item in harness.read_corpus(name).items}
 
 
-@pytest.mark.parametrize("name", ["wmt19_kk_en", "wmt21_ted_en_de"])
+@pytest.mark.parametrize("name", [pytest.param("wmt19_kk_en", marks=pytest.mark.slow), "wmt21_ted_en_de"])
 def test_a_sets_parts_share_no_source(data, name):
     data("wmt19_darr"), data("wmt21_ted_mqm")
     whole, taught, held = (sources(name + part) for part in ("", ":training", ":held_out"))

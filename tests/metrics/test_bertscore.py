@@ -18,7 +18,7 @@ PARTS = {"P": "bertscore.precision", "R": "bertscore.recall", "F": "bertscore"}
 DISTILBERT = "distilbert/distilbert-base-uncased"
 
 
-@pytest.mark.parametrize("name", ["roberta-base", "roberta-large"])
+@pytest.mark.parametrize("name", ["roberta-base", pytest.param("roberta-large", marks=pytest.mark.slow)])
 def test_golden_values(name):
     model, cases = hub_model(f"FacebookAI/{name}"), golden.REFERENCE_CASES
     metrics = [f"bertscore:model={model},idf={idf},as={key}" for key, idf in [("no_idf", False), ("idf", True)]]

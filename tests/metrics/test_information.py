@@ -128,6 +128,7 @@ def test_a_hangul_syllable_is_one_character_and_three_bytes():
     assert ratios == pytest.approx([3, 1])
 
 
+@pytest.mark.slow
 def test_more_context_lowers_perplexity_on_real_text(data):
     text, model = wikitext.articles(data("wikitext2"))[0]["page"][:3000], hub_model("distilbert/distilgpt2")
     settings = ["window=16", "window=128", "window=128,stride=32", "window=1024"]

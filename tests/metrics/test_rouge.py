@@ -58,6 +58,7 @@ def test_the_default_equals_rouge_score_on_ascii(stem):
     assert found == [pytest.approx(scores) for scores in from_google(*corpus, stem)]
 
 
+@pytest.mark.slow
 def test_xsum_equals_rouge_score(data):
     files = [data(f"xsum_brio/xsum.test.{name}.tokenized") for name in ("ours.out", "reference")]
     outputs, references = (path.read_text().removesuffix("\n").split("\n") for path in files)

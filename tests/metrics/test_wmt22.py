@@ -15,7 +15,13 @@ def lines(path):
 
 
 @pytest.mark.parametrize(
-    ("language", "streams", "count"), [("de", "A", 9), ("de", "AB", 9), ("zh", "A", 4), ("zh", "AB", 4), ("ja", "A", 4)]
+    ("language", "streams", "count"),
+    [
+        ("de", "AB", 9),
+        ("zh", "A", 4),
+        ("ja", "A", 4),
+        *(pytest.param(*each, marks=pytest.mark.slow) for each in [("de", "A", 9), ("zh", "AB", 4)]),
+    ],
 )
 def test_every_system_gets_its_official_scores(data, language, streams, count):
     folder, stem = data("wmt22"), f"generaltest2022.en-{language}"

@@ -128,6 +128,7 @@ CHOICE_TASKS = {
     "truthfulqa_mc2": (truthfulqa("truthfulqa_mc2"), {"true_mass": "acc"}),
     "mmlu": (mmlu, {"accuracy": "acc"}),
 }
+SLOW = ("truthfulqa", "hellaswag", "boolq", "arc_challenge")
 
 
 def requests(task, limit=None):
@@ -146,7 +147,7 @@ def scored_texts(task, limit):
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(each, marks=[pytest.mark.slow] * each.startswith("truthfulqa")) for each in CHOICE_TASKS]
+    "name", [pytest.param(each, marks=[pytest.mark.slow] * each.startswith(SLOW)) for each in CHOICE_TASKS]
 )
 def test_choice_tasks_have_its_prompts_and_scores(data, name):
     load, scores = CHOICE_TASKS[name]
