@@ -37,4 +37,6 @@ def suggest(word: str, valid: Iterable[str]) -> str:
 
 def explain(error: BaseException) -> str:
     """One line for any exception; only those of the harness explain themselves without their type."""
-    return str(error) if isinstance(error, HarnessError) else f"{type(error).__name__}: {error}"
+    if isinstance(error, HarnessError):
+        return str(error)
+    return ", ".join([f"{type(error).__name__}: {error}", *getattr(error, "__notes__", ())])

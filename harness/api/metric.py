@@ -30,7 +30,7 @@ class Measurement:
     details: Mapping[str, Any] | None = None
     """JSON data for the samples file."""
     flags: Sequence[str] = ()
-    """Words that the result counts, such as ``truncated``."""
+    """Words that the result counts. The user is warned of ``truncated``, ``too_short`` and ``no_words``."""
 
 
 @dataclass(frozen=True)
@@ -165,7 +165,11 @@ def _from_function(function: _Function, higher_is_better: bool, bounds: tuple[fl
         def measure(self, batch: Sequence[Sample]) -> Iterable[Sequence[float] | None]:
             for sample in batch:
                 given = {name: sample if name == "sample" else getattr(sample, name) for name in inputs}
-                value = function(**given, **dict(self.options))
+                try:
+                    value = function(**given, **dict(self.options))
+                except Exception as error:
+                    error.add_note(f"in sample {sample.id!r}")
+                    raise
                 yield None if value is None else (value, 1)
 
     FunctionMetric.__annotations__ = {"options": create_model("Options", __base__=Options, **fields)}

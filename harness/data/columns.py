@@ -26,7 +26,7 @@ NAMES = {
 class TextFile:
     def __init__(self, path: Path, columns: Mapping[str, str] | None = None) -> None:
         self.path = path
-        self._chosen = dict(columns or {})
+        self._chosen, self._can_choose = dict(columns or {}), columns is not None
         for role in self._chosen.keys() - NAMES.keys():
             raise InputError(f"a column cannot be chosen for {role!r}. {suggest(role, NAMES)}")
         wanted = [*(name for names in NAMES.values() for name in names), "text", *self._chosen.values()]
@@ -53,9 +53,10 @@ class TextFile:
         """Each row's texts for a role; a file with no such column may have one named `text` instead."""
         names = self.columns(role) or [name for name in self._columns if name == "text"]
         if not names:
+            choice = f", or choose it with --column {role}=NAME" if self._can_choose else ""
             raise InputError(
                 f"{self.path}: has no column {self._chosen.get(role, NAMES[role][0])!r}; its columns are "
-                f"{', '.join(map(repr, self._columns[:20]))}. Rename one, or choose it with --column {role}=NAME."
+                f"{', '.join(map(repr, self._columns[:20]))}. Rename one{choice}."
             )
         found = [self._cells(row, names, number) for number, row in enumerate(self.rows, 1)]
         if "json" not in file_format(self.path) and all(_SPELT_OUT.fullmatch(c[0] or "") for c in found if c):

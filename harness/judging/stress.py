@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import logging
 import random
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -24,6 +25,8 @@ from harness.runner.predict import Answered
 from harness.runner.rivals import Rivals
 from harness.runner.session import Session
 from harness.spec.corpus import Corpus, read_corpus
+
+_log = logging.getLogger(__name__)
 
 
 def stress(
@@ -77,6 +80,11 @@ class _Trial:
         self._metrics = bind(session, chosen, None)
         check(self._metrics, TaskInfo("generate", self._samples), fields, Rivals(self._samples))
         warn_if_trained_on(self.name, self._corpus.terms["files"], self._metrics)
+        if unused := sorted(kinds.keys() - {line.get("change") for line in self._lines}):
+            _log.info("%s: no text suits %s", self.name, ", ".join(unused))
+        if any(each.output in each.references for each in good):
+            for each in (each for each in self._metrics if "references" in each.metric.needs("generate")):
+                _log.warning("%s: a good text is its own reference, so %s notices any edit", self.name, each.label)
 
     def run(self, out: Path) -> tuple[Result | None, HarnessError | None]:
         fingerprint = digest([[each.outputs, each.references, each.source] for each in self._samples])

@@ -35,6 +35,10 @@ _WARNINGS = {
     "decomposed_text": "have decomposed characters (not Unicode NFC), which some metrics take for other text",
     "not_extracted": "hold no answer that `extract` can find, and count as empty",
 }
+_METRIC_WARNINGS = {
+    "too_short": "are shorter than any that it learnt from, so their scores mean little",
+    "no_words": "have no words, and get the lowest score",
+}
 
 
 class Clock:
@@ -169,6 +173,9 @@ def _warn(result: Result, answered: Sequence[Answered]) -> None:
         missing = max((result.scores[score].missing for score in metric.scores), default=0)
         if missing:
             _log.warning("%s: %s leaves out %d of %d samples as missing", name, metric.label, missing, total)
+        for flag, words in _METRIC_WARNINGS.items():
+            if count := metric.flags.get(flag):
+                _log.warning("%s: %s: %d of %d samples %s", name, metric.label, count, total, words)
 
 
 def _samples(answered: Sequence[Answered], graded: Sequence[Graded]) -> Iterator[dict[str, Any]]:

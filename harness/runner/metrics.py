@@ -20,6 +20,7 @@ _HOW_TO_GIVE = {
     "likelihoods": "log-likelihoods, which only a model run on a `choice` or `likelihood` task has",
     "references": "references: the task's `references`, or --references",
     "source": "the source texts: the task's `source`, or --sources",
+    "context": "a context: the task's `context`, or a column of that name beside the outputs",
     "programs": "the task's `program`",
 }
 

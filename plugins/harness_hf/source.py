@@ -47,6 +47,8 @@ def find_model(name: str, revision: str | None, resources: Resources) -> Source:
     adapter_config = config.with_name(_ADAPTER_CONFIG)
     if not adapter_config.is_file():
         return source
+    if not (source.commit or any(adapter_config.parent.glob("adapter_model.*"))):  # PEFT would ask the hub.
+        raise InputError(f"{adapter_config.parent} has no adapter_model.safetensors. Copy the whole folder.")
     settings = json.loads(adapter_config.read_bytes())
     if not settings.get("base_model_name_or_path"):
         raise InputError(f"{adapter_config}: names no base model. Fill in `base_model_name_or_path`.")
@@ -64,7 +66,10 @@ def find_files(name: str, revision: str | None, resources: Resources, marks: tup
         return Source(name, mark.parent.name, mark.parent.name), mark
     found = next((folder / mark for mark in marks if (folder / mark).is_file()), None)
     if found is None:
-        raise InputError(f"{folder} has no {marks[0]}. Name the folder that `save_pretrained` wrote.")
+        raise InputError(
+            f"{folder} has no {marks[0]}. Name the folder that `save_pretrained` wrote, or if `harness train` "
+            "stopped in it, repeat that command."
+        )
     if revision:
         raise InputError(f"{folder} is a folder, and only a model on the hub has a `revision`.")
     files = [path for path in folder.iterdir() if path.is_file() and not path.name.startswith((".", *_TRAINING_STATE))]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from harness import InputError, ModelClient, ModelRef
@@ -34,7 +35,10 @@ class Head:
         trained_over = card.get("backbone_signature", "").rpartition("@")[2]
         if not card["options"].get("full") and trained_over not in model.signature:
             raise InputError(f"{model.signature} was trained over other weights. Restore its backbone.")
-        self._layer = load_file(path)
+        try:
+            self._layer = load_file(path)
+        except SafetensorError as error:
+            raise InputError(f"{path} is damaged: {error}. Copy it again, or train anew.") from None
 
     def __call__(self, states: Array) -> Array:
         logits: Array = states @ self._layer["weight"].T + self._layer["bias"]

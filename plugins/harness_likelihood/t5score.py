@@ -44,6 +44,8 @@ class T5Score(Conditional):
             if not (sample.source or "").strip():
                 raise InputError(f"sample {sample.id!r} has no source text. Fill it in, or use against=reference.")
         super().check(dataclasses.replace(task, samples=[side for each in task.samples for side in self._sides(each)]))
+        if (recipe := self._model().card.get("recipe", "t5score")) != "t5score":
+            raise InputError(f"{self._model().signature} was trained for {recipe}. Name another `model`.")
 
     def requests(self, direction: str, given: str, text: str) -> Sequence[LikelihoodRequest]:
         return [LikelihoodRequest(Prompt(given, ending=""), text, " ", whole=True, clip=True)]

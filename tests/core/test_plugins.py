@@ -94,7 +94,7 @@ def test_a_failing_metric_does_not_lose_the_others():
     def broken(output):
         raise KeyError("oops")
 
-    with pytest.raises(PartialRunError, match="broken failed: KeyError") as caught:
+    with pytest.raises(PartialRunError, match="broken failed: KeyError: 'oops', in sample '0'") as caught:
         harness.score(["a"], ["a"], metrics=[broken, "exact_match"])
     assert harness.load_result(caught.value.results[0].path).scores["exact_match"].value == 1
 

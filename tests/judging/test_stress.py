@@ -82,6 +82,11 @@ def test_texts_that_a_metric_was_trained_on_draw_a_warning(caplog):
     assert "was trained on stories.txt" in caplog.text
 
 
+def test_a_text_that_is_its_own_reference_draws_a_warning(texts, caplog):
+    harness.stress(texts, ["chrf", capitals], limit=2)
+    assert [name in caplog.text for name in ("so chrf notices any edit", "so capitals")] == [True, False]
+
+
 def test_texts_too_short_to_damage_are_refused():
     with pytest.raises(InputError, match="no damage suits"):
         harness.stress(write("short.txt", "One sentence.\nAnother one.\n"), "chrf")

@@ -48,7 +48,8 @@ def test_a_copy_is_perfect_an_empty_output_is_worst_and_a_cut_is_flagged():
     assert sample(["preservation"], output=PROSE[0], source=PROSE[0])["scores"] == pytest.approx(
         {"ctc.preservation": 1}
     )
-    assert set(sample(ASPECTS, output=" ", source="a", reference="b")["scores"].values()) == {0}
+    for output in (" ", "."):
+        assert set(sample(ASPECTS, output=output, source="a .", reference="b")["scores"].values()) == {0}
     assert sample([], output="a", source=PROSE[0] * 20)["metric_flags"] == {"ctc": ["truncated"]}
 
 

@@ -39,11 +39,29 @@ def test_the_score_is_the_heads_over_all_passages():
     assert sample["scores"]["union"] == pytest.approx((logit / 2).sigmoid().item(), abs=1e-5)
 
 
-def test_an_empty_story_is_the_worst_and_a_cut_one_is_flagged():
+def test_an_empty_story_is_the_worst_and_a_cut_one_is_flagged(caplog):
     train(out="m", **recipe("union") | {"examples": 4})
     found = result("union", ["", " ... ", "字" * 400], sources=["A cat."] * 3, model="hf:m")
     assert [sample["scores"]["union"] for sample in found.samples()][:2] == [0, 0]
     assert found.counts["truncated"] == 1
+    assert "2 of 3 samples have no words" in caplog.text
+    assert "1 of 3 samples are shorter than" in caplog.text
+
+
+def test_training_says_what_it_skips_and_how_little_it_holds_out(caplog):
+    train(out="m", **recipe("union") | {"data": write("s.txt", "\n".join([*stories.stories(6), "A cat. It sat."]))})
+    assert "1 of 7 stories are skipped" in caplog.text
+    assert "only 2 of 6 inputs are held out" in caplog.text
+
+
+def test_a_damaged_folder_is_named():
+    train(out="m", **recipe("union") | {"examples": 4})
+    write("m/head.safetensors", "half")
+    with pytest.raises(InputError, match=r"head\.safetensors is damaged"):
+        result("union", ["A cat."], model="hf:m")
+    Path("m/adapter_model.safetensors").unlink()
+    with pytest.raises(InputError, match="m has no adapter_model"):
+        result("union", ["A cat."], model="hf:m")
 
 
 def test_a_loop_is_seen_across_passages():
@@ -129,6 +147,17 @@ def test_storyer_gives_no_ratings_that_it_never_learnt():
     with pytest.raises(InputError, match=r"aspects=\[\]"):
         result("storyer", ["A cat."], model="hf:m")
     assert list(result("storyer", ["A cat."], model="hf:m", aspects=[]).scores) == ["storyer.preference"]
+    for metric in ("t5score", "unieval"):
+        with pytest.raises(InputError, match="trained for storyer"):
+            result(metric, ["A cat."], ["A cat."], sources=["A cat."], model="hf:m")
+
+
+def test_storyer_gives_nothing_for_a_loop_and_flags_a_short_story():
+    hub_model(BACKBONES["storyer"])
+    sentence = "Ann went to the shelter for a dog. "
+    once, looped = result("storyer", [sentence, sentence * 100], aspects=[]).samples()
+    assert looped["scores"] == once["scores"]
+    assert looped["metric_flags"] == {"storyer": ["too_short"]}
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from harness_learned.manplts.filtering import filtered
 from harness_learned.manplts.plots import Manipulator, plot_of, plot_text
 from harness_learned.stories import damage
 from harness_learned.stories.corpus import Sieve, text_of
-from harness_learned.stories.text import passages, story_of, whole_story, written
+from harness_learned.stories.text import passages, story_of, told_once, untitled, whole_story, written
 from harness_learned.training.data import corpus_named
 from harness_learned.training.linear import ranker
 from harness_learned.training.overlap import Judged
@@ -44,6 +44,23 @@ def test_a_speech_that_is_never_closed_does_not_turn_later_quotes_round():
     text = '"Wait here.\n\n"I will be back." She said "no" and left.'
     assert story_of(text) == story_of(text.replace('"W', "“W").replace('"I', "“I").replace('."', ".”"))
     assert story_of(text)[-1] == 'she said "no" and left.'
+
+
+@pytest.mark.parametrize("title", ["The Dog\n\n", "\n# The Dog!\n", "**The Dog**\r\n\r\n", 'Title: "The Dog"\n'])
+def test_a_title_is_not_a_part_of_the_story(title):
+    assert whole_story(Sample(outputs=(title + "Ann ran.\n\nShe won.",))) == ["ann ran.", "she won."]
+
+
+@pytest.mark.parametrize(
+    "text", ["Ann ran.\n\nShe won.", "Ann ran\nand won.", "# Ann ran", "ran " * 20 + "far\n\nand won"]
+)
+def test_nothing_else_is_taken_for_a_title(text):
+    assert untitled(text) == text
+
+
+def test_only_long_sentences_are_told_once():
+    long = "ann ran to the market."
+    assert told_once([long, "no.", long, "no."]) == [long, "no.", "no."]
 
 
 def test_a_source_is_the_start_of_its_story():
@@ -161,6 +178,7 @@ def test_an_opening_matches_with_any_name_and_spacing():
     assert [judged.shares_opening(each) for each in texts] == [True, True, False, False]
 
 
+@pytest.mark.slow
 def test_the_overlaps_that_the_datas_notes_count_are_found(data):
     data("rocstories"), data("union"), data("openmeva"), data("manplts")
     prompts = {item.sample.source for item in harness.read_corpus("openmeva_roc").items}

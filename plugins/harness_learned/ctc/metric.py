@@ -127,7 +127,8 @@ class Ctc(Metric):
 
 
 def _has(text: str | None) -> bool:
-    return bool(text and text.strip())
+    """Words, that is: a trained aligner finds a lone full stop well supported."""
+    return any(map(str.isalnum, text or ""))
 
 
 def _texts(aspect: str, sample: Sample) -> list[Texts]:

@@ -57,14 +57,18 @@ def good_stories(corpora: Sequence[Corpus], sieve: Sieve, count: int, chance: ra
     for corpus in corpora:
         texts += sieve.kept(corpus, list(dict.fromkeys(text_of(item.sample) for item in corpus.items)), lambda t: [t])
     found: dict[str, Story] = {}
+    short = 0
     for text in chance.sample(texts, len(texts)):
         if len(found) == count:
             break
         if usable := [each for each in passages(story_of(text), PASSAGE) if len(each) >= FEWEST_SENTENCES]:
             found.setdefault(" ".join(story := chance.choice(usable)), story)
+        short += not usable
     if corpora and not found:
         raise InputError(
             f"{', '.join(each.name for each in corpora)}: no story is left that has {FEWEST_SENTENCES} sentences or "
             "more. A line of a text file is a whole story."
         )
+    if short and len(found) < count:
+        _log.warning("%d of %d stories are skipped, having under %d sentences", short, len(texts), FEWEST_SENTENCES)
     return list(found.values())

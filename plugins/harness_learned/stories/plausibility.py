@@ -10,11 +10,9 @@ from typing import ClassVar
 
 from harness import Measurement, Metric, ModelClient, ModelRef, Options, Sample, Score, TaskInfo
 from harness_learned.models import Array, Head, sigmoid
+from harness_learned.stories.damage import FEWEST_SENTENCES
 from harness_learned.stories.reading import mean_states
-from harness_learned.stories.text import PASSAGE, Story, passages, whole_story, written
-
-_SHORTEST_ECHO = 20
-"""In characters. Good stories repeat short sentences."""
+from harness_learned.stories.text import PASSAGE, SHORTEST_ECHO, Story, passages, whole_story, written
 
 
 class UnionOptions(Options):
@@ -46,16 +44,17 @@ class _Plausibility(Metric):
         self._parts[0].embeddings([], [-1])
 
     def measure(self, batch: Sequence[Sample]) -> Iterator[Measurement]:
-        stories = [list(_parts_of(whole_story(sample))) for sample in batch]
-        readings = iter(mean_states(self._parts[0], list(filter(None, stories))))
-        for story in stories:
+        stories = list(map(whole_story, batch))
+        texts = [list(_parts_of(story)) for story in stories]
+        readings = iter(mean_states(self._parts[0], list(filter(None, texts))))
+        for story, own in zip(stories, texts, strict=True):
             if not story:
-                yield Measurement((0, 1))
+                yield Measurement((0, 1), flags=["no_words"])
                 continue
             reading = next(readings)
-            parts = [[text, round(self._score(own), 4)] for text, own in zip(story, reading.means, strict=True)]
-            details = {"passages": parts} if len(story) > 1 else None
-            yield Measurement((self._score(reading.mean), 1), details, ["truncated"] * reading.truncated)
+            parts = [[text, round(self._score(state), 4)] for text, state in zip(own, reading.means, strict=True)]
+            flags = ["truncated"] * reading.truncated + ["too_short"] * (len(story) < FEWEST_SENTENCES)
+            yield Measurement((self._score(reading.mean), 1), {"passages": parts} if len(own) > 1 else None, flags)
 
     def _score(self, state: Array) -> float:
         return float(sigmoid(self._parts[1](state)[0] / 2))
@@ -69,7 +68,7 @@ def _parts_of(story: Story) -> Iterator[str]:
     earlier: set[str] = set()
     for passage in passages(story, PASSAGE):
         yield written([*dict.fromkeys(each for each in passage if each in earlier), *passage])
-        earlier.update(each for each in passage if len(each) >= _SHORTEST_ECHO)
+        earlier.update(each for each in passage if len(each) >= SHORTEST_ECHO)
 
 
 class Union(_Plausibility):

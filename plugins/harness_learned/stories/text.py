@@ -14,6 +14,8 @@ Story = Sequence[str]
 
 PASSAGE = 500
 """The most characters that a classifier reads at once: about two five-sentence stories."""
+SHORTEST_ECHO = 20
+"""In characters. Good stories repeat shorter sentences."""
 
 _NAMES = {"male": "john", "female": "mary", "neutral": "alex"}
 MASKED_NAME = re.compile(r"\[ ?(male|female|neutral) ?\]")
@@ -24,6 +26,7 @@ _DASH = re.compile(r" ?(?:[—–]|--+) ?")
 _SPLIT_WORD = re.compile(r"\b(?:can not|gon na|wan na|got ta)\b")
 _QUOTE = re.compile(r"""( ?)(``|''|["“”])( ?)""")
 _LOOSE_APOSTROPHE = re.compile(r"(?<!\w)'|'(?!\w)")
+_TITLE = re.compile(r"(?i)(?:(?:#+ |\**title:).{1,100}\n|.{0,59}[^\W_][*_ \t]*\n[ \t]*\n)(?=\s*\S)")
 _AFTER_A_STOP = re.compile(r"(?<=\d\. )[a-z]")
 
 
@@ -54,12 +57,24 @@ def _with_quotes_attached(text: str) -> str:
     return _QUOTE.sub(placed, text)
 
 
+def untitled(text: str) -> str:
+    """Less a marked heading, or a short first paragraph with no closing mark, which would run into the next."""
+    text = "\n".join(text.strip().splitlines())
+    title = _TITLE.match(text)
+    return text[title.end() :] if title else text
+
+
 def whole_story(sample: Sample) -> list[str]:
     """With the source that it continues, unless the output repeats that."""
-    story = story_of(sample.output)
-    if not story or " ".join(story).startswith(" ".join(story_of(sample.source or ""))):
+    story, opening = story_of(untitled(sample.output)), " ".join(story_of(sample.source or ""))
+    if not story or " ".join(story).startswith(opening):
         return story
     return story_of(f"{sample.source} {sample.output}")
+
+
+def told_once(story: Story) -> list[str]:
+    """Less the sentences that it has already said."""
+    return list({each if len(each) >= SHORTEST_ECHO else place: each for place, each in enumerate(story)}.values())
 
 
 def written(story: Iterable[str]) -> str:

@@ -50,7 +50,7 @@ def preferences_in(corpus: Corpus) -> list[Preference]:
     if not found:
         raise InputError(
             f"{corpus.name} has no input with two stories that people rated differently. --data takes a set as "
-            "docs/meta.md defines one."
+            "docs/meta.md defines one, whose `input` or `source` says which stories to compare."
         )
     return found
 

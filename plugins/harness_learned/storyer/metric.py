@@ -27,9 +27,12 @@ from harness import (
 )
 from harness_learned.models import Head, sigmoid
 from harness_learned.stories.reading import Reading, mean_states
-from harness_learned.stories.text import Story, passages, story_of, written
+from harness_learned.stories.text import Story, passages, story_of, told_once, untitled, written
 from harness_learned.storyer import outputs
 from harness_learned.storyer.outputs import ASPECTS, HIGHEST_RATING, LOWEST_RATING
+
+_FEWEST_TOKENS = 200
+"""No story in the default pairs is shorter."""
 
 
 class StoryErOptions(Options):
@@ -66,12 +69,15 @@ class StoryEr(Metric):
             raise InputError(f"{model.signature} learnt from no ratings or comments. Add the option aspects=[].")
 
     def measure(self, batch: Sequence[Sample]) -> Iterator[Measurement]:
-        model, stories = self._parts[0], [story_of(sample.output) for sample in batch]
+        # Readers prefer long stories, and saying a sentence again must not pass for length.
+        model, stories = self._parts[0], [told_once(story_of(untitled(sample.output))) for sample in batch]
         told, most = list(filter(None, stories)), model.card["options"]["passage"]
         readings = mean_states(model, [list(map(written, passages(story, most))) for story in told])
         found = map(self._measured, readings, self._comments(told))
         for story in stories:
-            yield next(found) if story else Measurement((0, *[LOWEST_RATING] * len(self._aspects), 1))
+            yield (
+                next(found) if story else Measurement((0, *[LOWEST_RATING] * len(self._aspects), 1), None, ["no_words"])
+            )
 
     def _measured(self, reading: Reading, comments: Mapping[str, str]) -> Measurement:
         logits = self._parts[1](np.append(reading.mean, outputs.length_feature(sum(reading.tokens))))
@@ -81,7 +87,9 @@ class StoryEr(Metric):
         details: dict[str, Any] = {"confidences": {k: round(confidences[at], 4) for k, at in places.items()}}
         details |= {"comments": comments} if comments else {}
         row = (sigmoid(logits[outputs.PREFERENCE]), *ratings[list(places.values())], 1)
-        return Measurement(row, details if places else None, ["truncated"] * reading.truncated)
+        is_short = sum(reading.tokens) < _FEWEST_TOKENS and "storyer_pairs" in self._parts[0].card["trained_on"]
+        flags = ["truncated"] * reading.truncated + ["too_short"] * is_short
+        return Measurement(row, details if places else None, flags)
 
     def _comments(self, stories: Sequence[Story]) -> list[dict[str, str]]:
         aspects = self._aspects if self.options.comments else []

@@ -21,6 +21,7 @@ _log = logging.getLogger("harness.learned")
 Item = TypeVar("Item")
 _LIBRARIES = ("metric-harness", "torch", "transformers", "peft")
 _FEWEST_INPUTS = 2
+_FEW_HELD_OUT = 10
 
 
 class LoopRecipe(Recipe):
@@ -62,6 +63,8 @@ class LoopRecipe(Recipe):
                 f"needs {2 * _FEWEST_INPUTS} or more. docs/training.md says which columns it reads."
             )
         count = min(most, max(_FEWEST_INPUTS, int(len(inputs) * self.options.held_out * times)))
+        if count < _FEW_HELD_OUT:
+            _log.warning("only %d of %d inputs are held out, so the figures on them mean little", count, len(inputs))
         held = set(self.chance("split").sample(inputs, count))
         return [e for e in items if input_of(e) not in held], [e for e in items if input_of(e) in held]
 

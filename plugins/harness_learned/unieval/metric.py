@@ -110,6 +110,8 @@ class UniEval(Metric):
                 f"{str(error).rstrip('.')}. To score without the authors' weights, name a stand-in, such as "
                 "model=hf:google/flan-t5-base. Those that were measured agree little with people: see docs/choosing.md."
             ) from error
+        if (recipe := model.card.get("recipe", "unieval")) != "unieval":
+            raise InputError(f"{model.signature} was trained for {recipe}. Name another `model`.")
 
     def measure(self, batch: Sequence[Sample]) -> Iterator[Measurement]:
         questions = self.options.questions
