@@ -174,7 +174,7 @@ def _warn(result: Result, answered: Sequence[Answered]) -> None:
         if missing:
             _log.warning("%s: %s leaves out %d of %d samples as missing", name, metric.label, missing, total)
         for flag, words in _METRIC_WARNINGS.items():
-            if count := metric.flags.get(flag):
+            if count := metric.flags.get(flag, 0):
                 _log.warning("%s: %s: %d of %d samples %s", name, metric.label, count, total, words)
 
 
