@@ -10,6 +10,7 @@ from support import wikitext
 from support.fakes import Scripted
 from support.files import task
 from support.hub_sets import local_task
+from support.lm_eval_model import peer_model
 from support.models import hub_model
 
 
@@ -18,12 +19,10 @@ def lm_eval_samples(model, rows, **config):
     import datasets
     import lm_eval
     from lm_eval.api.task import ConfigurableTask
-    from lm_eval.models.huggingface import HFLM
 
     splits = datasets.DatasetDict(test=datasets.Dataset.from_list(rows))
     made = ConfigurableTask(config={"task": "t", "test_split": "test", "custom_dataset": lambda **_: splits, **config})
-    peer = HFLM(model.removeprefix("hf:"), device="cpu", dtype="float32", batch_size=16)
-    found = lm_eval.evaluate(peer, {"t": made}, bootstrap_iters=0, log_samples=True)
+    found = lm_eval.evaluate(peer_model(model), {"t": made}, bootstrap_iters=0, log_samples=True)
     return found["results"]["t"], found["samples"]["t"]
 
 

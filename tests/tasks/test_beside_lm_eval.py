@@ -1,6 +1,5 @@
 """The bundled tasks beside lm-eval's own task files, which are given the same rows in the hub's columns."""
 
-import functools
 import sys
 from importlib.resources import files
 from unittest import mock
@@ -11,6 +10,7 @@ import harness
 from harness_code.jail import support
 from support.fakes import Scripted
 from support.hub_sets import hellaswag_rows, local_task
+from support.lm_eval_model import peer_model
 from support.models import hub_model
 
 
@@ -28,19 +28,13 @@ def peer_task(file, splits, **changes):
     from lm_eval.tasks._yaml_loader import load_yaml
 
     # Its code tasks download their grader on import: a wrapper round OpenAI's, which is installed.
-    with mock.patch.dict(sys.modules, evaluate=mock.Mock(load=lambda name: mock.Mock(compute=graded_by_openai))):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, "evaluate", mock.Mock(load=lambda name: mock.Mock(compute=graded_by_openai)))
         config = load_yaml(files("lm_eval") / "tasks" / file)
     tables = datasets.DatasetDict({name: datasets.Dataset.from_list(rows) for name, rows in splits.items()})
     made = ConfigurableTask(config=config | {"custom_dataset": lambda **_: tables} | changes)
     made.set_fewshot_seed(1234)
     return made
-
-
-@functools.cache
-def peer_model(name):
-    from lm_eval.models.huggingface import HFLM
-
-    return HFLM(name.removeprefix("hf:"), device="cpu", dtype="float32", batch_size=4)
 
 
 def evaluate(model, task, limit):
