@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import sys
 from collections import defaultdict
 from dataclasses import dataclass
 from importlib import import_module
@@ -15,6 +16,7 @@ import pluggy
 from harness.api import hooks
 from harness.api.errors import InputError, RunError, explain, suggest
 from harness.api.hooks import Record
+from harness.digest import file_sha256
 
 _log = logging.getLogger(__name__)
 _SINGULAR = {
@@ -38,6 +40,15 @@ class Plugin:
 
     def __str__(self) -> str:
         return f"{self.name!r} ({self.distribution} {self.version})"
+
+
+@functools.cache
+def code_key(plugin: Plugin | None, made: type) -> tuple[str, ...]:
+    """A hash of the file that defines a third party's class, whose author may edit it and forget its ``version``."""
+    if plugin is None or plugin.distribution == "metric-harness":
+        return ()
+    file = Path(getattr(sys.modules.get(made.__module__), "__file__", None) or "")
+    return (file_sha256(file),) if file.is_file() else ()
 
 
 @dataclass(frozen=True)

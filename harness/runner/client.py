@@ -26,7 +26,7 @@ from harness.api.requests import (
 from harness.api.resources import Resources
 from harness.data.rows import plain_data
 from harness.digest import changed_fields, digest
-from harness.registry import Plugin
+from harness.registry import Plugin, code_key
 from harness.result.card import read_card
 from harness.result.schema import ModelRecord
 from harness.runner.memo import Memo
@@ -178,7 +178,7 @@ class Client:
     @property
     def key(self) -> list[object]:
         """Of everything that can change its answers."""
-        return ["model", self.adapter, self.model.version, self.identity.key]
+        return ["model", self.adapter, self.model.version, self.identity.key, *code_key(self.plugin, type(self.model))]
 
     def _space(self, capability: str) -> object:
         return [*self.key, capability]

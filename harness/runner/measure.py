@@ -74,7 +74,7 @@ def _prepared(bound: Bound, answered: Sequence[Answered]) -> str | None:
         return None
     signatures = [plain_data(metric.signature(score.name)) for score in metric.scores()]
     options = significant(metric.options)
-    return digest(["metric", metric.name, metric.version, options, signatures, bound.lender.seal(), basis])
+    return digest(["metric", metric.name, metric.version, options, signatures, bound.lender.seal(), basis, *bound.code])
 
 
 def _units(metric: Metric, answered: Answered) -> list[Sample]:

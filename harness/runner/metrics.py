@@ -9,7 +9,7 @@ from harness.api.errors import HarnessError, InputError, RunError, explain
 from harness.api.metric import Metric, TaskInfo
 from harness.api.resources import ModelClient
 from harness.digest import digest
-from harness.registry import Plugin
+from harness.registry import Plugin, code_key
 from harness.runner.rivals import Rivals
 from harness.runner.session import Lender, Session, find_entry
 from harness.spec.selector import Origin, Selector, metric_selector
@@ -61,7 +61,11 @@ class Bound:
     @property
     def key(self) -> str:
         """Of the metric and its models. It can ask for no others after this."""
-        return digest([self.metric.version, self.lender.seal()])
+        return digest([self.metric.version, self.lender.seal(), *self.code])
+
+    @property
+    def code(self) -> tuple[str, ...]:
+        return code_key(self.plugin, type(self.metric))
 
     def shown(self, score: str) -> str:
         """A score's name after `as=`."""

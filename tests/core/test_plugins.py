@@ -123,6 +123,47 @@ def test_a_score_that_does_not_add_up():
     assert score.low < score.value == 4 < score.high
 
 
+EDITED = """
+import harness
+
+def note(word):
+    with open("calls.txt", "a") as file:
+        print(word, file=file)
+
+class Part(harness.{base}):
+    costly = True
+
+    def generate(self, requests):
+        note("generate")
+        yield {{index: harness.Generation("x" * {size}) for index in range(len(requests))}}
+
+    def measure(self, batch):
+        note("measure")
+        return [({size}, 1) for sample in batch]
+
+@harness.hookimpl
+def harness_{kind}():
+    return [harness.Record("part", "", Part)]
+"""
+
+
+@pytest.mark.parametrize(
+    ("base", "kind", "model", "metric"),
+    [("Model", "models", "part:m", "length"), ("Metric", "metrics", "file:outputs.txt", "part")],
+)
+def test_a_plugin_edited_without_a_new_version_gets_nothing_stale(base, kind, model, metric):
+    install("good", LENGTH)
+    write("outputs.txt", "a\nb\nc\n")
+    found = []
+    # The sizes differ in digits, so that Python's own cache of bytecode sees the edit.
+    for size in (1, 1, 20):
+        install("edited", EDITED.format(base=base, kind=kind, size=size))
+        outcome = command("run", task(), "--model", model, "--metric", metric, "--json")
+        found.append(json.loads(outcome.stdout)["scores"][metric]["value"])
+    assert found == [1, 1, 20]
+    assert len(Path("calls.txt").read_text().split()) == 2
+
+
 def test_costly_rows_are_cached_until_the_corpus_changes():
     measured = []
 
