@@ -27,6 +27,7 @@ _EVERY_NTH_TOKEN = 4
 
 
 class UnionRecipeOptions(ClassifierOptions):
+    examples: int = Field(5600, ge=1, le=10**7)
     reconstruction: float = Field(0.1, ge=0)
 
 
