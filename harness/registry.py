@@ -43,11 +43,11 @@ class Plugin:
 
 
 @functools.cache
-def code_key(plugin: Plugin | None, made: type) -> tuple[str, ...]:
+def code_key(plugin: Plugin | None, module: str) -> tuple[str, ...]:
     """A hash of the file that defines a third party's class, whose author may edit it and forget its ``version``."""
     if plugin is None or plugin.distribution == "metric-harness":
         return ()
-    file = Path(getattr(sys.modules.get(made.__module__), "__file__", None) or "")
+    file = Path(getattr(sys.modules.get(module), "__file__", None) or "")
     return (file_sha256(file),) if file.is_file() else ()
 
 

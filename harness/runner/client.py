@@ -178,7 +178,8 @@ class Client:
     @property
     def key(self) -> list[object]:
         """Of everything that can change its answers."""
-        return ["model", self.adapter, self.model.version, self.identity.key, *code_key(self.plugin, type(self.model))]
+        code = code_key(self.plugin, self.model.__module__)
+        return ["model", self.adapter, self.model.version, self.identity.key, *code]
 
     def _space(self, capability: str) -> object:
         return [*self.key, capability]

@@ -65,7 +65,7 @@ class Bound:
 
     @property
     def code(self) -> tuple[str, ...]:
-        return code_key(self.plugin, type(self.metric))
+        return code_key(self.plugin, self.metric.__module__)
 
     def shown(self, score: str) -> str:
         """A score's name after `as=`."""
