@@ -98,9 +98,18 @@ def test_the_checkpoint_with_the_lowest_held_out_loss_is_kept(monkeypatch):
         judge(loop, dataclasses.replace(stage, judge=lambda: next(losses)))
 
     monkeypatch.setattr(Loop, "_judge", scripted)
-    (stage,) = train(out="m", **recipe("union") | {"batch": 2})["stages"]
+    (stage,) = train(out="m", **recipe("union") | {"batch": 2, "slips": 0})["stages"]
     assert stage["chosen_step"] == stage["checkpoints"][1]["step"] < stage["steps"]
     assert [torch.equal(load_file("m/head.safetensors")["weight"], each) for each in weights] == [False, True, False]
+
+
+def test_slips_are_learnt_after_the_papers_recipe_which_is_kept():
+    options = recipe("union") | {"examples": 16}
+    train(out="paper", slips=0, **options)
+    card = train(out="m", slips=8, **options)
+    assert [(stage["name"], stage["examples"]) for stage in card["stages"]] == [("classifier", 16), ("slips", 8)]
+    paper, kept, final = (each("union", [GOOD], model=f"hf:{name}") for name in ("paper", "m/classifier", "m"))
+    assert paper == kept != final
 
 
 def test_excluded_stories_are_counted_in_the_card():

@@ -20,6 +20,7 @@ from harness_learned.stories.text import passages, story_of, told_once, untitled
 from harness_learned.training.data import corpus_named
 from harness_learned.training.linear import ranker
 from harness_learned.training.overlap import Judged
+from harness_learned.union import slips
 from harness_learned.union.negatives import KINDS, Negatives, drawn_kinds
 from support.files import write
 
@@ -116,6 +117,40 @@ def test_each_kind_of_damage_is_what_it_says(seed):
     assert all(swaps.get(old, new) == new for old, new in {"bought": "sold", "small": "large"}.items())
     negative = Negatives([STORY, OTHER], ANTONYMS).made(STORY, drawn_kinds(chance), chance)
     assert (negative[0], len(negative)) == (STORY[0], len(STORY))
+
+
+def new_sentences(change, story):
+    """Those that a change ever writes, each with its place."""
+    return {
+        each for seed in range(200) for each in {*enumerate(change(story, random.Random(seed)))} - {*enumerate(story)}
+    }
+
+
+def test_a_slip_repeats_or_denies_an_earlier_sentence_in_other_words():
+    assert new_sentences(slips.said_again, STORY[:3]) == {
+        (1, "she wanted a dog."),
+        (2, "she wanted a dog."),
+        (2, "ann saved her money."),
+    }
+    assert new_sentences(slips.contradicted, STORY[:2]) == {
+        (1, "she did not want a dog."),
+        (1, "she didn't want a dog."),
+    }
+    unnamed = story_of("The shop was open. He went in. He left.")
+    assert {sentence for _, sentence in new_sentences(slips.said_again, unnamed)} == set(unnamed[:2])
+
+
+def test_a_slip_borrows_from_a_story_on_the_same_topic_in_the_same_person():
+    near = story_of("Beth's puppy was ill. She called the vet. It was late. Beth paid. She slept.")
+    far = story_of("Cara had a kite. She flew it. It tore. She cried. She went home.")
+    neighbours = slips.Neighbours([STORY, OTHER, near, far])
+    assert new_sentences(neighbours.sentences, STORY) == {
+        (1, "she called the vet."),
+        (2, "it was late."),
+        (3, "ann paid."),
+        (4, "she slept."),
+    }
+    assert not new_sentences(neighbours.sentences, far)
 
 
 def test_kinds_are_drawn_by_the_papers_weights():

@@ -1,13 +1,15 @@
-"""UNION's negatives: one to four kinds of damage to a good story, drawn by the paper's weights."""
+"""UNION's negatives: one to four kinds of damage to a good story, drawn by the paper's weights, or our slips."""
 
 import random
 from collections.abc import Iterable, Mapping, Sequence
 
 from harness_learned.stories import damage
 from harness_learned.stories.text import Story
+from harness_learned.union import slips
 
 _COUNTS = {1: 0.5, 2: 0.2, 3: 0.2, 4: 0.1}
 KINDS = {"repetition": 0.1, "substitution": 0.3, "reordering": 0.4, "negation": 0.2}
+SLIP = "slip"
 
 
 class Negatives:
@@ -18,6 +20,7 @@ class Negatives:
             "substitution": {substitutes.sentences: 0.5, substitutes.words: 0.5},
             "reordering": {damage.reordered: 1},
             "negation": {damage.negated: 1},
+            SLIP: {slips.Neighbours(stories).sentences: 0.6, slips.said_again: 0.2, slips.contradicted: 0.2},
         }
 
     def made(self, story: Story, kinds: Iterable[str], chance: random.Random) -> Story:

@@ -1,4 +1,7 @@
-"""Training UNION: the classifier's cross-entropy, plus `reconstruction` times that of restoring the good story."""
+"""Training UNION: the classifier's cross-entropy, plus `reconstruction` times that of restoring the good story.
+
+The first stage has the paper's negatives, and the second adds our subtler ones.
+"""
 
 import functools
 from collections.abc import Sequence
@@ -20,15 +23,19 @@ from harness_learned.training.data import corpus_named
 from harness_learned.training.loop import Figures, Plan, Stage
 from harness_learned.training.network import Network
 from harness_learned.training.recipe import LoopRecipe
-from harness_learned.union.negatives import KINDS, Negatives, drawn_kinds
+from harness_learned.union.negatives import KINDS, SLIP, Negatives, drawn_kinds
 
 _EVERY_NTH_TOKEN = 4
 """Is restored, from a random start. The loss is the same on average, and the vocabulary is costly."""
+_SLIP_SHARE = 0.6
+"""Of the second stage's negatives. The rest are the paper's, so that those are not forgotten."""
+_SLIP_RATE = 0.5
 
 
 class UnionRecipeOptions(ClassifierOptions):
     examples: int = Field(5600, ge=1, le=10**7)
     reconstruction: float = Field(0.1, ge=0)
+    slips: int = Field(1200, ge=0, le=10**7)
 
 
 @dataclass(frozen=True)
@@ -49,24 +56,30 @@ class UnionRecipe(LoopRecipe):
         options, count = self.options, len(self.options.data)
         network, sieve = Network(options, self.backbone, outputs=1), Sieve(corpora, options.exclude)
         stories = good_stories(corpora[:count], sieve, options.examples + 2 * MOST_HELD_OUT, self.chance("stories"))
-        taught, choosing, unseen = (
-            self._examples(network, part, antonyms_in(corpora[count:]))
-            for part in self.split_in_three(stories, lambda story: story[0], MOST_HELD_OUT)
-        )
+        parts = self.split_in_three(stories, lambda story: story[0], MOST_HELD_OUT)
+        examples = functools.partial(self._examples, network, antonyms_in(corpora[count:]))
+        taught, choosing, unseen = map(examples, parts)
         restore = network.masked_lm_head() if options.reconstruction else None
-        stage = Stage(
-            "classifier",
-            taught[: options.examples],
-            functools.partial(self._loss, network, restore),
-            lambda example: classifier.size(example.pair),
-            judge=lambda: classifier.held_out_loss(network, [each.pair for each in choosing]),
+        stage = functools.partial(
+            Stage, loss=functools.partial(self._loss, network, restore), size=lambda each: classifier.size(each.pair)
         )
-        return Plan(network, [stage], lambda: _measure(network, unseen), sieve.facts)
 
-    def _examples(self, network: Network, stories: Sequence[Story], antonyms: dict[str, list[str]]) -> list[_Example]:
-        chance, negatives, found = self.chance("negatives"), Negatives(stories, antonyms), []
+        def judge() -> float:
+            return classifier.held_out_loss(network, [each.pair for each in choosing])
+
+        stages = [stage("classifier", taught[: options.examples], is_kept=bool(options.slips), judge=judge)]
+        if options.slips:
+            again = examples(parts[0], with_slips=True)[: min(options.slips, options.examples)]
+            stages.append(stage("slips", again, rate=_SLIP_RATE))
+        return Plan(network, stages, lambda: _measure(network, unseen), sieve.facts)
+
+    def _examples(
+        self, network: Network, antonyms: dict[str, list[str]], stories: Sequence[Story], *, with_slips: bool = False
+    ) -> list[_Example]:
+        chance = self.chance("slips" if with_slips else "negatives")
+        negatives, found = Negatives(stories, antonyms), []
         for story in stories:
-            kinds = drawn_kinds(chance)
+            kinds = [SLIP] if with_slips and chance.random() < _SLIP_SHARE else drawn_kinds(chance)
             if (bad := negatives.made(story, kinds, chance)) == story:
                 bad = negatives.made(story, kinds := ["repetition"], chance)
             *pair, first = classifier.encoded(network, [story, bad, story[:1]])
