@@ -56,9 +56,11 @@ class UnionRecipe(LoopRecipe):
         options, count = self.options, len(self.options.data)
         network, sieve = Network(options, self.backbone, outputs=1), Sieve(corpora, options.exclude)
         stories = good_stories(corpora[:count], sieve, options.examples + 2 * MOST_HELD_OUT, self.chance("stories"))
-        parts = self.split_in_three(stories, lambda story: story[0], MOST_HELD_OUT)
-        examples = functools.partial(self._examples, network, antonyms_in(corpora[count:]))
-        taught, choosing, unseen = map(examples, parts)
+        training, *held = self.split_in_three(stories, lambda story: story[0], MOST_HELD_OUT)
+        antonyms = antonyms_in(corpora[count:])
+        negatives, taught = Negatives(training, antonyms), training[: options.examples]
+        examples = self._examples(network, negatives, taught)
+        choosing, unseen = (self._examples(network, Negatives(part, antonyms), part) for part in held)
         restore = network.masked_lm_head() if options.reconstruction else None
         stage = functools.partial(
             Stage, loss=functools.partial(self._loss, network, restore), size=lambda each: classifier.size(each.pair)
@@ -67,17 +69,16 @@ class UnionRecipe(LoopRecipe):
         def judge() -> float:
             return classifier.held_out_loss(network, [each.pair for each in choosing])
 
-        stages = [stage("classifier", taught[: options.examples], is_kept=bool(options.slips), judge=judge)]
+        stages = [stage("classifier", examples, is_kept=bool(options.slips), judge=judge)]
         if options.slips:
-            again = examples(parts[0], with_slips=True)[: min(options.slips, options.examples)]
+            again = self._examples(network, negatives, taught[: options.slips], with_slips=True)
             stages.append(stage("slips", again, rate=_SLIP_RATE))
         return Plan(network, stages, lambda: _measure(network, unseen), sieve.facts)
 
     def _examples(
-        self, network: Network, antonyms: dict[str, list[str]], stories: Sequence[Story], *, with_slips: bool = False
+        self, network: Network, negatives: Negatives, stories: Sequence[Story], *, with_slips: bool = False
     ) -> list[_Example]:
-        chance = self.chance("slips" if with_slips else "negatives")
-        negatives, found = Negatives(stories, antonyms), []
+        chance, found = self.chance("slips" if with_slips else "negatives"), []
         for story in stories:
             kinds = [SLIP] if with_slips and chance.random() < _SLIP_SHARE else drawn_kinds(chance)
             if (bad := negatives.made(story, kinds, chance)) == story:

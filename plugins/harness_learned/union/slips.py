@@ -3,11 +3,12 @@
 The paper's negatives give themselves away by a stranger's name, a new topic or three copies of a sentence.
 """
 
+import functools
 import math
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from harness_learned.english import STOP_WORDS, content_words
 from harness_learned.stories.damage import opposite
@@ -43,18 +44,18 @@ def _reworded(sentence: str, story: Story) -> str:
     )
 
 
-def _with(story: Story, place: int, sentence: str) -> Story:
-    return [*story[:place], sentence, *story[place + 1 :]]
+def _echoed(story: Story, chance: random.Random, altered: Callable[[str], str]) -> Story:
+    """A sentence gives way to an earlier one, altered and reworded."""
+    early, late = sorted(chance.sample(range(len(story)), 2))
+    return [*story[:late], _reworded(altered(story[early]), story), *story[late + 1 :]]
 
 
 def said_again(story: Story, chance: random.Random) -> Story:
-    early, late = sorted(chance.sample(range(len(story)), 2))
-    return _with(story, late, _reworded(story[early], story))
+    return _echoed(story, chance, lambda sentence: sentence)
 
 
 def contradicted(story: Story, chance: random.Random) -> Story:
-    early, late = sorted(chance.sample(range(len(story)), 2))
-    return _with(story, late, _reworded(opposite(story[early], chance.random() < 0.5), story))
+    return _echoed(story, chance, lambda sentence: opposite(sentence, chance.random() < 0.5))
 
 
 class Neighbours:
@@ -62,10 +63,14 @@ class Neighbours:
 
     def __init__(self, stories: Sequence[Story]) -> None:
         self._stories = stories
-        self._by_word: dict[tuple[str, str], list[int]] = defaultdict(list)
-        for number, story in enumerate(stories):
+
+    @functools.cached_property
+    def _by_word(self) -> dict[tuple[str, str], list[int]]:
+        found = defaultdict(list)
+        for number, story in enumerate(self._stories):
             for key in self._keys(story):
-                self._by_word[key].append(number)
+                found[key].append(number)
+        return found
 
     @staticmethod
     def _keys(story: Story) -> list[tuple[str, str]]:
@@ -82,7 +87,8 @@ class Neighbours:
         other = chance.choice([each for each in ranked if each != story][:_NEAREST] or [story])
         if not (old := _name(other)):
             return other
-        return [re.sub(rf"\b{re.escape(old)}\b", _name(story) or _person(story), each) for each in other]
+        new = _name(story) or _person(story)
+        return [re.sub(rf"\b{re.escape(old)}\b", new, each) for each in other]
 
     def sentences(self, story: Story, chance: random.Random) -> Story:
         """One sentence, or the ending, gives way to what stands at that place in the other story."""
