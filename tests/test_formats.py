@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import harness
+from support.command import cli
 from support.fakes import Scripted
 
 
@@ -31,3 +32,39 @@ def test_a_cache_still_answers():
     model = Scripted(lambda request: "not from the cache")
     (result,) = harness.run("capitals.yaml", model)
     assert (model.asked, result.scores["exact_match"].value) == ([], 1 / 4)
+
+
+def stored(model, task):
+    (path,) = Path("kinds").glob(f"{model}/{task}/*/result.json")
+    return path
+
+
+def test_every_kind_of_result_opens_whole_and_verifies():
+    paths = sorted(Path("kinds").rglob("result.json"))
+    results = list(map(harness.load_result, paths))
+    assert {each.kind for each in results} == {"run", "shard", "meta", "stress", "arena"}
+    assert {each.task.kind for each in results} >= {"generate", "choice", "likelihood"}
+    for path, result in zip(paths, results, strict=True):
+        assert result.model_dump(mode="json", exclude_unset=True) == json.loads(path.read_text())
+        assert cli("show", path).exit_code == 0
+    assert [each.problems for each in harness.verify("kinds")] == [[]] * (len(paths) + 1)
+
+
+def test_its_shards_merge():
+    (merged,) = harness.merge("kinds/sharded")
+    whole = harness.load_result(stored("plain", "phrases"))
+    assert {name: (each.value, each.signature) for name, each in merged.scores.items()} == {
+        name: (each.value, each.signature) for name, each in whole.scores.items()
+    }
+    assert harness.verify(merged)[0].ok
+
+
+def test_its_results_compare_and_rank_with_new_ones():
+    (new,) = harness.run("phrases.yaml", "file:english.jsonl,as=new", out="kinds")
+    assert list(harness.compare(new, stored("plain", "phrases")).scores) == ["bleu", "chrf"]
+    rows = harness.leaderboard("kinds", tasks="phrases").boards[0].rows
+    assert [row.system for row in rows if row.rank] == ["new", "plain", "thinker"]
+    scored = harness.score("english.jsonl", "english.jsonl", metrics=["bleu", "token_f1"])
+    assert list(harness.compare(scored, stored("plain.jsonl", "score")).scores) == ["bleu", "token_f1"]
+    for result in harness.run(["pick.yaml", "texts.yaml"], Scripted(lambda request: -1 / len(request.text))):
+        assert harness.compare(result, stored("scripted", result.task.name)).left_out == {}

@@ -1,0 +1,2 @@
+name: likelihoods
+tasks: [pick.yaml, {task: texts.yaml, weight: 0}]

@@ -1,0 +1,9 @@
+name: pick
+kind: choice
+dataset:
+  path: pick.jsonl
+prompt: '{{ q }}'
+metrics:
+- accuracy
+choices: '{{ options }}'
+answer: '{{ gold }}'

@@ -1,0 +1,7 @@
+name: texts
+kind: likelihood
+dataset:
+  path: texts.jsonl
+metrics:
+- perplexity
+text: '{{ text }}'
