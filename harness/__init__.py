@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     )
     from harness.api.resources import ModelClient, Resources
     from harness.api.sample import Sample
+    from harness.api.thinking import Thinking
     from harness.authoring.conformance import check_plugin
     from harness.data.rows import read_rows
     from harness.judging.arena import arena
@@ -88,6 +89,7 @@ __all__ = [
     "Score",
     "StressResult",
     "TaskInfo",
+    "Thinking",
     "TokenizeRequest",
     "Tokenized",
     "Verification",
@@ -140,6 +142,7 @@ _HOMES = {
     ),
     "api.resources": "ModelClient Resources",
     "api.sample": "Sample",
+    "api.thinking": "Thinking",
     "authoring.conformance": "check_plugin",
     "data.rows": "read_rows",
     "judging.arena": "arena",

@@ -16,6 +16,7 @@ from harness.api.requests import (
     TokenizeRequest,
 )
 from harness.api.resources import Resources
+from harness.api.thinking import Thinking
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Identity:
     """Options that select this very revision again, for ``reproduce``."""
     plain_likelihoods: bool = False
     """``prompt_format`` holds for generation alone: a task's texts are scored after the plain prompt."""
+    thinking: Thinking = field(default_factory=Thinking)
+    """How its replies mark their thinking. It is applied to cached replies too, so it need not be in ``key``."""
 
 
 class Model:

@@ -4,7 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from harness.api.thinking import answer_start, first_stop
+from harness.api.thinking import Thinking, find_answer
+
+_USUAL_THINKING = Thinking()
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,11 +48,17 @@ class GenerationRequest:
     top_p: float = 1.0
     top_k: int | None = None
     seed: int = 0
+    thinking: Thinking = _USUAL_THINKING
+    is_chat: bool = False
+    """The reply is a chat turn. The harness fills in this and ``thinking`` from the model's ``Identity``."""
 
     def stop_index(self, text: str) -> int | None:
-        """Where generated text must be cut, if anywhere. Stop strings inside ``<think>`` do not count."""
-        start = answer_start(text)
-        return None if start is None else first_stop(text, self.stop, start)
+        """Return where generated text must be cut, if anywhere.
+
+        A stop string does not count inside the thinking, nor in the blank space that opens a chat reply.
+        """
+        span = find_answer(text, self.thinking, self.stop, self.is_chat) if self.stop else None
+        return span.stop if span else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +73,13 @@ class Generation:
     input_tokens: int = 0
     output_tokens: int = 0
     """What a server charged for it."""
+    thinking: Thinking = _USUAL_THINKING
+    """The harness fills this in, from the model's ``Identity``."""
+
+    @property
+    def answer(self) -> str | None:
+        """The text without its thinking, or None if it ends before the thinking does."""
+        return self.thinking.answer(self.text)
 
 
 @dataclass(frozen=True, slots=True)

@@ -31,6 +31,7 @@ from harness.result.card import read_card
 from harness.result.schema import ModelRecord
 from harness.runner.memo import Memo
 from harness.runner.redact import without_secrets
+from harness.runner.replies import ReplyReader, renew_cut_replies
 from harness.runner.vectors import Array
 
 if TYPE_CHECKING:
@@ -134,10 +135,16 @@ class Client:
         path = self.file(Recipe.card_file)
         return read_card(path) if path else {}
 
+    @functools.cached_property
+    def reader(self) -> ReplyReader:
+        return ReplyReader(self.identity.thinking, self.identity.prompt_format.startswith("chat"))
+
     def generate(self, requests: Sequence[GenerationRequest]) -> list[Generation]:
         # A greedy answer does not depend on the seed, so its draws are one request.
         asked = [each if each.temperature else dataclasses.replace(each, seed=0) for each in requests]
-        return [Generation(**answer) for answer in self._ask("generate", asked)]
+        stored = self._ask("generate", asked)
+        renew_cut_replies(self.reader, asked, stored, functools.partial(self._ask, "generate", anew=True))
+        return self.reader.read(asked, stored)
 
     def loglikelihood(self, requests: Sequence[LikelihoodRequest]) -> list[Likelihood]:
         answers = self._ask("loglikelihood", requests)
@@ -191,10 +198,13 @@ class Client:
             if self.cluster:
                 yield from self.cluster.answers(self, capability, requests)
                 return
-            for batch in getattr(self.model, capability)(requests):
-                yield {index: _stored(requests[index], answer) for index, answer in batch.items()}
+            is_generation = capability == "generate"
+            given = list(map(self.reader.completed, requests)) if is_generation else requests
+            stored = self.reader.stored if is_generation else _stored_likelihood
+            for batch in getattr(self.model, capability)(given):
+                yield {index: stored(given[index], answer) for index, answer in batch.items()}
 
-    def _ask(self, capability: str, requests: Sequence[Any]) -> list[dict[str, Any]]:
+    def _ask(self, capability: str, requests: Sequence[Any], *, anew: bool = False) -> list[dict[str, Any]]:
         def compute(absent: list[Any]) -> Iterator[dict[int, dict[str, Any]]]:
             for stored in self.answers(capability, absent):
                 self._count_tokens(stored.values(), "new_")
@@ -203,7 +213,7 @@ class Client:
 
         self.require(capability)
         space = self._space(capability)
-        answers = self._memo.compute(space, requests, compute, label=self.label, keep=_is_final)
+        answers = self._memo.compute(space, requests, compute, label=self.label, keep=_is_final, anew=anew)
         # Equal requests share one answer, which was paid for once.
         self._count_tokens({id(each): each for each in answers}.values())
         return answers
@@ -228,11 +238,9 @@ def _is_final(answer: Mapping[str, Any]) -> bool:
     return "error" not in answer and answer.get("finish_reason") != "no_content"
 
 
-def _stored(request: Any, answer: Any) -> dict[str, Any]:
-    """An answer as JSON, held to the rules that an adapter might not keep."""
-    if isinstance(answer, Generation) and (end := request.stop_index(answer.text)) is not None:
-        answer = dataclasses.replace(answer, text=answer.text[:end], finish_reason="stop")
-    if isinstance(answer, Likelihood) and not answer.error:
+def _stored_likelihood(request: LikelihoodRequest, answer: Likelihood) -> dict[str, Any]:
+    """Return an answer as JSON, held to the rules that an adapter might not keep."""
+    if not answer.error:
         if any(map(math.isnan, answer.logprobs)):
             answer = Likelihood((), error="the model gave NaN; try a wider dtype")
         elif request.text and not answer.logprobs:

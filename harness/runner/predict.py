@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from harness.api.requests import Generation, GenerationRequest, LikelihoodRequest, Prompt
 from harness.api.resources import ModelClient
 from harness.api.sample import Sample
-from harness.api.thinking import answer_start
 from harness.digest import digest
 from harness.spec.extract import extract
 from harness.spec.render import Item
@@ -57,10 +56,9 @@ def with_outputs(task: LoadedTask, draws: Sequence[Sequence[Generation]]) -> lis
     return [_with_outputs(task, index, some) for index, some in enumerate(draws)]
 
 
-def read_answer(text: str, method: Extract | None) -> tuple[str | None, str | None]:
+def read_answer(draw: Generation, method: Extract | None) -> tuple[str | None, str | None]:
     """What follows the thinking, if that ended, and what `extract` finds there."""
-    start = answer_start(text)
-    answer = None if start is None else text[start:]
+    answer = draw.answer
     return answer, extract(method, answer or "") if method else answer
 
 
@@ -71,7 +69,7 @@ def _with_outputs(task: LoadedTask, index: int, draws: Sequence[Generation]) -> 
         if draw.error:
             flags.add("failed")
             continue
-        answer, extracted = read_answer(draw.text, spec.extract)
+        answer, extracted = read_answer(draw, spec.extract)
         outputs.append(extracted or "")
         checks = {
             "truncated": draw.truncated,

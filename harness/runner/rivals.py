@@ -82,4 +82,4 @@ class Rivals:
         if draw.error or self._spec is None:
             return None if draw.error else draw.text
         method = self._spec.get("extract")
-        return read_answer(draw.text, Extract.model_validate(method) if method else None)[1] or ""
+        return read_answer(draw, Extract.model_validate(method) if method else None)[1] or ""
