@@ -3,6 +3,7 @@
 HARNESS_DATA=... python -m benchmarks.startup
 """
 
+import json
 import os
 import statistics
 import subprocess
@@ -10,6 +11,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+
+from harness_tasks.readers import olmo_requests
 
 MODEL = "distilbert/distilgpt2"
 LIMIT = "200"
@@ -20,7 +23,7 @@ dataset_path: json
 dataset_kwargs: {{data_files: {{test: "{path}"}}}}
 test_split: test
 output_type: multiple_choice
-doc_to_text: "{{{{query}}}}\\nAnswer:"
+doc_to_text: "{{{{query}}}}"
 doc_to_choice: choices
 doc_to_target: gold
 metric_list: [{{metric: acc}}, {{metric: acc_norm}}]
@@ -41,7 +44,9 @@ def main() -> None:
     ours, peer = (str(Path(sys.executable).with_name(name)) for name in ("harness", "lm-eval"))
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(HARNESS_CACHE=folder, HF_DATASETS_CACHE=folder)
-        data = Path(os.environ["HARNESS_DATA"], "arc/arc_easy_test.jsonl").resolve()
+        requests = Path(os.environ["HARNESS_DATA"], "arc_ai2/arc_easy_test_requests.jsonl.gz")
+        data = Path(folder, "arc_easy.json")
+        data.write_text(json.dumps(olmo_requests({"data": requests})))
         Path(folder, "task.yaml").write_text(PEER_TASK.format(path=data))
         peer_task = ["--tasks", "arc_easy_local", "--include_path", folder]
         run = ["run", "arc_easy", "--model", f"hf:{MODEL}", "--limit", LIMIT, "--out", folder]

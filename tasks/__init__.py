@@ -84,6 +84,7 @@ _STORY_READERS = {
 }
 _READERS = {
     "aligned": "Line-aligned files, side by side",
+    "olmo_requests": "The questions in a file of AI2's stored evaluation requests",
     "rocstories": "MANPLTS's zipped ROCStories, as a title and sentences",
     "stacked": "Files with the same columns, one after another",
     "summeval": "BARTScore's pickle of SummEval, an article a row",

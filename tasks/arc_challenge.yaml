@@ -1,16 +1,15 @@
 name: arc_challenge
-version: 1
+version: 2
 kind: choice
-description: >-
-  The ARC-Challenge test set, from MosaicML's copy, with lm-eval's prompt. The copy is not quite AI2's set, which is
-  `arc_challenge_ai2`: see docs/suites.md.
+description: The ARC-Challenge test set, from AI2's own evaluation files, with lm-eval's prompt.
 licence: CC-BY-SA-4.0 (unconfirmed for this copy)
 citation: "Clark et al. (2018), Think you have Solved Question Answering? arXiv:1803.05457"
 dataset:
-  path: arc/arc_challenge_test.jsonl
-  url: https://raw.githubusercontent.com/mosaicml/llm-foundry/8c8dd48f72168c5d51e2f7b151595892a8fba43d/scripts/eval/local_data/world_knowledge/arc_challenge.jsonl
-  sha256: 1ae3aeedf1951d881cbd5c2e3a31e78a1993d251479afbe4cb413b6707244636
-prompt: "{{ query }}\nAnswer:"
+  path: arc_ai2/arc_challenge_test_requests.jsonl.gz
+  url: https://raw.githubusercontent.com/allenai/OLMo-in-loop-evals/a0366ed14d7c90547243cbe4c28f5b7d0f291736/src/olmo_eval/oe_eval_tasks/arc_challenge/test_rc_5shot/requests.jsonl.gz
+  sha256: 98e001dffe5fc8fa3b6e15bbca96b1d7a55e5a797c12ff10c18ed574d54bfa57
+  reader: olmo_requests
+prompt: "{{ query }}"
 choices: "{{ choices }}"
 answer: "{{ gold }}"
 metrics: [accuracy]

@@ -1,5 +1,5 @@
 name: core
-version: 1
+version: 2
 description: Zero-shot tasks that are scored by likelihood, and that tell even small models apart.
 tasks: [arc_easy, arc_challenge, piqa, winogrande, lambada]
 average: macro

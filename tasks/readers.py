@@ -30,6 +30,11 @@ def stacked(files: Mapping[str, Path]) -> list[dict[str, Any]]:
     return [row for path in files.values() for row in read_rows(path)]
 
 
+def olmo_requests(files: Mapping[str, Path]) -> list[dict[str, Any]]:
+    """The file has several requests for each question, and every one of them repeats the question as `doc`."""
+    return list({request["doc"]["id"]: request["doc"] for request in read_rows(files["data"])}.values())
+
+
 def rocstories(files: Mapping[str, Path]) -> list[dict[str, Any]]:
     """A line is `title <EOT> plot <EOL> </s> sentence </s> sentence ... @`."""
     return [

@@ -12,6 +12,7 @@ from typing import Any
 import yaml
 
 import harness
+from harness_tasks.readers import olmo_requests
 
 DISTILGPT2, SMOLLM2 = "distilbert/distilgpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -61,7 +62,7 @@ def requests_of(work: Workload, folder: Path) -> Sequence[Any]:
         pages = re.split(r"\n(?= = [^=][^\n]* = \n)", (data / "wikitext2/wiki.test.raw").read_text())
         spec["dataset"] = _saved(folder / "pages.json", [{"page": page} for page in pages])
     if work.shots and work.task == "arc_easy":
-        rows = harness.read_rows(data / spec["dataset"]["path"])
+        rows = olmo_requests({"data": data / spec["dataset"]["path"]})
         spec["fewshot"] = {"count": 5, "dataset": _saved(folder / "shots.json", rows[work.samples :])}
     if work.shots:
         spec["fewshot"]["sampler"] = work.shots

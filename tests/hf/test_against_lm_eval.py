@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 import harness
+from harness_tasks.readers import olmo_requests
 from support import wikitext
 from support.fakes import Scripted
 from support.files import task
@@ -32,12 +33,16 @@ def peer_config(name):
     return {key: config[key] for key in ("output_type", "doc_to_text", "doc_to_target", "metric_list")}
 
 
+def arc_easy(data):
+    return olmo_requests({"data": data("arc_ai2/arc_easy_test_requests.jsonl.gz")})
+
+
 def assert_same_choices(result, model, rows):
     scores, samples = lm_eval_samples(
         model,
         rows,
         output_type="multiple_choice",
-        doc_to_text="{{query}}\nAnswer:",
+        doc_to_text="{{query}}",
         doc_to_choice="choices",
         doc_to_target="gold",
         metric_list=[{"metric": "acc"}, {"metric": "acc_norm"}],
@@ -50,13 +55,13 @@ def assert_same_choices(result, model, rows):
 
 @pytest.mark.slow
 def test_arc_easy_on_distilgpt2(data):
-    rows, model = harness.read_rows(data("arc/arc_easy_test.jsonl"))[:200], hub_model("distilbert/distilgpt2")
+    rows, model = arc_easy(data)[:200], hub_model("distilbert/distilgpt2")
     assert_same_choices(harness.run("arc_easy", model, limit=200)[0], model, rows)
 
 
 @pytest.mark.slow
 def test_arc_easy_on_t5(data):
-    rows, model = harness.read_rows(data("arc/arc_easy_test.jsonl"))[:20], hub_model("google-t5/t5-small")
+    rows, model = arc_easy(data)[:20], hub_model("google-t5/t5-small")
     assert_same_choices(harness.run("arc_easy", model, limit=20)[0], model, rows)
 
 

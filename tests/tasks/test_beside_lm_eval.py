@@ -8,6 +8,7 @@ import pytest
 
 import harness
 from harness_code.jail import support
+from harness_tasks.readers import olmo_requests
 from support.fakes import Scripted
 from support.hub_sets import hellaswag_rows, local_task
 from support.lm_eval_model import peer_model
@@ -54,11 +55,11 @@ def arc(name):
     def load(data):
         rows = [
             {
-                "question": row["query"].removeprefix("Question: "),
+                "question": row["query"].removeprefix("Question: ").removesuffix("\nAnswer:"),
                 "choices": {"text": row["choices"], "label": list("ABCDE"[: len(row["choices"])])},
                 "answerKey": "ABCDE"[row["gold"]],
             }
-            for row in harness.read_rows(data(f"arc/{name}_test.jsonl"))
+            for row in olmo_requests({"data": data(f"arc_ai2/{name}_test_requests.jsonl.gz")})
         ]
         return name, peer_task(f"arc/{name}.yaml", every_split(rows))
 

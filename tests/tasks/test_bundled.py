@@ -81,3 +81,15 @@ def test_a_chat_model_is_asked_for_code_in_words_and_its_block_is_run(data):
     assert "```" in sample["outputs"][0]
     assert "def " in sample["programs"][0]
     assert "```" not in sample["programs"][0]
+
+
+@pytest.mark.parametrize(("name", "count"), [("arc_easy", 2376), ("arc_challenge", 1172)])
+def test_arc_has_its_makers_questions_and_answers(data, name, count):
+    """AI2's requests give each question's answer a second time, as the `label` of every choice's request."""
+    requests = harness.read_rows(data(f"arc_ai2/{name}_test_requests.jsonl.gz"))
+    right = {each["doc"]["id"]: each["request"]["continuation"] for each in requests if each["idx"] == each["label"]}
+    samples = [item.sample for item in FOUND[name].load(None).items]
+    assert len(samples) == count
+    assert {each.row["id"]: " " + each.choices[each.answers[0]] for each in samples} == right
+    assert {len(each.choices) for each in samples} == {3, 4, 5}
+    assert FOUND[name].spec.version == FOUND["core"].spec.version == 2
