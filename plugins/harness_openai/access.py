@@ -1,8 +1,11 @@
 """Which server is asked, and whether it is given the user's key."""
 
+import base64
+import netrc
 import os
+import urllib.request
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from harness import InputError, Resources
 from harness_openai.options import ServerOptions
@@ -25,6 +28,34 @@ class Access:
 
     def scrubbed(self, text: str) -> str:
         return text.replace(self.key, "[the key]") if self.key else text
+
+    def headers(self) -> dict[str, str]:
+        if self.key:
+            return {"Authorization": f"Bearer {self.key}"}
+        login = None if self.is_local else _netrc_login(self.url)
+        return {"Authorization": f"Basic {base64.b64encode(':'.join(login).encode()).decode()}"} if login else {}
+
+    def proxy(self) -> str | None:
+        """Return the proxy that the environment names for this server, if any.
+
+        aiohttp can find it too, but then also applies a `default` entry of `.netrc`, which is meant for other sites.
+        """
+        parts = urlsplit(self.url)
+        proxy = urllib.request.getproxies().get(parts.scheme)
+        if not proxy or self.is_local or urllib.request.proxy_bypass(parts.netloc):
+            return None
+        proxy = proxy if "://" in proxy else f"http://{proxy}"
+        login = None if "@" in proxy else _netrc_login(proxy)
+        return proxy.replace("://", f"://{':'.join(quote(part, safe='') for part in login)}@", 1) if login else proxy
+
+
+def _netrc_login(url: str) -> tuple[str, str] | None:
+    """Return the user and password of the `.netrc` entry that names this very host."""
+    try:
+        entry = netrc.netrc(os.environ.get("NETRC")).hosts.get(urlsplit(url).hostname or "")
+    except (OSError, ValueError, netrc.NetrcParseError):
+        return None
+    return (entry[0], entry[2]) if entry else None
 
 
 def access_for(options: ServerOptions, resources: Resources) -> Access:

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import json
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
@@ -18,14 +19,18 @@ from harness import (
     Resources,
     RunError,
 )
-from harness_openai import echo, replies
+from harness_openai import echo
 from harness_openai.access import OPENAI, Access, access_for
-from harness_openai.connection import ExhaustedError, FailedError, UnreachableError
-from harness_openai.dialect import Dialect, lasting_facts
+from harness_openai.dialect import Dialect
+from harness_openai.errors import ExhaustedError, FailedError, UnreachableError
+from harness_openai.extra import replaced_settings
+from harness_openai.generation import Generator
 from harness_openai.options import ServerOptions
 from harness_openai.pool import Job, Pool
+from harness_openai.server import OLLAMA_NEEDS_CHAT, Server, lasting_facts, listed_entry
 
 Answer = TypeVar("Answer")
+_log = logging.getLogger("harness.openai")
 _LISTING_SECONDS = 10
 
 
@@ -34,58 +39,115 @@ class ServedModel(Model):
     spreads = False
     options: ServerOptions
     _access: Access
+    _resources: Resources
     _dialect: Dialect
+    _generator: Generator
+    _created: object = None
+    """The time that the server lists for the model. Only Ollama's says anything of the weights."""
 
     def identify(self, resources: Resources) -> Identity:
         options = self.options
-        self._access = access_for(options, resources)
+        self._resources, self._access = resources, access_for(options, resources)
         url = self._access.url
-        facts = self._facts(resources, ["openai", url, self.name])
-        self._dialect = Dialect(self.name, options, facts, is_openai=url == OPENAI)
-        chosen = options.model_dump(exclude_defaults=True, exclude={"base_url", *options.neutral})
-        chat = "chat" + (f", system prompt {_hashed(options.system)[:12]}" if options.system is not None else "")
+        was_listed = resources.remembered(self._memory("openai"), None) is not None
+        server = Server(facts := self._facts(), is_openai=url == OPENAI)
+        if server.kind == "ollama" and not options.chat:
+            raise InputError(OLLAMA_NEEDS_CHAT)
+        if server.kind in ("vllm", "sglang") and was_listed and not options.revision:
+            _log.warning(
+                "%s lists only where the weights of %s are, so cached answers are reused even if it was restarted "
+                "with other weights there. Name each version with the option `revision`, or pass --no-cache.",
+                *(url, self.name),
+            )
+        if replaced := replaced_settings(options.extra):
+            _log.warning(
+                "`extra` replaces the task's %s, so generated scores get another signature, and compare only with "
+                "runs that replace them alike. It is better to change the task's `generation` settings.",
+                ", ".join(replaced),
+            )
+        self._dialect = Dialect(self.name, options, server, is_ollama=server.kind == "ollama")
+        self._generator = Generator(self._dialect)
         # A name alone identifies a model only at OpenAI: any other server may call anything `gpt-4o`.
         unlisted = None if url == OPENAI else _hashed(url)
         return Identity(
-            {"name": self.name, "url": url, "options": chosen, "facts": facts},
+            self._key,
             options.revision or (_hashed(facts) if facts.keys() - {"id", "owned_by"} else unlisted),
-            chat if options.chat else "plain",
+            self._prompt_format(),
             pinned={"base_url": url},
             plain_likelihoods=True,
+            thinking=options.thinking,
         )
+
+    @property
+    def _key(self) -> dict[str, Any]:
+        options, server = self.options, self._dialect.server
+        ignored = {"base_url", "thinking_markers", "thinking_open", *options.neutral}
+        chosen = options.model_dump(exclude_defaults=True, exclude=ignored)
+        key = {"name": self.name, "url": self._access.url, "options": chosen, "facts": server.facts}
+        # Each of these sets aside answers that may be wrong, and leaves the keys of all other runs as they were.
+        marks = {
+            "distinct_draws": options.extra.get("seed") is not None,
+            "neutral_sampling": server.kind == "sglang",
+            "uncut_thinking": not options.chat and (options.thinking_open or options.thinking_markers),
+        }
+        return key | {name: mark for name, mark in marks.items() if mark}
+
+    def _prompt_format(self) -> str:
+        parts = ["chat" if self.options.chat else "plain"]
+        if self.options.system is not None:
+            parts.append(f"system prompt {_hashed(self.options.system)[:12]}")
+        parts += [f"{field}={json.dumps(value)}" for field, value in replaced_settings(self.options.extra).items()]
+        return ", ".join(parts)
+
+    def _memory(self, topic: str, *more: object) -> list[object]:
+        """Return the key under which the cache remembers something of this model."""
+        return [topic, self._access.url, self.name, *more]
 
     @property
     def _impatient(self) -> ServerOptions:
         """For asking what a server can do: some answer 500 to what they cannot."""
         return self.options.model_copy(update={"retries": min(self.options.retries, 4)})
 
-    def _facts(self, resources: Resources, key: object) -> dict[str, Any]:
-        """With the server down, what it last said still finds the cached answers."""
+    def _facts(self) -> dict[str, Any]:
+        """Return what the server says of the weights. With it down, what it last said finds the cached answers."""
         options = self._impatient.model_copy(update={"timeout": min(self.options.timeout, _LISTING_SECONDS)})
-        read = functools.partial(lasting_facts, name=self.name)
+        read, remembered = functools.partial(listed_entry, name=self.name), self._resources.remembered
+        key = self._memory("openai")
         try:
-            found = _only(Pool(self._access, options, [lambda connection: connection.ask("models", None, read)]))
+            entry = _only(Pool(self._access, options, [lambda connection: connection.ask("models", None, read)]))
         except UnreachableError:
-            return resources.remembered(key, None) or {}
-        if isinstance(found, ExhaustedError) and resources.remembered(key, None):
-            raise RunError(f"{self._access.url} does not say which weights it serves: {found}. Is it loading?")
-        return dict(resources.remembered(key, {} if isinstance(found, FailedError) else found))
+            return remembered(key, None) or {}
+        if isinstance(entry, ExhaustedError) and remembered(key, None):
+            raise RunError(f"{self._access.url} does not say which weights it serves: {entry}. Is it loading?")
+        if isinstance(entry, FailedError):
+            return dict(remembered(key, {}))
+        facts, self._created = lasting_facts(entry), entry.get("created")
+        # Where only the replies show that it is Ollama, the first weights' answers are cached without their time.
+        if remembered(self._memory("ollama", facts), None) not in (None, self._created):
+            facts["created"] = self._created
+        return dict(remembered(key, facts))
+
+    def _remember_ollama(self) -> None:
+        server = self._dialect.server
+        if self._dialect.is_ollama and "created" not in server.facts:
+            self._resources.remembered(self._memory("ollama", server.facts), self._created)
 
     @property
     def _window(self) -> int | None:
-        return self.options.window or self._dialect.facts.get("max_model_len")
+        return self.options.window or self._dialect.server.facts.get("max_model_len")
 
     def describe(self) -> Mapping[str, Any]:
-        facts = self._dialect.facts
+        facts = self._dialect.server.facts
         # The server's own name for its model may be a path on that machine.
         served = str(facts.get("root") or facts.get("id") or self.name).rpartition("/")[2]
-        return {"served": served, "server": facts.get("owned_by"), "window": self._window, "tokenizer": served}
+        server = "ollama" if self._dialect.is_ollama else facts.get("owned_by")
+        return {"served": served, "server": server, "window": self._window, "tokenizer": served}
 
     def generate(self, requests: Sequence[GenerationRequest]) -> Iterable[Mapping[int, Generation]]:
         if self._window and (most := max(each.max_tokens for each in requests)) >= self._window:
             raise InputError(f"max_tokens is {most}, which leaves no room in the window of {self._window}. Lower it.")
-        jobs = [functools.partial(replies.generate, self._dialect, each) for each in requests]
-        for batch in Pool(self._access, self.options, jobs):
+        jobs = [functools.partial(self._generator.generate, each) for each in requests]
+        for batch in self._answers(jobs, requests):
             yield {n: Generation("", error=str(x)) if isinstance(x, FailedError) else x for n, x in batch.items()}
 
     def loglikelihood(self, requests: Sequence[LikelihoodRequest]) -> Iterator[Mapping[int, Likelihood]]:
@@ -97,11 +159,11 @@ class ServedModel(Model):
         jobs: list[Job[list[Likelihood]]] = [
             functools.partial(echo.score, self._dialect, self._habits, requests[key])
             if isinstance(key, int)
-            else functools.partial(replies.weigh_replies, self._dialect, [requests[n] for n in indices])
+            else functools.partial(self._generator.weigh_replies, [requests[n] for n in indices])
             for key, indices in groups.items()
         ]
         members = list(groups.values())
-        for batch in Pool(self._access, self.options, jobs):
+        for batch in self._answers(jobs, [requests[indices[0]] for indices in members]):
             # A judge first asks one question, to learn whether replies can be weighed at all.
             if len(jobs) == 1 and requests[0].is_reply and _lacks_logprobs(batch[0]):
                 raise RunError(str(batch[0]))
@@ -110,6 +172,26 @@ class ServedModel(Model):
                 for number, found in batch.items()
                 for place, index in enumerate(members[number])
             }
+
+    def _answers(
+        self, jobs: Sequence[Job[Answer]], requests: Sequence[object]
+    ) -> Iterator[dict[int, Answer | FailedError]]:
+        """Run the job of each request. Failures are remembered at once, so that even a killed run knows them later."""
+        options, remembered = self.options, self._resources.remembered
+        if self._dialect.server.kind == "ollama" and "concurrency" not in options.model_fields_set:
+            # By default it answers one request at a time, and the others would spend their `timeout` in its queue.
+            options = options.model_copy(update={"concurrency": 1})
+        failures = self._memory("failures", self._key)
+        failed_before = set()
+        if remembered(failures, None):
+            failed_before = {index for index, request in enumerate(requests) if remembered([failures, request], None)}
+        for batch in Pool(self._access, options, jobs, failed_before):
+            for index, answer in batch.items():
+                if isinstance(answer, FailedError):
+                    remembered(failures, True)
+                    remembered([failures, requests[index]], True)
+            self._remember_ollama()
+            yield batch
 
     @functools.cached_property
     def _habits(self) -> echo.Habits:

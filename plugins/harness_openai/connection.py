@@ -8,6 +8,7 @@ import contextlib
 import email.utils
 import json
 import random
+import re
 import time
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -16,29 +17,13 @@ import aiohttp
 
 from harness import RunError
 from harness_openai.access import Access
+from harness_openai.errors import ErrorBody, ExhaustedError, RejectedError, TryAgainError, UnreachableError, error_in
 from harness_openai.options import ServerOptions
 
 Answer = TypeVar("Answer")
 FIRST_WAIT, LONGEST_WAIT, LONGEST_ASKED_WAIT = 0.5, 8.0, 120.0
 _RETRIED = (408, 409, 429)
-
-
-class FailedError(Exception):
-    """This request has no answer. Others may."""
-
-
-class ExhaustedError(FailedError):
-    """It failed on every try, in a way that is the server's fault."""
-
-
-class UnreachableError(RunError):
-    """Nothing listens at the address."""
-
-
-class _TryAgainError(Exception):
-    def __init__(self, reason: str, wait: float | None = None) -> None:
-        super().__init__(reason)
-        self.wait = wait
+_ABOUT_THE_KEY = re.compile(r"(?i)api[ _-]?key|credential|authenticat")
 
 
 class Connection:
@@ -46,6 +31,7 @@ class Connection:
         self._session = session
         self._access = access
         self._options = options
+        self._proxy = access.proxy()
         self._has_connected = False
         self.stopped = asyncio.Event()
         """Set when the run is ending: what is in flight may finish, and nothing is sent again."""
@@ -58,14 +44,14 @@ class Connection:
             except aiohttp.ClientConnectorError as error:
                 if not self._has_connected or attempt == self._options.retries:
                     raise UnreachableError(f"cannot reach {self._access.url}: {error.strerror}. Is it up?") from None
-                failure = _TryAgainError("no connection")
+                failure = TryAgainError("no connection")
             except TimeoutError:
-                failure = _TryAgainError(f"no reply within the `timeout` of {self._options.timeout:g} s")
+                failure = TryAgainError(f"no reply within the `timeout` of {self._options.timeout:g} s")
             except aiohttp.ClientError as error:
-                failure = _TryAgainError(f"the connection broke ({type(error).__name__})")
+                failure = TryAgainError(f"the connection broke ({type(error).__name__})")
             except (ValueError, LookupError, TypeError, AttributeError):
-                failure = _TryAgainError("the reply is not the JSON that the API defines")
-            except _TryAgainError as error:
+                failure = TryAgainError("the reply is not the JSON that the API defines")
+            except TryAgainError as error:
                 failure = error
             self._has_connected = True
             if attempt == self._options.retries or await self._wait(attempt, failure.wait):
@@ -82,35 +68,35 @@ class Connection:
     async def _once(self, path: str, body: Mapping[str, Any] | None) -> Any:
         method, url = "GET" if body is None else "POST", f"{self._access.url}/{path}"
         # A redirect would carry the prompt to an address that the user never named.
-        async with self._session.request(method, url, json=body, allow_redirects=False) as response:
+        async with self._session.request(method, url, json=body, proxy=self._proxy, allow_redirects=False) as response:
             self._has_connected = True
             content = await response.read()
         if response.status == 200:
-            return json.loads(content)
-        raise self._refusal(response.status, response.headers, content, is_listing=body is None)
+            reply = json.loads(content)
+            if not (error := error_in(reply)):
+                return reply
+        else:
+            error = response.status, content.decode(errors="replace")
+        raise self._failure(*error, response.headers, is_listing=body is None)
 
-    def _refusal(self, status: int, headers: Mapping[str, str], content: bytes, *, is_listing: bool) -> Exception:
-        text = self._access.scrubbed(content.decode(errors="replace"))
-        said = f"HTTP {status}: {_message(text)}"
+    def _failure(self, status: int, text: str, headers: Mapping[str, str], *, is_listing: bool) -> Exception:
+        body = ErrorBody(self._access.scrubbed(text))
+        said = f"HTTP {status}: {body.summary}"
         wait, advice = _asked_wait(headers), headers.get("x-should-retry")
         stop = f"{self._access.url} answered {said}"
-        if status == 402 or (status == 429 and "insufficient_quota" in text):
+        if status == 402 or "insufficient_quota" in text:
             return RunError(f"the quota is used up: {stop} Add credit, and run again: no answer is paid for twice.")
         if advice == "true" or (advice != "false" and (status in _RETRIED or (status >= 500 and status != 501))):
             if wait is not None and wait > LONGEST_ASKED_WAIT:
                 return RunError(f"{stop} It asks for a wait of {wait:.0f} s. Run again then, to go on from here.")
-            return _TryAgainError(said, wait)
-        if status in (401, 403) and not is_listing:
+            return TryAgainError(said, wait)
+        # Any other 403 may concern one prompt alone, which a filter has flagged.
+        if (status == 401 or (status == 403 and _ABOUT_THE_KEY.search(body.message))) and not is_listing:
             return RunError(f"{stop} {self._access.key_advice}")
         if (status in (404, 405, 501) or status < 400) and not is_listing:
             return RunError(f"{stop} Check the model's name, `base_url` and `chat`.")
-        return FailedError(said)
-
-
-def _message(text: str) -> str:
-    with contextlib.suppress(ValueError, LookupError, TypeError):
-        text = str(json.loads(text)["error"]["message"])
-    return " ".join(text.split())[:300].rstrip(".") + "."
+        check = "Check the model's options and the task's `generation` settings; null in `extra` leaves a field out."
+        return RejectedError(status, body, self._access.key_advice if status == 403 else check)
 
 
 def _asked_wait(headers: Mapping[str, str]) -> float | None:

@@ -1,76 +1,86 @@
-"""What a server says of its model, and the request that it needs for the task alone to decide the sampling."""
+"""The request that a server needs for the task alone to decide the sampling."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from harness import GenerationRequest, Prompt
+from harness_openai import extra
 from harness_openai.options import ServerOptions
+from harness_openai.refusals import TOKEN_LIMITS
+from harness_openai.server import Server
 
 _MOST_STOPS = 4
-# These servers cut or penalise tokens unless told not to. Others refuse fields that they do not know.
-_LLAMA_CPP = {"top_k": 0, "min_p": 0, "repeat_penalty": 1}
-_UNFILTERED: dict[str, dict[str, int]] = {
-    "llamacpp": _LLAMA_CPP,
-    "me": _LLAMA_CPP,  # llama-cpp-python
-    "vllm": {"top_k": -1, "min_p": 0, "repetition_penalty": 1},
-}
-_OLLAMA = "library"
 
 
-def lasting_facts(listing: Any, name: str) -> dict[str, Any]:
-    """The part of the reply to `/models` that describes this model, and stays the same until its weights change."""
-    entries = listing["data"]
-    # llama.cpp serves its one model under any name.
-    named = [each for each in entries if each["id"] in (name, f"{name}:latest")] or (
-        entries if len(entries) == 1 else []
-    )
-    if not named:
-        return {}
-    if named[0].get("owned_by") == "llamacpp" and named[0].get("meta", {}) is None:
-        raise ValueError("it is still loading, and will say more")
-    # Ollama's `created` is when the weights were pulled. Most servers give the time of the reply.
-    keys = ("id", "owned_by", "root", "meta", "max_model_len", *["created"] * (named[0].get("owned_by") == _OLLAMA))
-    return {key: named[0][key] for key in keys if named[0].get(key) is not None}
-
-
-@dataclass(frozen=True)
+@dataclass
 class Dialect:
     name: str
     options: ServerOptions
-    facts: Mapping[str, Any]
-    is_openai: bool
+    server: Server
+    is_ollama: bool
+    """The list of models, or a reply, has shown that the server is Ollama."""
+    _refused: dict[object, frozenset[str]] = field(default_factory=dict)
 
     @property
     def path(self) -> str:
         return "chat/completions" if self.options.chat else "completions"
 
-    @property
-    def cuts_prompts(self) -> bool:
-        """Ollama shortens a prompt that is too long, and does not say so."""
-        return self.facts.get("owned_by") == _OLLAMA
+    def refused(self, request: GenerationRequest) -> frozenset[str]:
+        """Return the fields that the server is known to refuse in a request like this one."""
+        return self._refused.get(_sampling(request), frozenset())
 
-    def generation(self, request: GenerationRequest) -> dict[str, Any]:
-        limit = "max_completion_tokens" if self.is_openai and self.options.chat else "max_tokens"
-        fields = {
-            **self._prompt(request.prompt),
-            **_UNFILTERED.get(self.facts.get("owned_by", ""), {}),
-            limit: request.max_tokens,
+    def learn(self, request: GenerationRequest, refused: frozenset[str]) -> None:
+        """Note that the server has answered once these fields were left out."""
+        self._refused[_sampling(request)] = self.refused(request) | refused
+
+    def generation(
+        self, request: GenerationRequest, refused: Collection[str], more_fields: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        """Return a request's body. A refused token limit gets its other name, and other refused fields are left out."""
+        limit, other_name = TOKEN_LIMITS[::-1] if self.server.is_openai and self.options.chat else TOKEN_LIMITS
+        fields: dict[str, Any] = {
+            **self.server.neutral_sampling,
+            other_name if limit in refused else limit: request.max_tokens,
             "temperature": request.temperature,
-            "top_p": request.top_p,
-            "seed": request.seed % 2**31,
-            "stop": list(request.stop[:_MOST_STOPS]) or None,
+            "stop": self.stops(request) or None,
+            **more_fields,
         }
-        return self._body(fields | ({"top_k": request.top_k} if request.top_k else {}))
+        if self.is_sampled(request):
+            fields |= {"top_p": request.top_p, "seed": request.seed % extra.SEED_RANGE}
+            fields |= {"top_k": request.top_k} if request.top_k else {}
+        fields = {key: value for key, value in fields.items() if key not in refused or key == other_name}
+        body = {"model": self.name, **self._prompt(request.prompt), **fields}
+        body |= extra.for_draw(self.options.extra, request.seed)
+        return {key: value for key, value in body.items() if value is not None}
 
-    def first_token(self, prompt: Prompt) -> dict[str, Any]:
-        """Asks for the likeliest first tokens of a chat's reply."""
-        return self.generation(GenerationRequest(prompt, max_tokens=1)) | {"logprobs": True, "top_logprobs": 20}
+    def is_sampled(self, request: GenerationRequest) -> bool:
+        """Return whether a request is not greedy, so that its seed, top-p and top-k have an effect."""
+        return bool(self.options.extra.get("temperature", request.temperature) != 0)
+
+    def dropped_settings(self, request: GenerationRequest, refused: Collection[str]) -> tuple[str, ...]:
+        """Return the task's settings that did not reach the model, where that changes what it is likely to write."""
+        left_out = {*refused, *(key for key in ("top_p", "top_k") if self.options.extra.get(key, True) is None)}
+        if self.is_ollama:
+            left_out.add("top_k")  # It has no such field, and ignores it.
+        has_effect = {
+            "temperature": request.temperature != 1,
+            "top_k": self.is_sampled(request) and request.top_k is not None,
+            "top_p": self.is_sampled(request) and request.top_p != 1,
+        }
+        return tuple(setting for setting in has_effect if has_effect[setting] and setting in left_out)
 
     def echo(self, text: str) -> dict[str, Any]:
         """No new token at all would be the cheaper request, but some servers take 0 for no limit."""
         fields = {"prompt": text, "echo": True, "logprobs": 1, "max_tokens": 1, "temperature": 0}
-        return {"model": self.name, **_UNFILTERED.get(self.facts.get("owned_by", ""), {}), **fields}
+        return {"model": self.name, **self.server.neutral_sampling, **fields}
+
+    def stops(self, request: GenerationRequest) -> list[str]:
+        """Return the stop strings to send. A server would apply them inside thinking too, and any chat may think."""
+        thinking = request.thinking
+        if self.options.chat or thinking.starts_open or thinking.opened_by(request.prompt.plain()):
+            return []
+        return list(request.stop[:_MOST_STOPS])
 
     def _prompt(self, prompt: Prompt) -> dict[str, Any]:
         if not self.options.chat:
@@ -78,6 +88,7 @@ class Dialect:
         system = [] if self.options.system is None else [{"role": "system", "content": self.options.system}]
         return {"messages": system + prompt.messages()}
 
-    def _body(self, fields: Mapping[str, Any]) -> dict[str, Any]:
-        body = {"model": self.name, **fields, **self.options.extra}
-        return {key: value for key, value in body.items() if value is not None}
+
+def _sampling(request: GenerationRequest) -> object:
+    """A server may refuse one value of a field and take another, so what it refuses is kept for each setting."""
+    return request.temperature, request.top_p, request.top_k

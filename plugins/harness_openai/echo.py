@@ -7,10 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness import Likelihood, LikelihoodRequest, RunError
-from harness_openai.connection import Connection, FailedError
+from harness_openai.connection import Connection
 from harness_openai.dialect import Dialect
-from harness_openai.replies import PLACEHOLDER, Spent, added, usage
+from harness_openai.errors import FailedError
+from harness_openai.replies import Spent, added, usage
 
+_PLACEHOLDER = -9999
+"""What servers give for a log-probability that they do not know."""
 _OPENING, _ENDINGS = "Every morning we count one, two, three, four,", (" five and six", " no more sheep")
 _ROUNDING = 0.1
 
@@ -124,7 +127,7 @@ async def score(
         start = _shared_length(alone.of_prompt(context, habits.unlisted), tokens)
         spent = added(spent, alone.usage)
     scored = tokens[start:]
-    logprobs = tuple(token.logprob for token in scored if token.logprob is not None and token.logprob > PLACEHOLDER)
+    logprobs = tuple(token.logprob for token in scored if token.logprob is not None and token.logprob > _PLACEHOLDER)
     if not scored or len(logprobs) < len(scored):
         raise FailedError("the server gave no probability for some token, as for the first of a text with no prompt")
     return [Likelihood(logprobs, all(map(_is_greedy, scored)), **spent)]

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from harness import Options
+from harness import InputError, Options, Thinking
 
 
 class ServerOptions(Options):
@@ -20,10 +20,24 @@ class ServerOptions(Options):
     chat: bool = True
     system: str | None = None
     extra: dict[str, Any] = Field(default_factory=dict)
+    thinking_markers: tuple[str, str] | None = None
+    thinking_open: bool = False
     window: int | None = Field(None, ge=2)
     concurrency: int = Field(8, ge=1, le=1024)
     timeout: float = Field(300, gt=0)
     retries: int = Field(8, ge=0)
+
+    @property
+    def thinking(self) -> Thinking:
+        return Thinking(self.thinking_markers, self.thinking_open)
+
+    @field_validator("thinking_markers")
+    @classmethod
+    def _are_markers(cls, markers: tuple[str, str] | None) -> tuple[str, str] | None:
+        try:
+            return Thinking(markers).markers
+        except InputError as error:
+            raise ValueError(str(error)) from None
 
     @field_validator("api_key_env")
     @classmethod

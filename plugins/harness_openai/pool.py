@@ -3,31 +3,71 @@
 import asyncio
 import contextlib
 import queue
+import re
 import threading
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Awaitable, Callable, Container, Iterator, Sequence
 from typing import Generic, TypeVar
 
 import aiohttp
 
 from harness import RunError
 from harness_openai.access import Access
-from harness_openai.connection import Connection, ExhaustedError, FailedError
+from harness_openai.connection import Connection
+from harness_openai.errors import ExhaustedError, FailedError, RejectedError
 from harness_openai.options import ServerOptions
 
 Answer = TypeVar("Answer")
 Job = Callable[[Connection], Awaitable[Answer]]
 _MOST_FAILURES_IN_A_ROW = 8
+_MOST_EQUAL_REJECTIONS = 4
+_LAST_TRIES = 4
+_REQUEST_ID = re.compile(r"(?=[a-zA-Z_-]*\d)[\w-]{8,}")
+
+
+class _Health:
+    """Tells a server that fails every request from one that fails only some prompts."""
+
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._has_succeeded = False
+        self._failures_in_a_row = 0
+        self._rejections: Counter[str] = Counter()
+        self.reason_to_stop: str | None = None
+
+    def succeeded(self) -> None:
+        self._has_succeeded, self._failures_in_a_row, self.reason_to_stop = True, 0, None
+
+    def failed(self, error: FailedError) -> None:
+        if isinstance(error, ExhaustedError):
+            self._failures_in_a_row += 1
+            if self._failures_in_a_row >= _MOST_FAILURES_IN_A_ROW:
+                self.reason_to_stop = f"{self._url} keeps failing: {error}. Run again to go on from here."
+        elif isinstance(error, RejectedError) and not self._has_succeeded:
+            self._rejections[message := _REQUEST_ID.sub("", str(error))] += 1
+            if self._rejections[message] >= _MOST_EQUAL_REJECTIONS:
+                self.reason_to_stop = (
+                    f"{self._url} has rejected every request so far: {error} {error.advice} "
+                    "If only those prompts are at fault, run again: the others then go first."
+                )
 
 
 class Pool(Generic[Answer]):
-    """Its event loop has a thread of its own, so that it also works where one is running, as in a notebook."""
+    """Runs jobs in an event loop on a thread of its own, so that it also works where one is running, as in a notebook.
 
-    def __init__(self, access: Access, options: ServerOptions, jobs: Sequence[Job[Answer]]) -> None:
+    The jobs whose indices are in ``failed_before`` go last, and their failing again does not stop the run.
+    """
+
+    def __init__(
+        self, access: Access, options: ServerOptions, jobs: Sequence[Job[Answer]], failed_before: Container[int] = ()
+    ) -> None:
         self._access = access
         self._options = options
-        self._waiting = list(enumerate(jobs))[::-1]
+        self._jobs = jobs
+        self._untried = deque(index for index in range(len(jobs)) if index not in failed_before)
+        self._repeated = deque(index for index in range(len(jobs)) if index in failed_before)
         self._arrived: queue.SimpleQueue[tuple[int, Answer | FailedError] | None] = queue.SimpleQueue()
-        self._failures_in_a_row = 0
+        self._health = _Health(access.url)
         self._error: Exception | None = None
 
     def __iter__(self) -> Iterator[dict[int, Answer | FailedError]]:
@@ -58,30 +98,42 @@ class Pool(Generic[Answer]):
 
     async def _work(self) -> None:
         async with aiohttp.ClientSession(
-            headers={"Authorization": f"Bearer {self._access.key}"} if self._access.key else None,
+            headers=self._access.headers(),
             connector=aiohttp.TCPConnector(limit=0),
             timeout=aiohttp.ClientTimeout(total=self._options.timeout),
-            trust_env=not self._access.is_local,  # For proxies.
         ) as session:
             connection = Connection(session, self._access, self._options)
-            await asyncio.gather(*(self._worker(connection) for _ in range(self._options.concurrency)))
+            while self._untried and not self._error:
+                # A failure can come sooner than an answer, so the server is judged only when nothing is in flight.
+                await self._run(self._untried, connection, may_pause=True)
+                if self._health.reason_to_stop:
+                    # Neighbouring prompts are often alike, so those at the far end get a try too.
+                    last = deque(self._untried.pop() for _ in range(min(_LAST_TRIES, len(self._untried))))
+                    await self._run(last, connection)
+                if self._health.reason_to_stop and self._untried:
+                    raise RunError(self._health.reason_to_stop)
+            await self._run(self._repeated, connection)
 
-    async def _worker(self, connection: Connection) -> None:
-        while self._waiting and not self._error:
-            index, job = self._waiting.pop()
-            try:
-                self._arrived.put((index, await self._attempt(job, connection)))
-            except Exception as error:
-                self._error = self._error or error
-                connection.stopped.set()
+    async def _run(self, waiting: deque[int], connection: Connection, *, may_pause: bool = False) -> None:
+        """Run the waiting jobs. With ``may_pause``, start no more of them once the server seems to fail them all."""
+        is_paused = False
 
-    async def _attempt(self, job: Job[Answer], connection: Connection) -> Answer | FailedError:
+        async def work() -> None:
+            nonlocal is_paused
+            while waiting and not (is_paused or self._error):
+                await self._attempt(waiting.popleft(), connection)
+                is_paused |= may_pause and self._health.reason_to_stop is not None
+
+        await asyncio.gather(*(work() for _ in range(self._options.concurrency)))
+
+    async def _attempt(self, index: int, connection: Connection) -> None:
         try:
-            answer = await job(connection)
+            self._arrived.put((index, await self._jobs[index](connection)))
         except FailedError as error:
-            self._failures_in_a_row += isinstance(error, ExhaustedError)
-            if self._failures_in_a_row >= _MOST_FAILURES_IN_A_ROW and self._waiting:
-                raise RunError(f"{self._access.url} keeps failing: {error}. Run again to go on from here.") from None
-            return error
-        self._failures_in_a_row = 0
-        return answer
+            self._arrived.put((index, error))
+            self._health.failed(error)
+        except Exception as error:
+            self._error = self._error or error
+            connection.stopped.set()
+        else:
+            self._health.succeeded()

@@ -1,18 +1,20 @@
-"""Generated text, and the probabilities of short replies."""
+"""Reading a server's reply: its text, the probabilities of its first token, and what it cost."""
 
-import dataclasses
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any, TypedDict
 
-from harness import Generation, GenerationRequest, Likelihood, LikelihoodRequest
-from harness_openai.connection import Connection, FailedError
-from harness_openai.dialect import Dialect
+from harness import Generation
+from harness_openai.errors import TryAgainError
 
 NO_CONTENT = "no_content"
-PLACEHOLDER = -9999
-"""What servers give for a log-probability that they do not know."""
-_TRIES_FOR_CONTENT = 6
+_OPENING, _CLOSING = "<think>", "</think>"
+# Gateways pass on the words of the API behind them.
+_FINISH_REASONS = {
+    **dict.fromkeys(("stop", "eos", "eos_token", "end_turn", "stop_sequence"), "stop"),
+    **dict.fromkeys(("length", "max_tokens", "model_length"), "length"),
+}
+_THINKING_PARTS = ("thinking", "redacted_thinking", "reasoning", "thought")
+_TEXT_KEYS = ("text", "thinking", "reasoning", "summary", "content", "refusal")
 
 
 class Spent(TypedDict):
@@ -34,55 +36,71 @@ def added(*parts: Spent) -> Spent:
     )
 
 
-async def generate(dialect: Dialect, request: GenerationRequest, connection: Connection) -> Generation:
-    body, answers = dialect.generation(request), []
-    for _ in range(min(_TRIES_FOR_CONTENT, dialect.options.retries + 2)):
-        answers.append(last := await connection.ask(dialect.path, body, _generation))
-        is_thinking = last.text.lstrip().startswith("<think>") and "</think>" not in last.text
-        if is_thinking and last.finish_reason == "stop" and "stop" in body:
-            del body["stop"]  # The server stopped inside the thinking. The harness applies the stops to the answer.
-        elif last.finish_reason != NO_CONTENT:
-            break
-    # A token is never longer than a word, so fewer tokens than words mean that some were dropped.
-    is_cut = dialect.cuts_prompts and 0 < last.input_tokens < len(request.prompt.plain().split())
-    spent = added(*(Spent(input_tokens=each.input_tokens, output_tokens=each.output_tokens) for each in answers))
-    return dataclasses.replace(last, truncated=is_cut, **spent)
-
-
-def _generation(reply: Any) -> Generation:
+def generation(reply: Any) -> Generation:
+    """Return the reply's first choice. Reasoning that came apart from the content is put before it, in tags."""
     choice = reply["choices"][0]
-    message = choice["message"] if "message" in choice else {"content": choice["text"]}
-    content, reason = message.get("content"), choice.get("finish_reason") or "stop"
-    if not isinstance(content, str | None) or reason in ("abort", "error"):
-        raise ValueError(reason)
-    thinking = message.get("reasoning_content") or message.get("reasoning")
-    if refusal := message.get("refusal"):
-        content, reason = str(refusal), "refusal"
+    reason = str(choice.get("finish_reason") or "stop")
+    reason = _FINISH_REASONS.get(reason.lower(), reason)
+    if reason in ("abort", "error"):
+        raise TryAgainError(f"the server ended its reply with the `finish_reason` {reason!r}")
+    is_chat = "text" not in choice or "message" in choice
+    # Gemini leaves the message out when it has nothing to show.
+    message = (choice.get("message") or {}) if is_chat else {"content": choice["text"]}
+    thinking, content, refusal = _texts(message)
+    if refusal:
+        content, reason = refusal, "refusal"
     elif thinking:
-        content = f"<think>{thinking}" + (f"</think>{content}" if content else "")
+        content = _OPENING + thinking + (_CLOSING + content if content else "")
+    elif reason == "length" and not (content or "").strip() and _has_hidden_reasoning(reply, is_chat and not content):
+        content = _OPENING
     elif content is None and reason == "stop":
         reason = NO_CONTENT
-    return Generation(content or "", str(reason), **usage(reply))
+    return Generation(content or "", reason, **usage(reply))
 
 
-async def weigh_replies(
-    dialect: Dialect, requests: Sequence[LikelihoodRequest], connection: Connection
-) -> list[Likelihood]:
-    """Of several one-token replies to one prompt, from one request. One that is not among the likeliest gets 0."""
-    top, spent = await connection.ask(dialect.path, dialect.first_token(requests[0].prompt), _top_tokens)
-    if not top:
-        raise FailedError("the server gives no `logprobs` for a chat's reply")
-    found = []
-    for number, request in enumerate(requests):
-        share = math.fsum(math.exp(logprob) for token, logprob in top if token.strip() == request.text.strip())
-        logprob = math.log(share) if share else -math.inf
-        found.append(
-            Likelihood((logprob,), top[0][0].strip() == request.text.strip(), **(added() if number else spent))
-        )
-    return found
+def _texts(message: Mapping[str, Any]) -> tuple[str, str | None, str]:
+    """Return a message's thinking, its content and its refusal."""
+    thinking = _text(message.get("reasoning_content")) or _text(message.get("reasoning"))
+    content, refusal = message.get("content"), _text(message.get("refusal"))
+    if isinstance(content, str | None):
+        return thinking, content, refusal
+    if not isinstance(content, list):
+        raise TypeError("content is a text or a list of parts")
+    parts: dict[str, list[str]] = {"thinking": [], "content": [], "refusal": []}
+    for part in content:
+        parts[_role(part)].append(_text(part))
+    return (
+        thinking or "\n".join(filter(None, parts["thinking"])),
+        "".join(parts["content"]) if parts["content"] else None,
+        refusal or "".join(parts["refusal"]),
+    )
 
 
-def _top_tokens(reply: Any) -> tuple[list[tuple[str, float]], Spent]:
+def _role(part: Any) -> str:
+    if isinstance(part, str):
+        return "content"
+    if part.get("thought") or str(part.get("type")).startswith(_THINKING_PARTS):
+        return "thinking"
+    return "refusal" if part.get("type") == "refusal" else "content"
+
+
+def _text(value: Any) -> str:
+    """Return all the text of a part, which may itself be a list of parts. An image or a citation has none."""
+    if isinstance(value, list):
+        return "".join(map(_text, value))
+    if isinstance(value, dict):
+        return next(filter(None, (_text(value.get(key)) for key in _TEXT_KEYS)), "")
+    return value if isinstance(value, str) else ""
+
+
+def _has_hidden_reasoning(reply: Any, if_unsaid: bool) -> bool:
+    details = (reply.get("usage") or {}).get("completion_tokens_details") or {}
+    count = details.get("reasoning_tokens")
+    return if_unsaid if count is None else bool(count)
+
+
+def top_tokens(reply: Any) -> list[tuple[str, float]]:
+    """Return the likeliest first tokens of a chat's reply with their log-probabilities, the likeliest first."""
     tokens = (reply["choices"][0].get("logprobs") or {}).get("content") or [{}]
     top = [(str(each["token"]), float(each["logprob"])) for each in tokens[0].get("top_logprobs") or ()]
-    return sorted(top, key=lambda each: -each[1]), usage(reply)
+    return sorted(top, key=lambda each: -each[1])

@@ -65,6 +65,7 @@ def only_new_tokens(body, request):
         (lambda: only_new_tokens, "ignores `echo`"),
         (lambda: lambda body, request: body["prompt"] + " five", "ignores `echo`"),
         (lambda: lambda body, request: refusal(400, "echo with logprobs is not supported"), "is not supported"),
+        (lambda: lambda body, request: refusal(422, "Unexpected keys: {'echo'}"), "Unexpected keys"),
         (lambda: echoing(shift=1), "belong to other positions"),
         (lambda: echoing(shift=-1), "belong to other positions"),
     ],
@@ -74,3 +75,17 @@ def test_a_server_that_cannot_be_trusted_is_refused_before_any_sample(serve, ans
     outcome = cli("run", choice_task(), "--model", stub.model())
     assert (outcome.exit_code, words in outcome.stderr) == (1, True)
     assert not any("Pick" in body["prompt"] for body in stub.bodies)
+
+
+def test_a_placeholder_is_not_taken_for_a_log_probability(serve):
+    honest = echoing()
+
+    def answer(body, request):
+        found = honest(body, request)
+        if "Pick" in body["prompt"]:
+            found["choices"][0]["logprobs"]["token_logprobs"][-2] = -9999
+        return found
+
+    rows = [*ROWS * 20, {"q": "Pick", "options": ["one", "three"], "gold": 0}]
+    (result,) = harness.run(choice_task(rows=rows), serve(answer).model())
+    assert result.scores["accuracy"].missing == 1

@@ -1,7 +1,9 @@
 """The `openai` adapter's generation, against stubs."""
 
 import asyncio
+import base64
 import itertools
+import os
 import random
 import signal
 from collections import Counter
@@ -13,18 +15,10 @@ from aiohttp import web
 import harness
 from harness_openai import connection
 from support.command import cli, start
-from support.files import task
-from support.stub_server import prompt_of, refusal, reply, serving
+from support.files import write
+from support.stub_server import numbers, refusal, reply, says_it, serving
 
 KEY = "sk-test-0123456789"
-
-
-def numbers(count, **keys):
-    return task(rows=[{"n": n} for n in range(count)], prompt="Say {{ n }}", references="{{ n }}", **keys)
-
-
-def says_it(body, request=None):
-    return prompt_of(body).split()[-1]
 
 
 def test_2000_samples_survive_a_server_that_fails_one_request_in_five(serve):
@@ -75,9 +69,9 @@ def test_what_is_sent(serve):
         ("system", "Be brief"), ("user", "Say 0"), ("assistant", "0"), ("user", "Say 2"),
     ]  # fmt: skip
     assert 0 <= body.pop("seed") < 2**31
-    assert body == {"model": "m", "max_tokens": 7, "temperature": 0.5, "top_p": 1, "stop": list("abcd")}
+    assert body == {"model": "m", "max_tokens": 7, "temperature": 0.5, "top_p": 1}
     assert len({each["seed"] for each in stub.bodies}) == 8
-    assert list(result.samples())[3]["outputs"] == ["", ""]  # The fifth stop string is applied here.
+    assert list(result.samples())[3]["outputs"] == ["", ""]  # The stop strings are applied here.
 
 
 def test_a_known_servers_own_sampling_defaults_are_turned_off(serve):
@@ -125,6 +119,8 @@ def test_other_weights_behind_one_name_get_no_stale_answer(serve):
     [
         (lambda: refusal(429, type="insufficient_quota", code="credit_balance_exhausted"), "the quota is used up"),
         (lambda: refusal(401, f"Incorrect key {KEY}"), "Check the key in the environment variable OPENAI_API_KEY"),
+        (lambda: refusal(403, "Your API key is blocked"), "Check the key in the environment variable OPENAI_API_KEY"),
+        (lambda: refusal(200, "Out of credit", code=402), "the quota is used up"),
         (lambda: refusal(429, headers={"Retry-After": "3600"}), "a wait of 3600 s"),
         (lambda: refusal(404), "Check the model's name"),
         (lambda: web.Response(status=307, headers={"Location": "/v1/completions"}), "HTTP 307"),
@@ -181,22 +177,11 @@ def test_odd_replies_are_kept_with_their_reason_and_counted(serve):
     assert (samples[1]["outputs"], samples[4]["error"]) == (["I cannot."], "HTTP 400: The prompt is too long.")
 
 
-def test_a_stop_string_inside_thinking_does_not_end_the_answer(serve):
-    stub = serve(lambda body, request: "<think>Hm" if "stop" in body else "<think>Hm\nyes</think>0\nmore")
-    assert harness.run(numbers(1, generation={"stop": "\n"}), stub.model())[0].scores["exact_match"].value == 1
-
-
 def test_max_tokens_past_the_window_is_refused_before_any_request(serve):
     stub = serve(says_it)
     stub.models = [{"id": "m", "max_model_len": 200}]
     assert "no room in the window of 200" in cli("run", numbers(1), "--model", stub.model()).stderr
     assert stub.bodies == []
-
-
-def test_a_prompt_that_ollama_shortened_is_flagged(serve):
-    stub = serve(lambda body, request: reply(body, "0") | {"usage": {"prompt_tokens": 1}})
-    stub.models = [{"id": "m:latest", "owned_by": "library"}]
-    assert harness.run(numbers(1), stub.model())[0].counts["truncated"] == 1
 
 
 @pytest.mark.parametrize(
@@ -225,7 +210,7 @@ def test_it_works_inside_a_running_event_loop(serve):
 def test_the_key_is_sent_and_stored_nowhere(serve, monkeypatch):
     monkeypatch.setenv("MY_KEY", KEY)
     stub = serve(lambda body, request: refusal(400, f"Bad {KEY}") if says_it(body) == "0" else "1")
-    outcome = cli("run", numbers(2), "--model", stub.model("api_key_env=MY_KEY"))
+    outcome = cli("run", numbers(40), "--model", stub.model("api_key_env=MY_KEY"))
     assert (outcome.exit_code, stub.keys) == (0, {f"Bearer {KEY}"})
     assert [path for path in Path().rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()] == []
 
@@ -257,3 +242,37 @@ def test_a_file_cannot_name_a_server_on_another_machine(serve, monkeypatch):
     stub = serve(says_it)
     outcome = cli("run", numbers(1, model=stub.model()))
     assert (outcome.exit_code, "--allow named-server" in outcome.stderr, stub.keys) == (2, True, set())
+
+
+@pytest.fixture
+def remote(monkeypatch):
+    """Have the stubs taken for other machines, with none of this machine's proxies before them."""
+    monkeypatch.setattr("harness_openai.access._LOOPBACK", ())
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.mark.parametrize(
+    ("entry", "key", "sent"),
+    [
+        ("default", KEY, f"Bearer {KEY}"),
+        ("default", "", None),
+        ("machine 127.0.0.1", KEY, f"Bearer {KEY}"),
+        ("machine 127.0.0.1", "", f"Basic {base64.b64encode(b'me:word').decode()}"),
+    ],
+)
+def test_netrc_is_used_only_for_the_host_that_it_names_and_with_no_key(serve, remote, monkeypatch, entry, key, sent):
+    monkeypatch.setenv("NETRC", write("netrc", f"{entry} login me password word\n"))
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    stub = serve(says_it)
+    assert harness.run(numbers(2), stub.model())[0].scores["exact_match"].value == 1
+    assert stub.keys == {sent}
+
+
+@pytest.mark.parametrize(("no_proxy", "counts"), [("", (0, 2)), ("127.0.0.1", (2, 0))])
+def test_the_environments_proxy_is_used(serve, remote, monkeypatch, no_proxy, counts):
+    stub, proxy = serve(says_it), serve(says_it)
+    monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+    monkeypatch.setenv("no_proxy", no_proxy)
+    harness.run(numbers(2), stub.model())
+    assert (len(stub.bodies), len(proxy.bodies)) == counts

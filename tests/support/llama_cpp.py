@@ -58,20 +58,30 @@ def _add_tokenizer(writer, tokenizer, config, template):
     writer.add_chat_template(template)
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
+def wait_for(server, url):
+    """Return when the server process answers a request for its models."""
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    for _ in range(1200):
+        assert server.poll() is None, "the server has exited"
+        with contextlib.suppress(OSError), direct.open(f"{url}/models"):
+            return
+        time.sleep(0.1)
+
+
 @contextlib.contextmanager
 def running(*command):
-    """Gives the server's base URL once it lists its model."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    url, direct = f"http://127.0.0.1:{port}/v1", urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    """Start a server, and give its base URL once it lists its model."""
+    port = free_port()
+    url = f"http://127.0.0.1:{port}/v1"
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen([*command, "--host", "127.0.0.1", "--port", str(port)], **quiet) as server:
         try:
-            for _ in range(1200):
-                assert server.poll() is None, "the server has exited"
-                with contextlib.suppress(OSError), direct.open(f"{url}/models"):
-                    break
-                time.sleep(0.1)
+            wait_for(server, url)
             yield url
         finally:
             server.kill()

@@ -7,9 +7,21 @@ import threading
 
 from aiohttp import web
 
+from support.files import task
+
 
 def prompt_of(body):
     return body["messages"][-1]["content"] if "messages" in body else body["prompt"]
+
+
+def numbers(count, **keys):
+    """Write a task whose prompts are "Say 0", "Say 1" and so on."""
+    return task(rows=[{"n": n} for n in range(count)], prompt="Say {{ n }}", references="{{ n }}", **keys)
+
+
+def says_it(body, request=None):
+    """Answer a prompt of ``numbers`` rightly."""
+    return prompt_of(body).split()[-1]
 
 
 def reply(body, text, finish_reason="stop", **more):
@@ -47,7 +59,7 @@ class Stub:
         finally:
             self.busy -= 1
         found = reply(body, found) if isinstance(found, str | None) else found
-        return web.json_response(found) if isinstance(found, dict) else found
+        return web.json_response(found) if isinstance(found, dict | list) else found
 
     async def _list(self, request):
         self.keys.add(request.headers.get("Authorization"))
