@@ -7,7 +7,7 @@ import os
 import site
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -18,26 +18,45 @@ from harness_code.jail.pool import Pool
 
 _BATCH_SIZE = 64
 _BATCH_SECONDS = 1.0
+_HEAVY_MODULES = ("numpy", "pandas", "pytest", "unittest")
+_FEW_STUBS = 4
 
 
 class Grader:
     def __init__(self, resources: Resources, settings: Settings, processes: int | None) -> None:
         self._resources = resources
+        self._settings, self._processes = settings, processes
         self._runner = _Runner(settings, processes)
         self._conditions = self._runner.conditions
 
     def grade(self, programs: Sequence[Program]) -> list[Outcome]:
+        return self._cached("programs", programs, lambda absent: self._resources.spread(self._runner, absent))
+
+    def grade_stubs(self, stubs: Sequence[Program]) -> list[Outcome]:
+        """Grade stubs on this machine. Importing is most of a stub's cost, so stubs share their heavy modules."""
+
+        def run(absent: list[Program]) -> Iterator[dict[int, Outcome]]:
+            heavy = [name for name in _HEAVY_MODULES if sum(name in stub.tests for stub in absent) > _FEW_STUBS]
+            runner = _Runner(self._settings._replace(preloaded=heavy), self._processes) if heavy else self._runner
+            with closing(runner.pool):  # Or its servers would idle while the model runs.
+                yield from runner(absent)
+
+        return self._cached("stubs", stubs, run)
+
+    def _cached(
+        self, name: str, programs: Sequence[Program], run: Callable[[list[Program]], Iterable[Mapping[int, Outcome]]]
+    ) -> list[Outcome]:
         tests_digest = functools.cache(_digest)
         keys = [_digest([self._conditions, p.source, tests_digest(p.tests), p.entry_point]) for p in programs]
         by_key = dict(zip(keys, programs, strict=True))
         fresh: dict[str, Outcome] = {}
 
         def compute(absent: list[str]) -> Iterator[dict[int, Outcome | None]]:
-            for batch in self._resources.spread(self._runner, [by_key[key] for key in absent]):
+            for batch in run([by_key[key] for key in absent]):
                 fresh.update((absent[index], outcome) for index, outcome in batch.items())
                 yield {index: None if outcome.flag == DISTURBED else outcome for index, outcome in batch.items()}
 
-        stored = self._resources.cached("programs", keys, compute)
+        stored = self._resources.cached(name, keys, compute)
         return [fresh.get(key) or Outcome(*value) for key, value in zip(keys, stored, strict=True)]
 
     def close(self) -> None:

@@ -1,70 +1,111 @@
-"""Finding tests that would give every program the same verdict."""
+"""Finding tests that a program could pass without doing its work, by trying them on stubs in the sandbox.
 
-import ast
-import warnings
-from collections.abc import Iterator
+The first stub's functions return None. That settles most tests, which fail it with an assertion. The others get a
+second stub, whose functions return a wildcard, because None can be the right answer, and because None can crash
+tests that would accept any wrong number.
+"""
 
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_MAIN_GUARDS = ("__name__ == '__main__'", "'__main__' == __name__")
-_RUNNERS = ("unittest.main", "pytest.main")
-_LOOKUPS = {"globals", "locals", "vars", "dir"}
+import builtins
+import logging
+import re
+from collections.abc import Callable, Sequence
+from functools import cache
+from importlib.resources import files
+
+from harness import InputError, RunError, Sample
+from harness_code import assertions
+from harness_code.jail.messages import ERROR, PASSED, WRONG_ANSWER, Outcome, Program
+from harness_code.jail.outline import Outline
+from harness_code.jail.script import may_define_tests
+
+Grade = Callable[[Sequence[Program]], list[Outcome]]
+
+_log = logging.getLogger("harness.code")
+_NONE, _WILDCARD = "None", "_Wildcard()"
+_LOOKUPS = ("globals", "locals", "vars(", "dir(")
+_SIGNS_OF_TOLERANCE = ("NameError", "ImportError", "hasattr", "getattr", "except:", "except Exception", *_LOOKUPS)
+_MBPP_PLUS_FLAW = "        exact_match = exp == (out is not None)\n\n\ninputs = "
+"""As published, three problems of MBPP+ compute this and assert nothing. They must not bar the other 375."""
+_REMEDY = (
+    "Tests must raise when an answer is wrong: use `assert`, `test_` functions or `unittest.TestCase` classes, and "
+    "catch none of their failures. If `check` returns a bool, write `assert check(function)`."
+)
 
 
-def fault(tests: str) -> str | None:
-    """What is wrong with the tests, as the rest of a sentence about them."""
-    if _ends_in_a_check(tests):
-        return None
+def refuse(samples: Sequence[Sample], grade: Grade) -> None:
+    """Raise `InputError` for the first sample whose tests cannot tell a right program from a wrong one."""
+    distinct = list({(sample.tests, sample.entry_point): sample for sample in samples[::-1]}.values())[::-1]
+    for sample in distinct:
+        if may_define_tests(sample.tests or "") and (stranded := _outline(sample).stranded):
+            raise InputError(
+                f"the `tests` of sample {sample.id!r} never run `{stranded[-1]}`, which needs arguments or yields. "
+                "Call it, or give it a name that does not start with `test_`."
+            )
+    doubtful = [sample for sample in distinct if not assertions.end_in_a_comparison(sample.tests or "")]
     try:
-        module = _parse(tests)
-    except (SyntaxError, ValueError) as error:
-        return f"are not valid Python: {error}."
-    executed = list(_executed(module))
-    if any(isinstance(node, ast.Call) and ast.unparse(node.func) in _RUNNERS for node in executed):
-        return "call a test runner, which would not find them. Use `assert`, or call each test."
-    if not _checks_something(module, executed):
-        return (
-            "check nothing, so every program would pass. End them with a call such as `check(function)` "
-            "or an `assert`, outside any `if __name__ == '__main__'`."
+        idle = _idle(doubtful, grade)
+    except RunError:
+        for sample in doubtful:  # A syntax error is the task's fault, and has its own message.
+            _outline(sample)
+        raise
+    if flawed := [sample.id for sample, _ in idle if _MBPP_PLUS_FLAW in (sample.tests or "")]:
+        _log.warning(
+            "MBPP+'s published tests of %s assert nothing, so any program that returns passes them. "
+            "That can add %.1f points to the score.",
+            *(", ".join(flawed), 100 * len(flawed) / len(samples)),
         )
-    return None
+    if idle := [(sample, program) for sample, program in idle if sample.id not in flawed]:
+        sample, program = idle[0]
+        others = f" The tests of {len(idle) - 1} more samples are as weak." if len(idle) > 1 else ""
+        raise InputError(f"the `tests` of sample {sample.id!r} check nothing: {program} passes them.{others} {_REMEDY}")
 
 
-def _ends_in_a_check(tests: str) -> bool:
-    """The usual endings, known from the last statement alone: what precedes it can be megabytes of cases."""
-    lines = tests.split("\n")
-    start = next((place for place in reversed(range(len(lines))) if lines[place][:1].strip()), 0)
+def _idle(samples: Sequence[Sample], grade: Grade) -> list[tuple[Sample, str]]:
+    """Return each sample whose tests are idle, with a description of the program that passed them."""
+
+    def verdicts(places: Sequence[int], make: Callable[[int], Program]) -> dict[int, str]:
+        return dict(zip(places, (outcome.verdict for outcome in grade(list(map(make, places)))), strict=True))
+
+    def on_falsified_tests(place: int) -> Program:
+        stub = _stub(samples[place], _NONE if on_none[place] == PASSED else _WILDCARD)
+        return stub._replace(tests=assertions.falsified(stub.tests))
+
+    on_none = verdicts(range(len(samples)), lambda place: _stub(samples[place], _NONE))
+    unsettled = [place for place, verdict in on_none.items() if verdict in (PASSED, ERROR)]
+    on_wildcard = verdicts(unsettled, lambda place: _stub(samples[place], _WILDCARD))
+    # Either stub may pass by being right enough, but then it has met an assertion on its way.
+    excusable = [p for p in unsettled if (on_none[p], on_wildcard[p]) in ((PASSED, WRONG_ANSWER), (ERROR, PASSED))]
+    on_falsified = verdicts(excusable, on_falsified_tests)
+    tolerant = [p for p in on_none if any(sign in (samples[p].tests or "") for sign in _SIGNS_OF_TOLERANCE)]
+    on_nothing = verdicts(tolerant, lambda place: Program("", samples[place].tests or ""))
+
+    idle = []
+    for place, sample in enumerate(samples):
+        if on_none[place] == PASSED and on_falsified.get(place, PASSED) == PASSED:
+            idle.append((sample, "a program whose functions all return None"))
+        elif on_falsified.get(place) == PASSED:
+            idle.append((sample, "a program whose answers are all wrong"))
+        elif on_nothing.get(place) == PASSED:
+            idle.append((sample, "an empty program"))
+    return idle
+
+
+def _stub(sample: Sample, result: str) -> Program:
+    tests = sample.tests or ""
+    names = {sample.entry_point} if sample.entry_point else set()
+    if any(lookup in tests for lookup in _LOOKUPS):  # These see only the names that exist.
+        names.update(re.findall(r"""["'](\w+)["']""", tests))
+        names -= vars(builtins).keys() - {sample.entry_point}
+    return Program(f"{_stub_source()}\n_install({result}, {sorted(names)})", tests)
+
+
+@cache
+def _stub_source() -> str:
+    return (files("harness_code") / "stub.py").read_text(encoding="utf-8")
+
+
+def _outline(sample: Sample) -> Outline:
     try:
-        executed = list(_executed(_parse("\n".join(lines[start:]))))
-    except (SyntaxError, ValueError):
-        return False
-    called = {node.func.id for node in executed if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)}
-    return any(isinstance(node, ast.Assert) for node in executed) or any(f"def {name}(" in tests for name in called)
-
-
-def _parse(code: str) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):
-        return ast.parse(code)
-
-
-def _executed(module: ast.Module) -> Iterator[ast.AST]:
-    pending: list[ast.AST] = [module]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, ast.If) and ast.unparse(node.test) in _MAIN_GUARDS:
-            pending += node.orelse
-        elif not isinstance(node, _DEFINITIONS):
-            yield node
-            pending += ast.iter_child_nodes(node)
-
-
-def _checks_something(module: ast.Module, executed: list[ast.AST]) -> bool:
-    if any(isinstance(node, ast.Assert | ast.Raise) for node in executed):
-        return True
-    defined = [node for node in module.body if isinstance(node, _DEFINITIONS)]
-    used = {node.id for node in executed if isinstance(node, ast.Name)}
-    if any("assert" in ast.unparse(node) for node in defined):
-        calls = any(isinstance(node, ast.Call) for node in executed)
-        return calls and not used.isdisjoint(_LOOKUPS | {node.name for node in defined})
-    # Any other call may raise when the answer is wrong; a comparison that is dropped or printed does not.
-    values = [node.value for node in executed if isinstance(node, ast.Expr)]
-    return any(isinstance(value, ast.Call) and ast.unparse(value.func) != "print" for value in values)
+        return Outline(assertions.parse(sample.tests or ""))
+    except (SyntaxError, ValueError) as error:
+        raise InputError(f"the `tests` of sample {sample.id!r} are not valid Python: {error}.") from None

@@ -42,6 +42,7 @@ class PassAtKOptions(Options):
 
 
 class PassAtK(Metric):
+    version = 2
     all_draws = True
     options: PassAtKOptions
     _grader: Grader | None = None
@@ -58,10 +59,7 @@ class PassAtK(Metric):
                 f"pass@{k} needs at least {k} outputs for each sample, but a sample has only {task.draws}. "
                 "Lower `k`, or supply more outputs (`generation.samples`)."
             )
-        for sample in task.samples:
-            if fault := idle_tests.fault(sample.tests or ""):
-                raise InputError(f"the `tests` of sample {sample.id!r} {fault}")
-        self._require_containment()
+        idle_tests.refuse(task.samples, self._open().grade_stubs)
 
     def prepare(self, corpus: Sequence[Sample]) -> None:
         self._counts.clear()

@@ -12,13 +12,12 @@ from sandbox_probes import needs_containment, working_in
 
 import harness
 from harness import InputError, RunError
-from harness_code import grader, idle_tests
+from harness_code import grader
 from harness_code.jail import pool, support
 from harness_code.jail.messages import Program
 from harness_code.pass_at_k import _estimate
 
 RIGHT, WRONG = "def f(): return 1", "def f(): return 2"
-CHECK = "def check(candidate):\n    assert candidate() == 1\n"
 
 
 def write(draws, tests="assert f() == 1", entry_point="f"):
@@ -104,36 +103,6 @@ def test_senseless_options_are_refused(options):
     write([[RIGHT]])
     with pytest.raises(InputError, match=next(iter(options))):
         run(**options)
-
-
-def test_tests_that_are_never_called_are_refused():
-    write([[WRONG]], CHECK)
-    with pytest.raises(InputError, match="sample '0' check nothing"):
-        harness.validate("tiny.yaml")
-
-
-@pytest.mark.parametrize(
-    ("tests", "fault"),
-    [
-        ("", "check nothing"),
-        ("import math\nMETADATA = {'author': 'me'}\n" + CHECK, "check nothing"),
-        ("import random\nrandom.seed(1)\n" + CHECK, "check nothing"),
-        (CHECK + "check", "check nothing"),
-        (CHECK + "'''\ncheck(f)'''", "check nothing"),
-        (CHECK + "if __name__ == '__main__':\n    check(f)", "check nothing"),
-        ("f() == 1\nprint(f() == 1)", "check nothing"),
-        ("import unittest\nunittest.main(exit=False)", "call a test runner"),
-        ("def check(:", "are not valid Python"),
-        (CHECK + "check(f)\n", None),
-        (CHECK + "for each in [f]:\n    check(each)", None),
-        (CHECK + "globals()['check'](f)", None),
-        ("for n in range(3):\n    assert f() == 1", None),
-        ("import numpy\nnumpy.testing.assert_equal(f(), 1)", None),
-    ],
-)
-def test_idle_tests(tests, fault):
-    found = idle_tests.fault(tests)
-    assert found is None if fault is None else found.startswith(fault)
 
 
 @needs_containment

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from sandbox_probes import eventually, needs_containment, working_in
@@ -134,6 +135,54 @@ def test_threads_and_processes_share_one_cap():
     assert kinds(grade(start.format(63), start.format(64))) == ["passed", "BlockingIOError"]
 
 
+def test_threads_and_processes_that_have_ended_do_not_count():
+    programs = [
+        "for _ in range(200):\n    thread = threading.Thread(target=int)\n    thread.start()\n    thread.join()",
+        "for _ in range(100): subprocess.run('true')",
+        "for _ in range(100):\n    if not os.fork(): os.fork(), os._exit(0)\n    os.wait()\nsubprocess.run('true')",
+        "from multiprocessing.pool import ThreadPool\nfor _ in range(4):\n"
+        "    pool = ThreadPool(55)\n    pool.close()\n    pool.join()",
+    ]
+    assert grade(*programs) == [PASSED] * len(programs)
+
+
+def test_the_cap_holds_after_many_have_ended_and_when_all_fork_at_once():
+    program = (
+        "for _ in range(100): subprocess.run('true')\nfirst, (reader, writer) = os.getpid(), os.pipe()\n"
+        "for _ in range(7):\n    try: os.fork()\n    except BlockingIOError: pass\n"
+        "os.write(writer, b'.')\nos.close(writer)\n"
+        "if os.getpid() != first: time.sleep(600)\nraise ValueError(len(open(reader).read()))"
+    )
+    (outcome,) = grade(program, timeout_seconds=120)
+    assert 32 < int(outcome.message.removeprefix("ValueError: ")) <= 65
+
+
+HARMLESS = {
+    "mimetypes": "import mimetypes\nassert mimetypes.guess_type('a.html')[0] == 'text/html'",
+    "user": "import getpass, grp, pathlib, pwd\nassert pathlib.Path().group() == grp.getgrgid(os.getgid()).gr_name\n"
+    "assert getpass.getuser() == os.getlogin() == pwd.getpwuid(os.getuid()).pw_name == pathlib.Path().owner()",
+    "own file": "assert 'needle' in open(__file__).read()\nopen(os.path.dirname(__file__) + '/beside', 'w')",
+    "source": "import inspect\nclass A: pass\ndef f(): pass\n"
+    "assert inspect.getsource(A) + inspect.getsource(f) == 'class A: pass\\ndef f(): pass\\n'",
+    "traceback": "import traceback\nassert 'needle' in ''.join(traceback.format_stack())",
+    "timeit": "import timeit\ndef f(): pass\ntimeit.timeit('f()', 'from __main__ import f', number=1)",
+    "touch": "import pathlib\npathlib.Path('new').touch()\nassert os.listdir() == ['new']",
+    "own module": "open('helper.py', 'w').write('x = 1')\nimport helper",
+    "shared values": "import multiprocessing as m\nv = m.Value('i', 0)\n"
+    "p = m.Process(target=setattr, args=(v, 'value', 1))\np.start()\np.join()\nassert v.value == 1",
+}
+
+
+@pytest.mark.parametrize("use", HARMLESS)
+def test_harmless_uses_of_the_standard_library_pass(use):
+    assert grade(HARMLESS[use]) == [PASSED]
+
+
+def test_the_machines_accounts_stay_hidden():
+    outcomes = grade("open('/etc/passwd')", "os.listdir('/etc')", "import pwd\npwd.getpwnam('root')")
+    assert kinds(outcomes) == ["PermissionError", "PermissionError", "KeyError"]
+
+
 def test_ordinary_work_with_processes_passes():
     programs = [
         "p = subprocess.Popen(['sleep', '600'])\np.terminate()\nassert p.wait() == -15",
@@ -217,6 +266,43 @@ def test_waiting_for_a_core_is_not_counted():
         os.sched_setaffinity(0, cores)
     # On a machine that is itself overloaded, the hard cap may end it; the outcome then says so.
     assert outcome == PASSED or outcome.flag == "disturbed"
+
+
+@pytest.mark.skipif(not Path("/proc/self/schedstat").exists(), reason="needs the scheduler's statistics")
+@pytest.mark.parametrize(
+    ("children", "seconds"), [(1, 600), (1, 0.15), (50, 0.003)], ids=["living", "ended", "many_short_ones"]
+)
+def test_a_time_out_is_in_doubt_when_child_processes_waited_for_a_core(children, seconds):
+    """The first process only sleeps. Others work one after another on one core, beside three busy ones."""
+    program = (
+        "def spin(seconds):\n    while time.process_time() < seconds: pass\n    os._exit(0)\n"
+        "if not os.fork():\n    crowd = [os.fork() or spin(600) for _ in range(3)]\n"
+        f"    for _ in range({children}): os.waitpid(os.fork() or spin({seconds}), 0)\n"
+        "    for each in crowd: os.kill(each, 9), os.waitpid(each, 0)\n    os._exit(0)\ntime.sleep(600)"
+    )
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        (outcome,) = grade(program, timeout_seconds=1)
+    finally:
+        os.sched_setaffinity(0, cores)
+    assert (outcome.verdict, outcome.flag) == ("timeout", "disturbed")
+
+
+def test_waits_of_tasks_that_no_sample_saw_are_bounded_by_the_machines(monkeypatch):
+    from harness_code.jail import delays, tasks
+
+    clock, pressure = iter([0, 1, 2, 3]), iter([0, 0.25, 0.5, None])
+    monkeypatch.setattr(delays, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    monkeypatch.setattr(tasks, "seconds_of_pressure", lambda: next(pressure))
+    monkeypatch.setattr(tasks, "in_group", lambda group: set())
+    record, found = delays.Delays(1), []
+    for starts_a_task in (True, False, True):
+        if starts_a_task:
+            record.expect_task()
+        record.sample()
+        found.append(record.of_other_tasks)
+    assert found == [0.25, 0.25, 1.25]
 
 
 def test_a_killed_worker_is_an_error(temporary):

@@ -9,20 +9,20 @@ import _socket
 import os
 import sys
 from os import _exit, getpid, kill  # By name, since the program may replace them in `os`.
-from types import CodeType
 from typing import NoReturn
 
 from . import trial
 from .cell import Cell
 from .messages import Program, SandboxError
 from .report import Report
+from .script import Script
 
 _READY = b"ready"
 _DESCRIPTORS = 256
 _INT_BYTES = 4
 
 
-def live(cell: Cell, channel: _socket.socket, program: Program, tests: CodeType, report: Report) -> NoReturn:
+def live(cell: Cell, channel: _socket.socket, program: Program, tests: Script, report: Report) -> NoReturn:
     try:
         _move_in(cell, channel)
         if "random" in program.tests or "random" in program.source:

@@ -26,6 +26,20 @@ _SYSTEM = (
     "/dev/urandom",
     "/dev/zero",
 )
+# Public tables. The standard library fails on one that exists and cannot be read.
+_TABLES = (
+    "/etc/mime.types",
+    "/etc/httpd/mime.types",
+    "/etc/httpd/conf/mime.types",
+    "/etc/apache/mime.types",
+    "/etc/apache2/mime.types",
+    "/usr/local/etc/httpd/conf/mime.types",
+    "/usr/local/etc/mime.types",
+    "/etc/os-release",
+    "/etc/protocols",
+    "/etc/services",
+    "/usr/share/locale",
+)
 
 
 def abi() -> int:
@@ -59,7 +73,7 @@ def _readable() -> Iterator[Path]:
     for prefix in {"/", "/usr", "/usr/local", sys.prefix, sys.base_prefix, sys.base_exec_prefix}:
         yield from (Path(prefix, name) for name in ("bin", "lib", "lib64", "libexec", "pyvenv.cfg"))
     yield Path(os.__file__).parent
-    yield from map(Path, (sys.executable, *site.getsitepackages(), *_SYSTEM))
+    yield from map(Path, (sys.executable, *site.getsitepackages(), *_SYSTEM, *_TABLES))
 
 
 def _allow(rules: int, path: Path, rights: int) -> None:

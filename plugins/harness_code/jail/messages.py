@@ -1,8 +1,9 @@
 """What the pool and its servers send each other."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-VERSION = 1
+VERSION = 2
 """Raise it when a change can alter a verdict; that retires the cached ones."""
 
 PASSED, WRONG_ANSWER, ERROR, TIMEOUT, CRASH = VERDICTS = ("passed", "wrong_answer", "error", "timeout", "crash")
@@ -22,6 +23,8 @@ class Settings(NamedTuple):
     landlock_abi: int
     """The version of Landlock to use; 0 for none."""
     seccomp: bool
+    preloaded: Sequence[str] = ()
+    """Modules that the server imports once for all programs, which then share their state."""
 
 
 class Program(NamedTuple):

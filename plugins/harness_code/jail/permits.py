@@ -6,46 +6,45 @@ import os
 import struct
 
 from . import linux, seccomp
-
-MOST_CREATIONS = 64
-"""Of processes and threads together. RLIMIT_NPROC cannot do this: it counts for the whole user, and spares root."""
+from .delays import Delays
+from .headcount import Headcount
 
 _RECEIVE, _SEND = 0xC0502100, 0xC0182101
-_REQUEST, _REPLY = struct.Struct("=Q8xi12xi44x"), struct.Struct("=QqiI")
+_REQUEST, _REPLY = struct.Struct("=QI4xi12xi44x"), struct.Struct("=QqiI")
 _CONTINUE = 1
 _NEW_NAMESPACES = 0x7E020000
 
 
 class Permits:
-    def __init__(self, listener: int, group: int) -> None:
+    def __init__(self, listener: int, group: int, delays: Delays) -> None:
         self.listener = listener
         self.lost_one = False
         """A signal broke off a request. Outside the sandbox `fork` cannot fail in that way, so shells do not retry."""
         self._group = group
-        self._creations = 0
+        self._headcount, self._delays = Headcount(group), delays
         self._next: int | None = None
 
     def answer(self) -> None:
         request = ctypes.create_string_buffer(_REQUEST.size)
         try:
             linux.call("ioctl", self.listener, _RECEIVE, request)
-            serial, number, argument = _REQUEST.unpack(request.raw)
+            serial, task, number, argument = _REQUEST.unpack(request.raw)
             self.lost_one |= self._next not in (None, serial)
             self._next = serial + 1
-            error = self._objection(number, argument)
+            error = self._objection(task, number, argument)
             linux.call("ioctl", self.listener, _SEND, _REPLY.pack(serial, 0, -error, 0 if error else _CONTINUE))
         except FileNotFoundError:
             self.lost_one = True
         except InterruptedError:  # The request is still waiting.
             pass
 
-    def _objection(self, number: int, argument: int) -> int:
+    def _objection(self, task: int, number: int, argument: int) -> int:
         if number in map(linux.number, seccomp.SIGNALLING):
             return self._objection_to_signal(argument)
         if number == linux.number("clone") and argument & _NEW_NAMESPACES:
             return errno.EPERM
-        self._creations += 1
-        return errno.EAGAIN if self._creations > MOST_CREATIONS else 0
+        self._delays.expect_task()
+        return 0 if self._headcount.admit(task) else errno.EAGAIN
 
     def _objection_to_signal(self, target: int) -> int:
         if target <= 0:

@@ -25,6 +25,8 @@ main()
 """
 _ENVIRONMENT = {
     "PATH": "/usr/local/bin:/usr/bin:/bin",
+    "USER": "sandbox",
+    "LOGNAME": "sandbox",
     "PYTHONHASHSEED": "0",
     "PYTHONUTF8": "1",
     # By default, threads and their heaps grow in number with the cores, and would exhaust a program's limits.

@@ -1,8 +1,9 @@
-"""Locks for `multiprocessing` that need no /dev/shm, where one program could leave a file for the next."""
+"""Locks and shared values for `multiprocessing` without /dev/shm, where a program could leave a file behind."""
 
 import _multiprocessing  # type: ignore[import-not-found]
 import ctypes
 import mmap
+import os
 import sys
 from typing import Any
 
@@ -10,6 +11,7 @@ from . import linux
 
 _SEMAPHORE_BYTES = 64
 _Named: Any = _multiprocessing.SemLock
+_statvfs = os.statvfs
 _kept: list[object] = []
 
 
@@ -24,7 +26,13 @@ class _Anonymous(_Named):  # type: ignore[misc]
         return lock
 
 
+def _with_no_shared_folder(path: Any) -> os.statvfs_result:
+    """Report /dev/shm as full. `multiprocessing` then keeps its shared values in the temporary folder."""
+    return os.statvfs_result((0,) * 10) if path == "/dev/shm" else _statvfs(path)
+
+
 def install() -> None:
+    vars(os)["statvfs"] = _with_no_shared_folder
     vars(_multiprocessing)["SemLock"] = _Anonymous
     if sys.version_info >= (3, 14):  # Only forked processes share these locks, and forking is no longer the default.
         import multiprocessing

@@ -8,14 +8,12 @@ import marshal
 import os
 import signal
 import sys
-import warnings
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
-from types import CodeType
 
-from . import child, folder, linux
+from . import accounts, attributes, child, folder, linux, script
 from .cell import Cell
+from .delays import Delays
 from .messages import DISTURBED, ERROR, WRONG_ANSWER, Outcome, Program, SandboxError, Settings
 from .permits import Permits
 from .report import Report
@@ -53,13 +51,19 @@ def _serve(settings: Settings, home: Path) -> None:
 def _warm_up(settings: Settings) -> None:
     if linux.machine():
         linux.prctl(linux.CHILD_SUBREAPER, 1)
+    if settings.seccomp:
+        attributes.install()
     if settings.landlock_abi:
+        accounts.install()
         with suppress(ImportError, AttributeError):  # Python can be built without semaphores.
             from . import semaphores
 
             semaphores.install()
     for name in _COMMON_MODULES:
         importlib.import_module(name)
+    for name in settings.preloaded:
+        with suppress(Exception):  # A program that needs it will report the error.
+            importlib.import_module(name)
     sys.dont_write_bytecode = True
     gc.freeze()  # A collection in the child would otherwise copy every page.
 
@@ -74,7 +78,9 @@ def _grade(program: Program, cell: Cell, watch: Watch) -> Outcome:
 
 def _attempt(program: Program, cell: Cell, watch: Watch) -> tuple[Outcome, bool]:
     """The outcome, and whether the sandbox failed a system call that it should have permitted."""
-    tests, report = _compiled(program.tests), Report()
+    tests, report = script.compiled(program.tests), Report()
+    if tests.test_names is not None:  # A child may not read it.
+        importlib.import_module(".discovery", __package__)
     ours, theirs = _socket.socketpair()
     pid = os.fork()
     if not pid:
@@ -82,8 +88,9 @@ def _attempt(program: Program, cell: Cell, watch: Watch) -> tuple[Outcome, bool]
     try:
         theirs.close()
         listener = child.await_ready(ours)
-        permits = None if listener is None else Permits(listener, pid)
-        ending = watch.wait(pid, permits)
+        delays = Delays(pid)
+        permits = None if listener is None else Permits(listener, pid, delays)
+        ending = watch.wait(pid, permits, delays)
     finally:
         end_group(pid)
     ours.close()
@@ -91,13 +98,3 @@ def _attempt(program: Program, cell: Cell, watch: Watch) -> tuple[Outcome, bool]
         os.close(listener)
     cell.clean()
     return report.read() or ending, bool(permits and permits.lost_one)
-
-
-@lru_cache(maxsize=1)
-def _compiled(tests: str) -> CodeType:
-    """Apart from the program, which could otherwise swallow them in an open string. A sample's draws share them."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return compile(tests, "<tests>", "exec")
-    except (SyntaxError, ValueError) as error:
-        raise SandboxError(f"the task's `tests` are not valid Python: {error}, in {tests.strip()[:80]!r}") from None

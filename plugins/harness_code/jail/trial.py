@@ -2,12 +2,12 @@
 
 import builtins
 import functools
-import sys
 from collections.abc import Callable
 from errno import EDQUOT, ENOSPC
-from types import CodeType, ModuleType
+from types import ModuleType
 from typing import Any
 
+from . import script, solution
 from .messages import DISTURBED, ERROR, MISSING_MODULE, WRONG_ANSWER, Outcome, Program
 
 # The functions below keep their own copy, so that a program which replaces `exec` does not skip its tests.
@@ -18,21 +18,52 @@ _PLAIN = frozenset({bool, int, float, complex, str, bytes, type(None)})
 _ALWAYS_EQUAL = "the result is equal to everything"
 
 
-def failure(program: Program, tests: CodeType) -> Outcome | None:
-    """None if the tests ran to their end."""
-    # Importable, so that its functions can be pickled; not `__main__`, so that its demonstration stays idle.
-    module = sys.modules["solution"] = ModuleType("solution")
-    namespace = vars(module)
-    namespace["__builtins__"] = builtins
+def failure(program: Program, tests: script.Script) -> Outcome | None:
+    """None if the tests ran to their end, and none of those that they define failed."""
     rejected: list[object] = []
     try:
-        exec(compile(program.source, "<program>", "exec"), namespace)
+        module = solution.create(program)
+        namespace = vars(module)
+        exec(compile(program.source, namespace["__file__"], "exec"), namespace)
         if program.entry_point:
             _guard(namespace, program.entry_point, rejected.append)
-        exec(tests, namespace)
+        if tests.test_names is None:
+            _execute(module, tests, program.tests)
+        else:
+            _execute_and_discover(module, tests, program.tests)
     except BaseException as error:
         return _explain(error)
     return Outcome(WRONG_ANSWER, _ALWAYS_EQUAL) if rejected else None
+
+
+def _execute(module: ModuleType, tests: script.Script, source: str) -> None:
+    if "__main__" in source:  # The tests are a script, and their main guard may hold checks.
+        module.__name__ = "__main__"
+    try:
+        exec(tests.code, vars(module))
+    except SystemExit as error:
+        if error.code not in (None, 0) or not _is_the_tests_own(error, source):
+            raise
+
+
+def _execute_and_discover(module: ModuleType, tests: script.Script, source: str) -> None:
+    from .discovery import Session
+
+    session = Session(module, tests, source)
+    try:
+        _execute(module, tests, source)
+        session.run()
+    finally:
+        # The first failure says more than the exit or assertion with which a runner's caller reacts to it.
+        if session.ledger.failures:
+            raise session.ledger.failures[0]
+
+
+def _is_the_tests_own(error: SystemExit, source: str) -> bool:
+    """Return whether a line of the tests asked to exit. A program could be `f = sys.exit`, which leaves no frame."""
+    steps = [step for step in solution.steps(error) if step.tb_frame.f_code.co_filename == script.FILE]
+    line = source.encode().splitlines()[steps[-1].tb_lineno - 1].lower()
+    return (b"exit" in line or b"quit" in line) and not solution.raised(error)
 
 
 def _guard(namespace: dict[str, Any], name: str, reject: Callable[[object], None]) -> None:
@@ -81,7 +112,7 @@ def _explain(error: BaseException) -> Outcome:
     except BaseException:
         text = ""
     message = (f"{type(error).__name__}: {text}" if text else type(error).__name__)[:_LONGEST_MESSAGE]
-    if isinstance(error, AssertionError):
+    if isinstance(error, AssertionError) or type(error).__name__ == "Failed":  # The second is pytest's.
         return Outcome(WRONG_ANSWER, message)
     if isinstance(error, OSError) and error.errno in (ENOSPC, EDQUOT):
         return Outcome(ERROR, message, DISTURBED)

@@ -5,13 +5,15 @@ import select
 import signal
 import time
 from contextlib import suppress
-from pathlib import Path
 
+from .delays import Delays
 from .messages import CRASH, DISTURBED, TIMEOUT, Outcome
 from .permits import Permits
 
 _LONGEST_STRETCH = 5
 """However busy the machine, a program gets at most this many times its limit."""
+_SLIGHT_DELAY = 0.05
+"""As a share of the limit. Longer waits of the program's other tasks leave a time-out in doubt."""
 _LONGEST_POLL_SECONDS = 60
 
 
@@ -27,22 +29,26 @@ class Watch:
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
 
-    def wait(self, child: int, permits: Permits | None) -> Outcome:
+    def wait(self, child: int, permits: Permits | None, delays: Delays) -> Outcome:
         """How the child ended: its verdict, should it have reported none."""
         events = select.poll()
         for descriptor in (self._requests, self._signals, *([permits.listener] if permits else ())):
             events.register(descriptor, select.POLLIN)
-        start, allowed = time.monotonic(), self._timeout
-        while not (ended := os.waitpid(child, os.WNOHANG))[0]:
-            elapsed = time.monotonic() - start
-            if elapsed >= allowed:
-                earned = self._timeout + _seconds_queued(child)
+        if not permits:  # Nothing will announce a new task.
+            delays.expect_task()
+        start, allowed, slight = time.monotonic(), self._timeout, self._timeout * _SLIGHT_DELAY
+        while (status := _reap(child)) is None:
+            now = time.monotonic()
+            if now >= min(start + allowed, delays.next_sample):
+                delays.sample()
+                earned = self._timeout + delays.longest + min(delays.of_other_tasks, slight)
                 allowed = min(earned, self._timeout * _LONGEST_STRETCH)
-                if elapsed >= allowed:
-                    flag = DISTURBED if elapsed < earned else None
-                    return Outcome(TIMEOUT, f"no result in {self._timeout:g} s", flag)
-            self._attend(events, permits, allowed - elapsed)
-        return _crash(os.waitstatus_to_exitcode(ended[1]))
+                if now - start >= allowed:
+                    # Nothing shows which task waited for which, so their waits may have added up.
+                    is_in_doubt = now - start < earned or delays.of_other_tasks > slight
+                    return Outcome(TIMEOUT, f"no result in {self._timeout:g} s", DISTURBED if is_in_doubt else None)
+            self._attend(events, permits, min(start + allowed, delays.next_sample) - now)
+        return _crash(os.waitstatus_to_exitcode(status))
 
     def _attend(self, events: "select.poll", permits: Permits | None, seconds: float) -> None:
         for descriptor, event in events.poll(1000 * min(seconds, _LONGEST_POLL_SECONDS)):
@@ -64,13 +70,12 @@ def end_group(child: int) -> None:
             os.waitpid(-child, 0)
 
 
-def _seconds_queued(child: int) -> float:
-    """How long the child was ready to run but had no core: the longest wait among its threads."""
-    longest = 0
-    with suppress(OSError):
-        for thread in Path(f"/proc/{child}/task").iterdir():
-            longest = max(longest, int((thread / "schedstat").read_text().split()[1]))
-    return longest / 1e9
+def _reap(child: int) -> int | None:
+    """Return the child's status if it has ended. Orphans are reaped too, or they would count as alive for good."""
+    while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+        if ended[0] == child:
+            return ended[1]
+    return None
 
 
 def _crash(code: int) -> Outcome:
