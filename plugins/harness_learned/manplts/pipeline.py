@@ -38,8 +38,7 @@ class Pipeline:
             made = self._made(stories, antonyms)
             with whole(folder.part(_FILE)) as draft:
                 draft.write_text(json.dumps(made, indent=1))
-        if folder.inner.exists():
-            folder.inner.replace(folder.part("generator"))
+        folder.keep_inner("generator")
         return dict(json.loads((folder.path / _FILE).read_bytes()))
 
     def _made(self, stories: Sequence[Story], antonyms: Mapping[str, Sequence[str]]) -> dict[str, Any]:

@@ -57,6 +57,8 @@ class Folder:
                 yield
         except filelock.Timeout:
             raise InputError(f"another process is training into {self.path}. Wait, or choose another --out.") from None
+        if self.is_finished:  # Only now, since Windows deletes no open file, and the lock is one.
+            shutil.rmtree(self._work, ignore_errors=True)
 
     def begin(self) -> None:
         with whole(self._work / _SETTINGS) as draft:
@@ -74,11 +76,19 @@ class Folder:
         for file in sorted(self.draft.iterdir(), key=lambda file: file.name in _CONFIGS):
             _move(file, self.path / file.name)
         self.checkpoint.unlink()
-        shutil.rmtree(self._work, ignore_errors=True)
+        self.is_finished = True
+
+    def keep_inner(self, name: str) -> None:
+        """Make the inner training's model, if there is one, a part of the folder."""
+        if self.inner.exists():
+            try:
+                self.inner.replace(self.part(name))
+            except PermissionError:  # Windows moves no folder while the weights in it are loaded.
+                shutil.copytree(self.inner, self.part(name), dirs_exist_ok=True)
 
 
 def _move(draft: Path, path: Path) -> None:
-    with draft.open("rb") as file:
+    with draft.open("r+b") as file:  # Windows flushes only a file that is open for writing.
         os.fsync(file.fileno())
     draft.replace(path)
 
