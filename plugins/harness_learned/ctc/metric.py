@@ -70,6 +70,10 @@ class Ctc(Metric):
     def needs(self, kind: str) -> Collection[str]:
         return ["outputs", *(field for each in self.options.aspects or ["consistency"] for field in _READS[each])]
 
+    @property
+    def optional_fields(self) -> Collection[str]:
+        return () if self.options.aspects else ("references",)
+
     def scores(self) -> Sequence[Score]:
         return [Score(f"{self.name}.{aspect}") for aspect in get_args(Aspect)]
 

@@ -28,6 +28,7 @@ class _Plausibility(Metric):
     options: UnionOptions | ManpltsOptions
     costly = True
     batch_size = 32
+    optional_fields = ("source",)
 
     def needs(self, kind: str) -> Collection[str]:
         return ["outputs"]

@@ -45,6 +45,7 @@ class StoryEr(Metric):
     options: StoryErOptions
     costly = True
     batch_size = 16
+    optional_fields = ()
 
     def needs(self, kind: str) -> Collection[str]:
         return ["outputs"]

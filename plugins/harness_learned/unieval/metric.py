@@ -77,6 +77,7 @@ class UniEval(Metric):
     options: UniEvalOptions
     costly = True
     batch_size = 1024
+    optional_fields = ()
 
     def needs(self, kind: str) -> Collection[str]:
         return [_FIELDS[role] for question in self.options.questions.values() for role in question.fields]
