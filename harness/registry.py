@@ -14,7 +14,7 @@ from typing import Any
 import pluggy
 
 from harness.api import hooks
-from harness.api.errors import InputError, RunError, explain, suggest
+from harness.api.errors import PLUGIN_FAILURES, InputError, RunError, explain, suggest
 from harness.api.hooks import Record
 from harness.digest import file_sha256
 
@@ -38,6 +38,10 @@ class Plugin:
     version: str
     error: str | None = None
 
+    @property
+    def is_bundled(self) -> bool:
+        return self.distribution == "metric-harness"
+
     def __str__(self) -> str:
         return f"{self.name!r} ({self.distribution} {self.version})"
 
@@ -45,7 +49,7 @@ class Plugin:
 @functools.cache
 def code_key(plugin: Plugin | None, module: str) -> tuple[str, ...]:
     """A hash of the file that defines a third party's class, whose author may edit it and forget its ``version``."""
-    if plugin is None or plugin.distribution == "metric-harness":
+    if plugin is None or plugin.is_bundled:
         return ()
     file = Path(getattr(sys.modules.get(module), "__file__", None) or "")
     return (file_sha256(file),) if file.is_file() else ()
@@ -63,7 +67,7 @@ class Entry:
         module, _, attribute = target.partition(":")
         try:
             return getattr(import_module(module), attribute)
-        except Exception as error:
+        except PLUGIN_FAILURES as error:
             raise RunError(
                 f"plugin {self.plugin} cannot load {self.record.name!r} from {target}: {explain(error)}"
             ) from error
@@ -88,7 +92,7 @@ class Registry:
         origin = (point.dist.name, point.dist.version) if point.dist else ("unknown", "")
         try:
             records = _call_hooks(point)
-        except (Exception, SystemExit) as error:
+        except PLUGIN_FAILURES as error:
             plugin = Plugin(point.name, *origin, explain(error))
             _log.warning("plugin %s is broken and was skipped: %s", plugin, plugin.error)
         else:

@@ -68,3 +68,27 @@ def test_its_results_compare_and_rank_with_new_ones():
     assert list(harness.compare(scored, stored("plain.jsonl", "score")).scores) == ["bleu", "token_f1"]
     for result in harness.run(["pick.yaml", "texts.yaml"], Scripted(lambda request: -1 / len(request.text))):
         assert harness.compare(result, stored("scripted", result.task.name)).left_out == {}
+
+
+def test_a_corrected_extractor_and_metric_are_named(caplog):
+    (new,) = harness.run("sums.yaml", "file:sums_outputs.jsonl")
+    with pytest.raises(harness.InputError, match=r"extractor version \(1 against 2\)"):
+        harness.compare(stored("missing", "sums"), new)
+    found = harness.reproduce(stored("missing", "sums"))
+    assert (found.reproduced, {"extractor_version", "metric_version"} <= set(found.ingredients)) == (False, True)
+
+
+def test_the_rules_for_thinking_are_named_only_where_they_read_an_output_differently():
+    (new,) = harness.run("phrases.yaml", "file:thinker.jsonl")
+    old, plain = stored("thinker", "phrases"), stored("plain", "phrases")
+    assert "rules for thinking and stop strings, which read the outputs of 6" in cli("compare", old, new.path).stdout
+    assert harness.compare(plain, new).notes == []
+    assert (harness.reproduce(old).reproduced, "reply_rules" in harness.reproduce(old).ingredients) == (False, True)
+    assert "reply_rules" not in harness.reproduce(plain).ingredients
+
+
+def test_its_scores_keep_their_intervals_beside_new_ones():
+    rescored = harness.rescore(stored("missing", "sums"), "exact_match", out="again")
+    assert rescored.scores["numeric_match"] == harness.load_result(stored("missing", "sums")).scores["numeric_match"]
+    assert rescored.scores["exact_match"].low < rescored.scores["numeric_match"].low
+    assert harness.verify(rescored)[0].ok

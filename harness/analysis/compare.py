@@ -6,16 +6,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from harness.analysis.ingredients import in_words, metric_differences, task_differences
+from harness.analysis.ingredients import column_differences, in_words, metric_differences, task_differences
 from harness.analysis.paired import Difference, differences
+from harness.analysis.reply_rules import reading_differences
 from harness.analysis.stored import Line, StoredMetric, StoredMetrics
 from harness.analysis.verify import value_problem
 from harness.api.errors import InputError, suggest
 from harness.api.metric import Metric
 from harness.folders import PathLike
+from harness.result.caveats import unfinished_note
 from harness.result.read import load_run
 from harness.result.schema import SAMPLES, Result
-from harness.runner.summarize import Row, finite, values_of
+from harness.runner.summarize import Row, finite, values_of_each
 
 _log = logging.getLogger(__name__)
 Pairs = Sequence[tuple[Line, Line]]
@@ -32,6 +34,8 @@ class Comparison:
     """The score by which ``samples`` are chosen."""
     samples: Sequence[Mapping[str, Any]]
     """Those that differ most: `id`, `first`, `second`, `difference`, and their texts where those are stored."""
+    notes: Sequence[str] = ()
+    """What may explain a difference besides the systems themselves."""
 
 
 def compare(
@@ -52,17 +56,19 @@ def compare(
     one, other = load_run(first, "compare"), load_run(second, "compare")
     lines = list(one.statistics()), list(other.statistics())
     pairs = _paired_lines(one, other, lines, shared_samples)
-    names, left_out = _shared_scores(one, other, score)
+    names, left_out = _shared_scores(one, other, score, shared_samples)
     metrics = StoredMetrics(custom_metrics)
     for name, (result, own_lines) in itertools.product(names, zip((one, other), lines, strict=True)):
         if problem := value_problem(result, own_lines, metrics.of_score(result, name), name):
             raise InputError(f"{result.path}: {problem}. It was edited, or its metric has changed: `rescore` it.")
     stored = {name: metrics.of_score(one, name) for name in names}
     found: dict[str, Difference] = {}
+    clusters = {a["id"]: a.get("cluster", b.get("cluster")) for a, b in pairs}
     for label, metric in {each.label: each for each in stored.values()}.items():
         own = [name for name in names if stored[name].label == label]
         rows = _paired_rows(metric, metrics.of_score(other, own[0]), pairs)
-        tested = differences(metric.metric, [a for a, _ in rows.values()], [b for _, b in rows.values()])
+        sides = [a for a, _ in rows.values()], [b for _, b in rows.values()]
+        tested = differences(metric.metric, *sides, [clusters[sample_id] for sample_id in rows])
         found |= {name: tested[metric.scores[name].name] for name in own if metric.scores[name].name in tested}
     left_out |= {name: "it has no value on the samples that both measured" for name in names if name not in found}
     if not found:
@@ -73,9 +79,12 @@ def compare(
         _log.warning(
             "%s: %d of %d samples are missing in a run, and left out", main, len(pairs) - len(rows), len(pairs)
         )
-    return Comparison(
-        one, other, found, left_out, main, _with_texts(_furthest(stored[main], main, rows)[:top], one, other)
-    )
+    notes = [f"{each.model.title}: {note}." for each in (one, other) if (note := unfinished_note(each))]
+    notes += [f"the runs differ in {in_words(causes)}."] if (causes := reading_differences(one, other)) else []
+    for note in notes:
+        _log.warning("%s", note)
+    samples = _with_texts(_furthest(stored[main], main, rows)[:top], one, other)
+    return Comparison(one, other, found, left_out, main, samples, notes)
 
 
 def _reasons(left_out: Mapping[str, str]) -> str:
@@ -89,6 +98,8 @@ def _paired_lines(one: Result, other: Result, lines: Sequence[Sequence[Line]], s
             f"{one.path} and {other.path} do not compare, for they differ in {in_words(causes)}. "
             "To test that very difference on the data rows that both have, add --shared-samples."
         )
+    for score in one.scores.keys() & other.scores.keys() if shared_samples and not causes else ():
+        causes |= column_differences(one, other, score)
     # Equal fingerprints vouch for the samples, even if the rows hold other columns too.
     first, second = ({(line["id"], line["data"] if causes else None): line for line in own} for own in lines)
     pairs = [(line, second[key]) for key, line in first.items() if key in second]
@@ -99,7 +110,9 @@ def _paired_lines(one: Result, other: Result, lines: Sequence[Sequence[Line]], s
     return pairs
 
 
-def _shared_scores(one: Result, other: Result, score: str | None) -> tuple[list[str], dict[str, str]]:
+def _shared_scores(
+    one: Result, other: Result, score: str | None, shared_samples: bool
+) -> tuple[list[str], dict[str, str]]:
     for result in (one, other):
         if score and score not in result.scores:
             raise InputError(f"{result.path}: has no score {score!r}. {suggest(score, result.scores)}")
@@ -107,7 +120,9 @@ def _shared_scores(one: Result, other: Result, score: str | None) -> tuple[list[
     for name in [score] if score else {**one.scores, **other.scores}:
         if name not in one.scores or name not in other.scores:
             left_out[name] = "only one run has it; `harness rescore` adds it to the other"
-        elif causes := metric_differences(one.scores[name].signature, other.scores[name].signature):
+        elif (causes := metric_differences(one.scores[name].signature, other.scores[name].signature)) or (
+            not shared_samples and (causes := column_differences(one, other, name))
+        ):
             left_out[name] = f"the runs differ in {in_words(causes)}"
         else:
             names.append(name)
@@ -127,7 +142,7 @@ def _paired_rows(one: StoredMetric, other: StoredMetric, pairs: Pairs) -> dict[s
 def _furthest(stored: StoredMetric, name: str, rows: Mapping[str, tuple[Row, Row]]) -> list[dict[str, Any]]:
     found = []
     for sample_id, pair in rows.items():
-        first, second = (finite(values_of(stored.metric, [row]).get(stored.scores[name].name)) for row in pair)
+        first, second = (finite(own.get(stored.scores[name].name)) for own in values_of_each(stored.metric, pair))
         if first is not None and second is not None and first != second:
             found.append({"id": sample_id, "first": first, "second": second, "difference": first - second})
     return sorted(found, key=lambda sample: -abs(sample["difference"]))

@@ -35,7 +35,8 @@ def _values(result: Result, lines: Sequence[Line], metrics: StoredMetrics) -> di
     for name in result.scores:
         stored = metrics.of_score(result, name)
         if stored.label not in by_metric:
-            by_metric[stored.label] = values_of_each(stored.metric, stored.rows(lines))
+            version = next(each.intervals_version for each in result.metrics if each.label == stored.label)
+            by_metric[stored.label] = values_of_each(stored.metric, stored.rows(lines), version)
         values[name] = [finite(own.get(stored.scores[name].name)) for own in by_metric[stored.label]]
     return values
 

@@ -51,6 +51,8 @@ def task_differences(old: Result, new: Result) -> dict[str, str]:
         for each in (old, new)
     ]
     found = _changes(*facts)
+    if (old.task.spec or {}).get("extract") == (new.task.spec or {}).get("extract"):
+        found |= _changes(*({"extractor_version": each.task.extractor_version} for each in (old, new)))
     if old.task.name != new.task.name:
         return {"task": f"{old.task.name} against {new.task.name}"}
     files = [{file["name"]: file["sha256"] for file in each.dataset.files} for each in (old, new)]
@@ -74,9 +76,24 @@ def metric_differences(old: str, new: str) -> dict[str, str]:
     return _said({"metric_version": changes.pop("metric", ""), "metric_settings": _listed(changes)})
 
 
+def column_differences(old: Result, new: Result, score: str) -> dict[str, str]:
+    """Name the columns of a task's data that the score's metric read through `Sample.row`, and that differ."""
+    first, second = (next((m.columns for m in each.metrics if score in m.scores), None) for each in (old, new))
+    # The rows of `score` are each system's own file, and differ by right.
+    if not (old.task.spec and new.task.spec and (first or second)) or old.task.fingerprint != new.task.fingerprint:
+        return {}
+    if first is not None and second is not None:
+        changed = [name for name in first if second.get(name, first[name]) != first[name]]
+    else:  # One was stored before columns were recorded, and has only a hash of each whole row.
+        rows = [[line.get("data") for line in each.statistics()] for each in (old, new)]
+        changed = list(first or second or ()) if rows[0] != rows[1] else []
+    return _said({"data": ", ".join(f"the column {name!r}, which the metric reads" for name in changed)})
+
+
 def score_differences(old: Result, new: Result, score: str) -> dict[str, str]:
     """Why two values of a score do not compare."""
-    return task_differences(old, new) | metric_differences(old.scores[score].signature, new.scores[score].signature)
+    signatures = old.scores[score].signature, new.scores[score].signature
+    return task_differences(old, new) | metric_differences(*signatures) | column_differences(old, new, score)
 
 
 def model_differences(old: Result, new: Result) -> dict[str, str]:

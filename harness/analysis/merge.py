@@ -25,11 +25,11 @@ from harness.runner.finish import Clock, Draft, finish
 from harness.runner.grade import grade
 from harness.runner.measure import needs_the_corpus
 from harness.runner.metrics import Bound, Chosen, MetricRef, choose
-from harness.runner.outcome import Results, conclude
+from harness.runner.outcome import Results, check_max_missing, conclude
 from harness.runner.records import from_record
 from harness.runner.session import Session
 from harness.runner.shard import models_of
-from harness.runner.stored_run import checked_metrics, hashes_in, results_folder
+from harness.runner.stored_run import checked_metrics, results_folder, sample_facts
 from harness.runner.suite import store_average
 from harness.spec.schema import Suite
 
@@ -45,12 +45,14 @@ def merge(
     cache: bool = True,
     allow: Collection[str] = (),
     custom_metrics: Iterable[type[Metric]] = (),
+    max_missing: float | None = None,
 ) -> Results:
     """Join the shards in or below some paths into one result for each task, and average their suites.
 
     Shards that are missing, repeated or made with other settings are refused before anything is stored.
-    ``metrics`` add to the shards' own, and replace those of the same name.
+    ``metrics`` add to the shards' own, and replace those of the same name. ``max_missing`` is as in ``run``.
     """
+    check_max_missing(max_missing)
     tasks: dict[str, list[ShardResult]] = defaultdict(list)
     for found in map(load_result, stored_files(shards, [RESULT])):
         if isinstance(found, ShardResult):
@@ -74,7 +76,7 @@ def merge(
         members = [by_name[each.task] for each in suite.tasks if each.task in by_name]
         if len(members) == len(suite.tasks):
             results.suites.append(store_average(suite, members, folder))
-    return conclude(results, failures)
+    return conclude(results, failures, max_missing)
 
 
 def _model(result: Result) -> list[object]:
@@ -88,6 +90,7 @@ def _settings(shard: ShardResult) -> dict[str, object]:
         "model or its files": _model(shard),
         "task, data or limit": shard.shard.fingerprint,
         "seeds": shard.seeds,
+        "rules for thinking and stop strings": shard.task.reply_rules_version,
         "plugins' versions": {each.distribution: shard.versions.get(each.distribution) for each in registry().plugins},
         "metrics": shard.shard.metrics,
         "metrics' models": {label: each.signatures for label, each in shard.shard.models.items()},
@@ -131,9 +134,9 @@ def _merged(
     answered = [from_record(record) for each in shards for record in each.samples()]
     if not len(answered) == len({each.sample.id for each in answered}) == (first.task.limit or first.dataset.rows):
         raise InputError(f"the shards of {first.task.name} do not hold each of its samples once.")
-    hashes = hashes_in(line for each in shards for line in each.statistics())
+    facts = sample_facts(line for each in shards for line in each.statistics())
     task = first.task.model_copy(update={"fingerprint": first.shard.fingerprint})
-    draft = Draft(task, first.dataset, first.model, answered, hashes, clock, None, first.seeds, parts=shards)
+    draft = Draft(task, first.dataset, first.model, answered, facts, clock, None, first.seeds, parts=shards)
     work = dict(entry for each in shards for entry in each._work())
     with cache.journalled(work):
         bound = checked_metrics(session, chosen, first, answered)

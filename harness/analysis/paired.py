@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.api.metric import Metric
-from harness.runner.summarize import Row, Values, column, finite, is_additive, resampled, values_of
+from harness.runner.summarize import Row, Values, by_cluster, column, finite, is_additive, resampled, values_of
 from harness.stats import intervals, paired
 
 
@@ -24,11 +24,16 @@ class Difference:
     higher_is_better: bool
 
 
-def differences(metric: Metric, first_rows: Sequence[Row], second_rows: Sequence[Row]) -> dict[str, Difference]:
-    """For each of the metric's scores that has a value on both sides."""
+def differences(
+    metric: Metric, first_rows: Sequence[Row], second_rows: Sequence[Row], clusters: Sequence[int | None] = ()
+) -> dict[str, Difference]:
+    """For each of the metric's scores that has a value on both sides. The samples of a cluster move together."""
     if not first_rows:
         return {}
-    sides, count = (first_rows, second_rows), len(first_rows)
+    (_, first_units), (metric, second_units) = (
+        by_cluster(metric, rows, clusters) for rows in (first_rows, second_rows)
+    )
+    sides, count = (first_units, second_units), len(first_units)
     values = [values_of(metric, side) for side in sides]
     replicates = [resampled(metric, side) for side in sides]
     swaps = _swapped(metric, *sides)
@@ -41,12 +46,12 @@ def differences(metric: Metric, first_rows: Sequence[Row], second_rows: Sequence
         spread, null = (column(a, score.name) - column(b, score.name) for a, b in (replicates, swaps))
         low, high = _interval(metric, gap, spread[np.isfinite(spread)], count)
         p_value = paired.swap_p_value(gap, null, max(abs(first), abs(second)))
-        found[score.name] = Difference(first, second, gap, low, high, p_value, count, score.higher_is_better)
+        found[score.name] = Difference(first, second, gap, low, high, p_value, len(first_rows), score.higher_is_better)
     return found
 
 
 def _interval(metric: Metric, gap: float, spread: intervals.Array, count: int) -> tuple[float | None, float | None]:
-    if count == 1 or len(spread) < intervals.RESAMPLES / 2:
+    if count < intervals.FEWEST_RESAMPLED or len(spread) < intervals.RESAMPLES / 2:
         return None, None
     return intervals.percentile_interval(
         gap, spread if is_additive(metric) else spread + gap - np.median(spread), count

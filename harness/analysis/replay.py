@@ -21,7 +21,7 @@ from harness.result.schema import Result
 from harness.runner.client import Client
 from harness.runner.job import Job
 from harness.runner.metrics import Chosen
-from harness.runner.score import score_chosen
+from harness.runner.score import ScoredTexts, score_chosen
 from harness.runner.session import Session
 from harness.spec.find import find
 from harness.spec.selector import Origin
@@ -146,8 +146,9 @@ class Replay:
         )
         outputs = self._file(result.model.name, result.model.revision)
         with Session(cache=False, allow=self._given.allow) as session:
-            columns = result.model.options.get("columns", {})
-            return score_chosen(session, metrics, [outputs], references, next(iter(sources), None), columns, out)[0]
+            columns, encoding = result.model.options.get("columns", {}), result.model.options.get("encoding")
+            texts = ScoredTexts([outputs], references, next(iter(sources), None), columns, encoding)
+            return score_chosen(session, metrics, texts, out)[0]
 
 
 def _home(result: Result) -> Path:
@@ -156,7 +157,9 @@ def _home(result: Result) -> Path:
     places = [Path() if each == Path.cwd() else each for each in result.path.absolute().parents] + [Path()]
 
     def holds(place: Path, name: str) -> bool:
-        # The result's own folders are named after its model and task.
+        # Folders of results are named after their models, and so after files of outputs too.
+        if result.model.adapter == "file":
+            return (place / name).is_file()
         return (place / name).exists() and not result.path.absolute().is_relative_to((place / name).absolute())
 
     return next((place for place in places if any(holds(place, name) for name in names)), Path())

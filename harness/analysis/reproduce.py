@@ -8,6 +8,7 @@ from pathlib import Path
 
 from harness.analysis import ingredients
 from harness.analysis.replay import Replacements, Replay
+from harness.analysis.reply_rules import reading_differences
 from harness.analysis.stored import Line, StoredMetrics
 from harness.analysis.verify import fault, problems_of
 from harness.api.errors import InputError
@@ -68,10 +69,10 @@ def reproduce(
         check_writable(folder)
         new = replay.run(folder)
         samples = _differing_samples(old_lines, list(new.statistics()), _SAMPLE_SLACK * tolerance) if old_lines else {}
+        causes = _ingredients(old, new, samples)
     scores = {
         name: (each.value, new.scores[name].value if name in new.scores else None) for name, each in old.scores.items()
     }
-    causes = _ingredients(old, new, samples)
     reproduced = (
         bool(scores)
         and not (problems or causes.keys() & _DECISIVE)
@@ -130,4 +131,6 @@ def _ingredients(old: Result, new: Result, samples: Mapping[str, Sequence[str]])
         found = {"prompt": "the same data now gives other prompts, references or settings"}
     for name in old.scores.keys() & new.scores.keys():
         found |= ingredients.metric_differences(old.scores[name].signature, new.scores[name].signature)
+        found |= ingredients.column_differences(old, new, name)
+    found |= reading_differences(old, new)
     return found | ingredients.model_differences(old, new) | ingredients.software_differences(old, new)

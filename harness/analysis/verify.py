@@ -17,7 +17,7 @@ from harness.result.kinds import ArenaResult, MetaResult, ShardResult, StressRes
 from harness.result.read import load_result, load_suite
 from harness.result.schema import SAMPLES, Estimate, MetricRecord, Result
 from harness.runner.suite import average
-from harness.runner.summarize import Summary, finite, plain_estimate, values_of, values_of_each
+from harness.runner.summarize import Summary, finite, plain_estimate, values_of
 
 
 @dataclass(frozen=True)
@@ -134,9 +134,11 @@ def _metric_problems(
 ) -> Iterator[str]:
     installed = stored.metric.version
     hint = "" if record.is_mean or installed == record.version else f" (by version {installed}, not {record.version})"
-    whole = _summary(stored, lines)
+    whole = _summary(stored, record, lines)
     parts = [("", whole, result.scores)]
-    parts += [(f" in {group}", _summary(stored, groups[group]), result.groups[group]) for group in result.groups]
+    parts += [
+        (f" in {group}", _summary(stored, record, groups[group]), result.groups[group]) for group in result.groups
+    ]
     for where, summary, estimates in parts:
         for name in record.scores:
             if gap := _gap(estimates[name], summary.estimate(stored.scores[name])):
@@ -149,9 +151,8 @@ def _metric_problems(
             yield f"{record.label}: {key} is {record.details[key]}, but the statistics give {whole.values[key]}{hint}"
 
 
-def _summary(stored: StoredMetric, lines: Sequence[Line]) -> Summary:
-    rows = stored.rows(lines)
-    return Summary(stored.metric, rows, values_of_each(stored.metric, rows))
+def _summary(stored: StoredMetric, record: MetricRecord, lines: Sequence[Line]) -> Summary:
+    return Summary(stored.metric, stored.rows(lines), [line.get("cluster") for line in lines], record.intervals_version)
 
 
 def _gap(stored: Estimate, found: Mapping[str, Any]) -> str | None:

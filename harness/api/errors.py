@@ -3,6 +3,9 @@
 import difflib
 from collections.abc import Iterable
 
+PLUGIN_FAILURES = (Exception, SystemExit)
+"""What a plugin's code may raise. Uncaught, its `sys.exit(0)` would end the run as if all were well."""
+
 
 class HarnessError(Exception):
     """Base of the errors that the command prints without a traceback."""
@@ -39,4 +42,7 @@ def explain(error: BaseException) -> str:
     """One line for any exception; only those of the harness explain themselves without their type."""
     if isinstance(error, HarnessError):
         return str(error)
-    return ", ".join([f"{type(error).__name__}: {error}", *getattr(error, "__notes__", ())])
+    what = (
+        f"it called sys.exit({error.code!r})" if isinstance(error, SystemExit) else f"{type(error).__name__}: {error}"
+    )
+    return ", ".join([what, *getattr(error, "__notes__", ())])

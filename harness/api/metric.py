@@ -7,7 +7,7 @@ from typing import Any, ClassVar, overload
 
 from pydantic import create_model
 
-from harness.api.errors import InputError, suggest
+from harness.api.errors import PLUGIN_FAILURES, InputError, suggest
 from harness.api.options import Options, significant
 from harness.api.resources import Resources
 from harness.api.sample import Sample
@@ -98,6 +98,10 @@ class Metric:
         *sums, count = totals
         return {score.name: total / count for score, total in zip(self.scores(), sums, strict=True)}
 
+    def summarize_sample(self, row: Sequence[float]) -> Mapping[str, float]:
+        """Return one sample's own scores. Override this if they are not those of a corpus of that one sample."""
+        return self.summarize(row)
+
     def summarize_rows(self, rows: Sequence[Sequence[float]]) -> Mapping[str, float]:
         """Implement this instead of ``summarize`` for a score that does not add up, such as a median."""
         raise NotImplementedError
@@ -157,7 +161,9 @@ def _from_function(function: _Function, higher_is_better: bool, bounds: tuple[fl
 
     class FunctionMetric(Metric):
         def needs(self, kind: str) -> Collection[str]:
-            return [_FIELDS[name] for name in inputs if name != "sample"]
+            # The whole sample holds the model's answers, which in a task of another kind are its likelihoods.
+            answers = ["likelihoods"] if "sample" in inputs and kind in ("choice", "likelihood") else []
+            return [_FIELDS[name] for name in inputs if name != "sample"] + answers
 
         def scores(self) -> Sequence[Score]:
             return [Score(self.name, higher_is_better, bounds)]
@@ -167,7 +173,7 @@ def _from_function(function: _Function, higher_is_better: bool, bounds: tuple[fl
                 given = {name: sample if name == "sample" else getattr(sample, name) for name in inputs}
                 try:
                     value = function(**given, **dict(self.options))
-                except Exception as error:
+                except PLUGIN_FAILURES as error:
                     error.add_note(f"in sample {sample.id!r}")
                     raise
                 yield None if value is None else (value, 1)

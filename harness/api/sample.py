@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from harness.api.requests import Likelihood
+from harness.api.requests import Likelihood, Prompt
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -17,6 +17,8 @@ class Sample:
     """The dataset's row."""
     prompt: str = ""
     """The whole prompt as plain text, shots included."""
+    prompt_with_shots: Prompt | None = None
+    """In a likelihood task with shots, the prompt in its parts, as the model under test is given it."""
 
     references: tuple[str, ...] = ()
     source: str | None = None

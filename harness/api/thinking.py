@@ -1,6 +1,8 @@
 """Where a reasoning model's thinking ends and its answer begins. This is the only parser of thinking."""
 
+import collections
 import functools
+import itertools
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -48,6 +50,9 @@ _FAMILIES = (
         (("", "<|return|>"), ("", "<|end|>")),
     ),
 )
+_ANY_WRAPPER = [pair for family in _FAMILIES for pair in family.wrappers if pair[0]]
+_MOST_MARKERS = 300
+"""Of a reply that loops through its markers, only so many are read at the start, and so many at the end."""
 _BLANK_LINES = re.compile(r"\s*\n| (?! )")
 _SPACE = re.compile(r"\s*")
 
@@ -167,7 +172,8 @@ def _outside_thinking(reply: str, thinking: Thinking) -> list[tuple[int, int, _F
 
 def _markers(reply: str, thinking: Thinking) -> Iterator[_Marker]:
     mentions = Mentions(reply)
-    for found in _pattern(thinking.markers).finditer(reply):
+    matches = _pattern(thinking.markers).finditer(reply)
+    for found in [*itertools.islice(matches, _MOST_MARKERS), *collections.deque(matches, _MOST_MARKERS)]:
         family, is_opening = _identified(thinking.markers, found[0])
         yield _Marker(found.start(), found.end(), family, is_opening, mentions.of(*found.span(), is_opening))
 
@@ -182,9 +188,6 @@ def _trimmed(reply: str, start: int, end: int, family: _Family | None) -> tuple[
             start = _after(_BLANK_LINES, reply, first_word + len(before), end) if before else start
             end = index if (index := reply.find(after, start, end)) >= 0 else end
     return start, end
-
-
-_ANY_WRAPPER = [pair for family in _FAMILIES for pair in family.wrappers if pair[0]]
 
 
 def _after(pattern: re.Pattern[str], text: str, start: int, end: int) -> int:

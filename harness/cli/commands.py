@@ -30,6 +30,7 @@ def main() -> None:
 @options.workers
 @options.scheduler
 @options.out
+@options.max_missing
 @options.cache
 @options.allow
 @options.as_json
@@ -46,6 +47,9 @@ def run(as_json: bool, **settings: Any) -> None:
 def _pairs(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     if not all("=" in each for each in given):
         raise click.BadParameter("write ROLE=NAME, such as output=summary.")
+    roles = [each.partition("=")[0] for each in given]
+    if len(set(roles)) < len(roles):
+        raise click.BadParameter(f"{max(roles, key=roles.count)} is given twice, and one column plays each role.")
     return dict(each.split("=", 1) for each in given)
 
 
@@ -61,10 +65,12 @@ def _pairs(context: click.Context, parameter: click.Parameter, given: tuple[str,
     metavar="ROLE=NAME",
     help="The column that is the output, references, source, context, group or id.",
 )
+@click.option("--encoding", metavar="NAME", help="Of the files, such as cp949.  [default: UTF-8]")
 @options.metrics
 @options.workers
 @options.scheduler
 @options.out
+@options.max_missing
 @options.cache
 @options.allow
 @options.as_json
@@ -146,6 +152,7 @@ def show(result: str, as_json: bool, score: str | None, export: Path | None, **s
 @click.argument("result")
 @options.metrics
 @click.option("--out", metavar="DIR", help="Where the new result goes.  [default: beside the old one]")
+@options.max_missing
 @options.cache
 @options.allow
 @options.as_json
@@ -160,6 +167,7 @@ def rescore(as_json: bool, **settings: Any) -> None:
 @click.argument("shards", nargs=-1, required=True, metavar="SHARD...")
 @options.added_metrics
 @click.option("--out", metavar="DIR", help="Where the whole results go.  [default: beside the shards]")
+@options.max_missing
 @options.cache
 @options.allow
 @options.as_json

@@ -1,6 +1,7 @@
 """What every command shares: messages on standard error, and exit statuses."""
 
 import logging
+from collections import Counter
 from typing import Any
 
 import click
@@ -24,9 +25,28 @@ debug_option = click.option(
 )
 
 
+def _refuse_repeats(command: click.Command, context: click.Context, arguments: list[str]) -> None:
+    """Refuse an option of one value that is given twice, of which click would silently keep the last."""
+    context = click.Context(command, context, resilient_parsing=True)
+    _, rest, given = command.make_parser(context).parse_args(list(arguments))
+    for option, count in Counter(given).items():
+        if count > 1 and isinstance(option, click.Option) and not (option.multiple or option.is_flag):
+            raise click.UsageError(f"{option.opts[0]} is given {count} times, and takes one value. Run once for each.")
+    if rest and (inner := getattr(command, "commands", {}).get(rest[0])):
+        _refuse_repeats(inner, context, rest[1:])
+
+
 class Commands(click.Group):
     def add_command(self, cmd: click.Command, name: str | None = None) -> None:
         super().add_command(debug_option(cmd), name)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, arguments = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            _refuse_repeats(command, ctx, arguments)
+        return name, command, arguments
 
     def invoke(self, ctx: click.Context) -> Any:
         log, messages = logging.getLogger("harness"), _Messages()

@@ -31,3 +31,11 @@ allow = click.option(
 )
 workers = click.option("--workers", type=int, metavar="N", help="Spread the work over N local processes.")
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Spread the work over a Dask cluster.")
+max_missing = click.option(
+    "--max-missing",
+    type=float,
+    default=0.05,
+    show_default=True,
+    metavar="SHARE",
+    help="With more of the samples missing, store the result and exit with status 1.",
+)

@@ -60,7 +60,9 @@ def show(path: Path, as_json: bool) -> None:
     if suite := load_suite(path):
         summary, results = suite
         click.echo(
-            json_text(summary) if as_json else f"{terminal.scores_table(results)}\n\n{terminal.suite_line(summary)}"
+            json_text(summary)
+            if as_json
+            else f"{terminal.scores_table(results)}\n\n{terminal.suite_line(summary, results)}"
         )
     else:
         result = load_result(path)

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from harness.api.errors import InputError, suggest
+from harness.data.layouts import refuse_other_layouts
+from harness.data.other_tools import with_outputs
 from harness.data.rows import STRUCTURED, read_rows
 from harness.data.text import file_format
 
@@ -24,17 +26,19 @@ NAMES = {
 
 
 class TextFile:
-    def __init__(self, path: Path, columns: Mapping[str, str] | None = None) -> None:
+    def __init__(self, path: Path, columns: Mapping[str, str] | None = None, encoding: str | None = None) -> None:
         self.path = path
         self._chosen, self._can_choose = dict(columns or {}), columns is not None
         for role in self._chosen.keys() - NAMES.keys():
             raise InputError(f"a column cannot be chosen for {role!r}. {suggest(role, NAMES)}")
         wanted = [*(name for names in NAMES.values() for name in names), "text", *self._chosen.values()]
-        self.rows = read_rows(path, wanted)
+        self.rows = read_rows(path, wanted, encoding=encoding)
         self.is_plain = file_format(path) not in STRUCTURED
-        self._columns = list(dict.fromkeys(name for row in self.rows for name in row))
         if not self.rows:
             raise InputError(f"{path}: has no texts.")
+        self.rows, output = with_outputs(self.rows, path, self._chosen.get("output"))
+        self._chosen |= {"output": output} if output else {}
+        self._columns = list(dict.fromkeys(name for row in self.rows for name in row))
 
     def columns(self, role: str) -> list[str]:
         """Those that play a role: at most one, except numbered references."""
@@ -58,6 +62,8 @@ class TextFile:
                 f"{self.path}: has no column {self._chosen.get(role, NAMES[role][0])!r}; its columns are "
                 f"{', '.join(map(repr, self._columns[:20]))}. Rename one{choice}."
             )
+        if self.is_plain:
+            refuse_other_layouts(self.path, [row["text"] for row in self.rows])
         found = [self._cells(row, names, number) for number, row in enumerate(self.rows, 1)]
         if "json" not in file_format(self.path) and all(_SPELT_OUT.fullmatch(c[0] or "") for c in found if c):
             _log.warning(

@@ -11,6 +11,8 @@ from harness.digest import file_sha256
 from harness.folders import cache_folder, data_folder, nearest_existing, replace_file
 
 _log = logging.getLogger(__name__)
+FIRST_WAIT, _LONGEST_WAIT = 0.5, 120
+_RETRIES = 6
 
 
 def public_url(url: str) -> str:
@@ -74,6 +76,32 @@ def _is_writable(folder: Path) -> bool:
     return os.access(existing, os.W_OK) and bool(existing.stat().st_mode & 0o222)
 
 
+def _patient_download(url: str, output: str, *_: object) -> None:
+    """Try again after a 429, a server's error or a broken connection, waiting as `Retry-After` asks."""
+    import requests
+    from urllib3.util import Retry
+
+    retry = Retry(
+        total=_RETRIES,
+        connect=1,  # With no network at all, the remedy is worth more than the wait.
+        status_forcelist=(408, 429, 500, 502, 503, 504),
+        backoff_factor=FIRST_WAIT,
+        retry_after_max=_LONGEST_WAIT,
+        raise_on_status=False,
+    )
+    with requests.Session() as session:
+        session.mount(url, requests.adapters.HTTPAdapter(max_retries=retry))
+        for attempts_left in reversed(range(_RETRIES)):
+            with session.get(url, stream=True, timeout=30) as response, Path(output).open("wb") as file:
+                response.raise_for_status()
+                try:
+                    file.writelines(response.iter_content(2**16))
+                    return
+                except requests.RequestException:  # It broke off in the body, which `Retry` does not cover.
+                    if not attempts_left:
+                        raise
+
+
 def _download(url: str, sha256: str, target: Path) -> None:
     import pooch
 
@@ -81,7 +109,7 @@ def _download(url: str, sha256: str, target: Path) -> None:
     _log.info("downloading %s", shown)
     pooch.get_logger().setLevel(logging.ERROR)  # It would print the whole URL.
     try:
-        pooch.retrieve(url, f"sha256:{sha256}", fname=target.name, path=target.parent)
+        pooch.retrieve(url, f"sha256:{sha256}", fname=target.name, path=target.parent, downloader=_patient_download)
     except OSError as error:
         status = getattr(getattr(error, "response", None), "status_code", None)
         reason = f"HTTP {status}" if status else error.strerror or type(error).__name__

@@ -8,33 +8,38 @@ from pathlib import Path
 from typing import Any
 
 from harness.api.errors import InputError
+from harness.data.layouts import refuse_a_test_set_in_markup
 from harness.data.table import read_table
 from harness.data.text import file_format, read_bytes, read_lines, read_text
+from harness.data.workbook import WORKBOOKS, read_workbook
 
 Row = dict[str, Any]
-STRUCTURED = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".arrow", ".feather")
+STRUCTURED = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".arrow", ".feather", *WORKBOOKS)
 _MAX_DEPTH = 100
 
 
-def read_rows(path: str | os.PathLike[str], columns: Collection[str] = ()) -> list[Row]:
-    """The rows of a JSON Lines, JSON, CSV, TSV, Parquet, Arrow or text file, which may be gzipped.
+def read_rows(path: str | os.PathLike[str], columns: Collection[str] = (), *, encoding: str | None = None) -> list[Row]:
+    """Return the rows of a JSON Lines, JSON, CSV, TSV, Excel, Parquet, Arrow or text file, which may be gzipped.
 
     A line of text, blank or not, or a JSON string, is the row ``{"text": ...}``. ``columns`` names those that
-    you will read: in CSV and TSV they find the header below a title, in whatever letter case it has.
+    you will read: in a table they find the header below a title, in whatever letter case it has. Text is UTF-8
+    unless ``encoding`` names another.
     """
     path = Path(path)
     match file_format(path):
         case ".jsonl" | ".ndjson":
-            return _json_lines(path)
+            return _json_lines(path, encoding)
         case ".json":
-            return _json(path)
+            return _json(path, encoding)
         case ".csv" | ".tsv":
-            return read_table(path, columns)
+            return read_table(path, columns, encoding)
         case ".parquet" | ".arrow" | ".feather":
             return _columnar(path)
-        case ".xlsx" | ".xls" | ".ods":
-            raise InputError(f"{path}: spreadsheets are not read. Save the sheet as CSV UTF-8.")
-    return [{"text": line} for line in read_lines(path)]
+        case extension if extension in WORKBOOKS:
+            return read_workbook(path, columns)
+    lines = read_lines(path, encoding)
+    refuse_a_test_set_in_markup(path, lines)
+    return [{"text": line} for line in lines]
 
 
 def plain_data(value: Any) -> Any:
@@ -52,17 +57,17 @@ def plain_data(value: Any) -> Any:
     return None if isinstance(value, bytes) else str(value)
 
 
-def _json_lines(path: Path) -> list[Row]:
-    lines = enumerate(read_lines(path), 1)
+def _json_lines(path: Path, encoding: str | None) -> list[Row]:
+    lines = enumerate(read_lines(path, encoding), 1)
     return [_row(_parse(line, path, number), f"{path}:{number}") for number, line in lines if line.strip()]
 
 
-def _json(path: Path) -> list[Row]:
+def _json(path: Path, encoding: str | None) -> list[Row]:
     try:
-        document = _parse(read_text(path), path, 1)
+        document = _parse(read_text(path, encoding), path, 1)
     except InputError as error:
         if getattr(error.__cause__, "msg", None) == "Extra data":  # JSON Lines, named .json
-            return _json_lines(path)
+            return _json_lines(path, encoding)
         raise
     if isinstance(document, dict) and len(lists := [v for v in document.values() if _is_rows(v)]) == 1:
         document = lists[0]

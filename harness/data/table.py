@@ -24,11 +24,17 @@ class _Header:
     cells: list[str]
 
 
-def read_table(path: Path, wanted: Collection[str]) -> list[dict[str, str]]:
+def read_table(path: Path, wanted: Collection[str], encoding: str | None = None) -> list[dict[str, str]]:
     """Rows by column name. The ``wanted`` names find the header, and are the spelling that the rows use."""
-    lines = list(io.StringIO(read_text(path), newline=None))
+    usual = "\t" if file_format(path) == ".tsv" else ","
+    return parse_table(read_text(path, encoding), path, wanted, usual + _DELIMITERS)
+
+
+def parse_table(text: str, path: Path, wanted: Collection[str], delimiters: str) -> list[dict[str, str]]:
+    """Return the rows of a table whose cells are divided by one of the delimiters, of which the first is likeliest."""
+    lines = list(io.StringIO(text, newline=None))
     spellings = {_fold(name): name for name in wanted}
-    header = _find_header(lines, spellings, "\t" if file_format(path) == ".tsv" else ",")
+    header = _find_header(lines, spellings, delimiters)
     if header is None:
         return []
     names = [cell if cell in wanted else spellings.get(_fold(cell), cell) for cell in header.cells]
@@ -46,13 +52,13 @@ def _fold(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
-def _find_header(lines: list[str], wanted: Collection[str], usual: str) -> _Header | None:
+def _find_header(lines: list[str], wanted: Collection[str], delimiters: str) -> _Header | None:
     """The first of the top lines to name the most wanted columns; failing any, the first line with text."""
     candidates = [
         _Header(number, delimiter, [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter))])
         for number, line in enumerate(line[:65536] for line in lines[:_MAX_TITLE_LINES])
         if line.strip(f" \n{_DELIMITERS}") and not line.startswith("sep=")
-        for delimiter in dict.fromkeys(usual + _DELIMITERS)
+        for delimiter in dict.fromkeys(delimiters)
     ]
 
     def merit(header: _Header) -> tuple[int, bool, int, int]:

@@ -28,21 +28,24 @@ def read_bytes(path: Path) -> bytes:
     return data
 
 
-def read_text(path: Path) -> str:
-    """A UTF-8 file's text, with CRLF as LF."""
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """Return a file's text, with CRLF as LF. It is UTF-8 unless the user has named another encoding."""
+    remedy = "Save the file as UTF-8, or for a data file name its `encoding`, such as cp949."
     try:
-        text = read_bytes(path).decode("utf-8-sig")
+        text = read_bytes(path).decode(encoding or "utf-8").removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}:{line}: this is not UTF-8 text. Save the file as UTF-8.") from error
+        raise InputError(f"{path}:{line}: this is not {encoding or 'UTF-8'} text. {remedy}") from error
+    except LookupError:
+        raise InputError(f"{path}: {encoding!r} is no text encoding. Write one such as cp949 or utf-16.") from None
     if "\0" in text:
-        raise InputError(f"{path}: holds NUL bytes, so it is not UTF-8 text. Save the file as UTF-8.")
+        raise InputError(f"{path}: holds NUL bytes, so it is not {encoding or 'UTF-8'} text. {remedy}")
     return text.replace("\r\n", "\n")
 
 
-def read_lines(path: Path) -> list[str]:
+def read_lines(path: Path, encoding: str | None = None) -> list[str]:
     """Only LF and CRLF end a line: `str.splitlines` would also split a segment at U+2028 or a form feed."""
-    text = read_text(path)
+    text = read_text(path, encoding)
     if "\r" in text.rstrip() and "\n" not in text:
         raise InputError(f"{path}: its lines end in a bare CR. Save it with LF or CRLF line ends.")
     return text.removesuffix("\n").split("\n") if text else []

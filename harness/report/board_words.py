@@ -2,6 +2,8 @@
 
 from harness.analysis.leaderboard.parts import Board, Column
 
+MARK = "†"
+"""Follows a value that has a note."""
 RANK_NOTE = (
     "Intervals are 95%. A rank range holds every place that paired tests leave open, at the 5% level after Holm's "
     "correction for all pairs. A value in parentheses does not count."
@@ -34,6 +36,8 @@ def notes(board: Board) -> list[str]:
         for column, cell in zip(board.columns, row.cells, strict=True):
             if cell and cell.reason and cell.reason not in (row.reason or ""):
                 found.append(f"Not counted, {row.system} on {column.task}: {cell.reason}.")
+            if cell and cell.note and cell.note != cell.reason:
+                found.append(f"{MARK} {row.system} on {column.task}: {cell.note}.")
     if any(row.reason and row.coverage for row in board.rows):
         found.append("To rank on fewer tasks, name them with --task or --suite.")
     return found

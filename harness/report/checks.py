@@ -29,6 +29,8 @@ def comparison_text(found: Comparison) -> str:
     parts = [harmless(heading), table(header, rows, numeric=("First", "Second", "Difference", "p", "n"))]
     if found.left_out:
         parts.append(harmless("\n".join(f"{name} is not compared: {why}" for name, why in found.left_out.items())))
+    if found.notes:
+        parts.append(harmless("\n".join(f"Note: {note}" for note in found.notes)))
     if found.samples:
         parts += [harmless(f"The samples that differ most in {found.samples_by}:"), _samples_table(found.samples)]
     return "\n\n".join(parts)

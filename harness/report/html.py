@@ -12,6 +12,7 @@ import jinja2
 from harness.analysis.leaderboard.parts import Board, Cell, Leaderboard, Span
 from harness.report import board_words
 from harness.report.terminal import interval, number, result_facts
+from harness.result.caveats import unfinished_note
 from harness.result.schema import Result
 from harness.stats.paired import LEVEL
 
@@ -56,13 +57,19 @@ def _cell_data(cell: Cell | None) -> dict[str, object] | None:
         return None
     facts = {"Value": f"{number(cell.value)} {interval(cell.low, cell.high)}"}
     facts |= {"Does not count": cell.reason} if cell.reason else {}
+    facts |= {"Note": cell.note} if cell.note and cell.note != cell.reason else {}
     facts |= {key.capitalize(): fact for key, fact in cell.provenance.items()} | {"File": cell.path}
     return {"facts": list(facts.items()), "command": cell.command}
 
 
 def run_page(result: Result, records: Sequence[Mapping[str, Any]]) -> str:
     samples = [{key: record[key] for key in _SAMPLE_KEYS if record.get(key)} for record in records]
-    return page("run", samples, result=result, facts=result_facts(result))
+    return page(
+        "run",
+        samples,
+        result=result,
+        facts=result_facts(result) | ({"Note": note} if (note := unfinished_note(result)) else {}),
+    )
 
 
 def page(name: str, data: object, **context: object) -> str:

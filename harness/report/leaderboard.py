@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from harness.analysis.leaderboard.parts import Board, Cell, Leaderboard, Row, Span
 from harness.api.errors import InputError, suggest
-from harness.report.board_words import RANK_NOTE, column_title, formula_line, has_average, notes, rank_text
+from harness.report.board_words import MARK, RANK_NOTE, column_title, formula_line, has_average, notes, rank_text
 from harness.report.escapes import harmless
 from harness.report.spreadsheet import csv_text
 from harness.report.terminal import interval, number, table
@@ -28,7 +28,8 @@ def _grid(board: Board, gap: str) -> tuple[list[str], list[list[str]]]:
     def text(span: Span | None) -> str:
         if span is None or span.value is None:
             return "-"
-        shown = f"{number(span.value)}{gap}{interval(span.low, span.high)}"
+        mark = MARK if isinstance(span, Cell) and span.note else ""
+        shown = f"{number(span.value)}{mark}{gap}{interval(span.low, span.high)}"
         return f"({number(span.value)})" if isinstance(span, Cell) and span.reason else shown
 
     averaged = has_average(board)
@@ -87,7 +88,7 @@ def _csv(leaderboard: Leaderboard) -> str:
     """One table for all boards: a line for each system, with three columns for each score."""
     names = dict.fromkeys(f"{each.task} {each.score}" for board in leaderboard.boards for each in board.columns)
     spans = [f"{name}{end}" for name in ("average", *names) for end in ("", " low", " high")]
-    header = ["board", "system", "rank_best", "rank_worst", "coverage", "columns", *spans, "reason", "formula"]
+    header = ["board", "system", "rank_best", "rank_worst", "coverage", "columns", *spans, "reason", "formula", "notes"]
     records = [dict(_fields(board, row)) for board in leaderboard.boards for row in board.rows]
     return csv_text([header, *([record.get(key) for key in header] for record in records)])
 
@@ -95,6 +96,8 @@ def _csv(leaderboard: Leaderboard) -> str:
 def _fields(board: Board, row: Row) -> Iterator[tuple[str, object]]:
     yield from {"board": board.title, "system": row.system, "reason": row.reason, "formula": board.formula}.items()
     yield from {"coverage": row.coverage, "columns": len(board.columns)}.items()
+    noted = [(column, cell) for column, cell in zip(board.columns, row.cells, strict=True) if cell and cell.note]
+    yield "notes", "; ".join(f"{column.task}: {cell.note}" for column, cell in noted) or None
     yield from zip(("rank_best", "rank_worst"), row.rank or (), strict=False)
     # A spreadsheet would sort and average a value that does not count along with those that do.
     cells: Sequence[Span | None] = [row.average, *(None if cell and cell.reason else cell for cell in row.cells)]

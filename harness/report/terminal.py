@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from harness.report.escapes import harmless
+from harness.result import caveats
 from harness.result.kinds import ShardResult
 from harness.result.schema import Estimate, Result
 
@@ -42,10 +43,15 @@ def brief(text: str, most: int = 80) -> str:
     return text if len(text) <= most else text[: most - 3] + "..."
 
 
-def _cells(name: str, score: Estimate) -> list[str]:
+def _cells(name: str, score: Estimate, unfinished: int = 0) -> list[str]:
     direction = "" if score.higher_is_better else " (lower is better)"
-    count = f"{score.n} ({score.missing} missing)" if score.missing else str(score.n)
-    return [name + direction, number(score.value), interval(score.low, score.high), count]
+    marks = _marks(score.missing, unfinished)
+    return [name + direction, number(score.value), interval(score.low, score.high), f"{score.n}{marks}"]
+
+
+def _marks(missing: int, unfinished: int) -> str:
+    counts = [f"{count} {word}" for word, count in {"missing": missing, "unfinished": unfinished}.items() if count]
+    return f" ({', '.join(counts)})" if counts else ""
 
 
 def scores_table(results: Sequence[Result], *, groups: bool = False) -> str:
@@ -55,18 +61,26 @@ def scores_table(results: Sequence[Result], *, groups: bool = False) -> str:
         model = [result.model.title] if several_models else []
         task = result.task.name + (f" (first {result.task.limit})" if result.task.limit else "")
         task += f" (shard {result.shard.index}/{result.shard.count})" if isinstance(result, ShardResult) else ""
-        parts = {task: result.scores}
-        parts |= {f"  {group}": scores for group, scores in result.groups.items()} if groups else {}
-        rows += [[*model, part, *_cells(*score)] for part, scores in parts.items() for score in scores.items()]
+        rows += [[*model, task, *_cells(*score, caveats.unfinished(result))] for score in result.scores.items()]
+        for group, scores in result.groups.items() if groups else ():
+            rows += [[*model, f"  {group}", *_cells(*score)] for score in scores.items()]
     header = ["Model"] * several_models + ["Task", "Score", "Value", "95% interval", "n"]
-    return table(header, rows, numeric=("Value", "n"))
+    notes = [harmless(f"{each.task.name}: {note}.") for each in results if (note := caveats.unfinished_note(each))]
+    return "\n\n".join(filter(None, [table(header, rows, numeric=("Value", "n")), "\n".join(notes)]))
 
 
-def suite_line(suite: Mapping[str, Any]) -> str:
+def suite_line(suite: Mapping[str, Any], results: Sequence[Result] = ()) -> str:
+    """``results`` are its tasks', for a summary that an earlier release stored without their marks."""
     if suite["value"] is None:
         return harmless(f"{suite['name']}: no average ({suite.get('reason', 'it asks for none')})")
+    marks = {
+        member["task"]: _marks(caveats.missing(result, member["score"]), caveats.unfinished(result))
+        for member, result in zip(suite["tasks"], results, strict=False)
+    }
     parts = ", ".join(
-        f"{each['task']} {each['score']}" + (f" x{each['weight']:g}" if each["weight"] != 1 else "")
+        f"{each['task']} {each['score']}"
+        + (f" x{each['weight']:g}" if each["weight"] != 1 else "")
+        + marks.get(each["task"], _marks(each.get("missing", 0), each.get("unfinished_thinking", 0)))
         for each in suite["tasks"]
         if each["weight"]
     )

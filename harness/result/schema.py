@@ -12,8 +12,8 @@ from harness.digest import file_sha256
 
 SCHEMA_VERSION = 1
 RESULT, SAMPLES, STATISTICS, SUITE = "result.json", "samples.jsonl", "statistics.jsonl", "suite.json"
-HASHES = ("data", "prompt")
-"""Keys of a line of statistics: short hashes of the sample's row, and of all that the templates made of it."""
+SAMPLE_FACTS = ("data", "prompt", "cluster")
+"""Keys of a line of statistics: short hashes of the sample's row and of its prompt, and its `resample_by` cluster."""
 
 
 class Part(BaseModel):
@@ -47,6 +47,9 @@ class TaskRecord(Part):
     source: str | None = None
     """The bundled name, or the task file's path as it was given."""
     spec: dict[str, Any] | None = None
+    extractor_version: int = 1
+    reply_rules_version: int = 1
+    """Of the rules for thinking and stop strings by which the outputs were read. It is in no signature."""
 
     @field_validator("spec")
     @classmethod
@@ -98,6 +101,10 @@ class MetricRecord(Part):
     """A row is one value for each score, then 1. Such rows can be summarized without the metric's plugin."""
     details: dict[str, Any] = {}
     flags: dict[str, int] = {}
+    intervals_version: int = 1
+    """Of the methods by which its intervals, and each sample's own scores, follow from the statistics."""
+    columns: dict[str, str] | None = None
+    """A hash of each column of the task's data that it read through `Sample.row`. Null if that was not recorded."""
     error: str | None = None
 
 

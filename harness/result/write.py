@@ -7,7 +7,10 @@ import os
 import re
 import secrets
 import shutil
+import signal
 import tempfile
+import threading
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,6 +21,7 @@ from harness.folders import nearest_existing
 from harness.result.schema import RESULT, SAMPLES, STATISTICS, Result
 
 Kind = TypeVar("Kind", bound=Result)
+_ABANDONED_SECONDS = 3600
 _LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
 
 
@@ -77,19 +81,56 @@ def _run_folder(parent: Path, name: str) -> Iterator[tuple[Path, Path]]:
     """The draft and the final path of a folder's main file, which takes its name only when all is in place."""
     run = f"{datetime.datetime.now(datetime.UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}"
     hidden, folder = parent / f".{run}.partial", parent / run
+    with _termination_deferred():
+        try:
+            _clear_abandoned(parent)
+            hidden.mkdir(parents=True)
+            yield hidden / "draft", folder / name
+            hidden.rename(folder)
+            (folder / "draft").rename(folder / name)
+        except OSError as error:
+            raise RunError(
+                f"cannot write the result to {parent}: {error.strerror}. Free some space or choose another --out, "
+                "and run again: answers in the cache are not computed twice."
+            ) from error
+        finally:
+            shutil.rmtree(hidden, ignore_errors=True)
+            if not (folder / name).exists():
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def _termination_deferred() -> Iterator[None]:
+    """Let SIGTERM end the process only after the `finally` clauses within have run."""
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+
+    def unwind(*_: object) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        raise _Terminated
+
+    signal.signal(signal.SIGTERM, unwind)
     try:
-        hidden.mkdir(parents=True)
-        yield hidden / "draft", folder / name
-        hidden.rename(folder)
-        (folder / "draft").rename(folder / name)
-    except OSError as error:
-        shutil.rmtree(folder, ignore_errors=True)
-        raise RunError(
-            f"cannot write the result to {parent}: {error.strerror}. Free some space or choose another --out, "
-            "and run again: answers in the cache are not computed twice."
-        ) from error
+        yield
+    except _Terminated:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGTERM)
+        raise SystemExit(128 + signal.SIGTERM) from None  # The first process of a container ignores the signal.
     finally:
-        shutil.rmtree(hidden, ignore_errors=True)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+class _Terminated(BaseException):
+    """SIGTERM has come."""
+
+
+def _clear_abandoned(parent: Path) -> None:
+    """Delete the drafts of runs that were killed outright. Another run's may be in progress, so only old ones go."""
+    for draft in parent.glob(".*.partial"):
+        with contextlib.suppress(OSError):
+            if time.time() - max(path.stat().st_mtime for path in (draft, *draft.iterdir())) > _ABANDONED_SECONDS:
+                shutil.rmtree(draft)
 
 
 def _write(path: Path, lines: Iterable[str]) -> None:

@@ -7,9 +7,9 @@ import contextlib
 import json
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from harness.api.errors import RunError
 
@@ -57,17 +57,33 @@ class Cache:
             else:
                 return
 
-    def get(self, keys: Sequence[str]) -> dict[str, Any]:
+    def get(self, keys: Sequence[str], is_sound: Callable[[Any], bool] = lambda value: True) -> dict[str, Any]:
+        """Return the values of those keys that are stored. ``is_sound`` tells a value from a damaged one."""
         found: dict[str, Any] = {}
+        damaged = []
         with self._explained():
             for start in range(0, len(keys), _KEYS_A_QUERY):
-                some = keys[start : start + _KEYS_A_QUERY]
-                query = f"SELECT key, value FROM entries WHERE key IN ({','.join('?' * len(some))})"
-                found.update((key, json.loads(value)) for key, value in self._connection.execute(query, some))
+                batch = keys[start : start + _KEYS_A_QUERY]
+                query = f"SELECT key, CAST(value AS BLOB) FROM entries WHERE key IN ({','.join('?' * len(batch))})"
+                for key, text in self._connection.execute(query, batch):
+                    try:
+                        found[key] = json.loads(text)
+                    except (ValueError, TypeError):
+                        damaged.append(key)
+        if damaged := damaged + [key for key, value in found.items() if not is_sound(value)]:
+            self._discard(damaged)
         if self._journal is not None:
             found |= {key: self._journal[key] for key in keys if key in self._journal}
             self._journal |= found
         return found
+
+    def _discard(self, damaged: Sequence[str]) -> NoReturn:
+        with self._explained(), self._connection:
+            self._connection.executemany("DELETE FROM entries WHERE key = ?", [(key,) for key in damaged])
+        raise RunError(
+            f"the cache {self.path} held {len(damaged)} damaged values, which are now deleted. Run again to compute "
+            "them anew. If its disk may have damaged others, move the file away first, or pass --no-cache."
+        )
 
     def put(self, entries: Mapping[str, Any]) -> None:
         if self._journal is not None:

@@ -1,8 +1,10 @@
 """A model behind the cache."""
 
 import contextlib
+import copy
 import dataclasses
 import functools
+import logging
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -10,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from harness.api.errors import HarnessError, InputError, RunError, explain
+from harness.api.errors import PLUGIN_FAILURES, HarnessError, InputError, RunError, explain
 from harness.api.model import Identity, Model
 from harness.api.options import ModelRef
 from harness.api.recipe import Recipe
@@ -30,12 +32,17 @@ from harness.registry import Plugin, code_key
 from harness.result.card import read_card
 from harness.result.schema import ModelRecord
 from harness.runner.memo import Memo
-from harness.runner.redact import without_secrets
+from harness.runner.redact import message_without_secrets, without_secrets
 from harness.runner.replies import ReplyReader, renew_cut_replies
 from harness.runner.vectors import Array
 
 if TYPE_CHECKING:
     from harness.runner.cluster.driver import Cluster
+
+_log = logging.getLogger(__name__)
+_public = functools.partial(without_secrets, is_model=True)
+_ROUNDING = 1e-3
+"""How far above 0 rounding can put a log-probability."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,7 +60,7 @@ class Client:
         self.adapter = adapter
         self.model = model
         self.plugin = plugin
-        self.label = f"{adapter}:{without_secrets(model.name)}"
+        self.label = f"{adapter}:{_public(model.name)}"
         self.alias: str | None = None
         """What `as=` calls it in results."""
         self.name: ModelName | None = None
@@ -63,6 +70,15 @@ class Client:
         self._resources = resources
         self._has_run = False
         self._layers: set[int] = set()
+        self._unaliased: Client | None = None
+        self._has_warned = False
+        self._asked: set[str] = set()
+
+    def aliased(self, alias: str) -> "Client":
+        """Return a client of the same model with another name in results. Its other users keep theirs."""
+        client = copy.copy(self)
+        client.alias, client._unaliased = alias, self
+        return client
 
     def require(self, capability: str) -> None:
         if getattr(type(self.model), capability, None) is getattr(Model, capability, None):
@@ -70,6 +86,8 @@ class Client:
 
     @functools.cached_property
     def identity(self) -> Identity:
+        if self._unaliased:
+            return self._unaliased.identity
         with self._explained():
             own = self.model.identify(self._resources)
         return self.cluster.identity(self, own) if self.cluster else own
@@ -96,7 +114,7 @@ class Client:
         """The options that can change an answer, and are not at their defaults."""
         options = self.model.options
         chosen = options.model_dump(mode="json", exclude_defaults=True, exclude={*options.neutral, *ignored})
-        return dict(without_secrets(chosen))
+        return dict(_public(chosen))
 
     def prompt_format(self, kind: str) -> str:
         """In a task of this kind."""
@@ -106,12 +124,12 @@ class Client:
         options = self.model.options
         return ModelRecord(
             adapter=self.adapter,
-            name=without_secrets(self.model.name),
+            name=_public(self.model.name),
             label=self.alias,
             revision=self.identity.revision,
-            options=without_secrets(options.model_dump(mode="json")),
+            options=_public(options.model_dump(mode="json")),
             variant=self._chosen(*options.incidental),
-            pinned=without_secrets(self.identity.pinned),
+            pinned=_public(self.identity.pinned),
             prompt_format=self.prompt_format(kind),
             details=dict(self.describe()),
         )
@@ -119,7 +137,7 @@ class Client:
     def describe(self) -> Mapping[str, Any]:
         """Cached beside the answers, so that a run that needs no new answer loads nothing."""
         key = digest(self._space("describe"))
-        known = {} if self._has_run else self._memo.cache.get([key])
+        known = {} if self._has_run else self._memo.cache.get([key], lambda value: isinstance(value, dict))
         if not known:
             with self._explained():
                 known = {key: plain_data(self.cluster.describe(self) if self.cluster else self.model.describe())}
@@ -148,7 +166,11 @@ class Client:
 
     def loglikelihood(self, requests: Sequence[LikelihoodRequest]) -> list[Likelihood]:
         answers = self._ask("loglikelihood", requests)
-        return [dataclasses.replace(Likelihood(**each), logprobs=tuple(each["logprobs"])) for each in answers]
+        # An earlier release cached some answers that the rules now refuse.
+        return [
+            _checked(request, Likelihood(**{**answer, "logprobs": tuple(answer["logprobs"])}))
+            for request, answer in zip(requests, answers, strict=True)
+        ]
 
     def distributions(self, requests: Sequence[LikelihoodRequest]) -> Iterator[Distributions]:
         self.require("distributions")
@@ -206,6 +228,7 @@ class Client:
 
     def _ask(self, capability: str, requests: Sequence[Any], *, anew: bool = False) -> list[dict[str, Any]]:
         def compute(absent: list[Any]) -> Iterator[dict[int, dict[str, Any]]]:
+            self._asked.update(map(digest, absent) if self._may_be_stale else ())
             for stored in self.answers(capability, absent):
                 self._count_tokens(stored.values(), "new_")
                 yield stored
@@ -213,10 +236,25 @@ class Client:
 
         self.require(capability)
         space = self._space(capability)
-        answers = self._memo.compute(space, requests, compute, label=self.label, keep=_is_final, anew=anew)
+        is_sound = functools.partial(_is_answer, capability)
+        answers = self._memo.compute(
+            space, requests, compute, label=self.label, keep=_is_final, is_sound=is_sound, anew=anew
+        )
+        if self._may_be_stale and not self._has_warned and not self._asked.issuperset(map(digest, requests)):
+            self._has_warned = True
+            _log.warning(
+                "%s: answers come from the cache, which knows this object only by its name and options. If it has "
+                "changed since, they are the old model's: give its class an `identify` method, or pass cache=False.",
+                self.label,
+            )
         # Equal requests share one answer, which was paid for once.
         self._count_tokens({id(each): each for each in answers}.values())
         return answers
+
+    @property
+    def _may_be_stale(self) -> bool:
+        """Whether it is an object from Python that does not say when it has changed."""
+        return self.plugin is None and getattr(self.model.identify, "__func__", None) is Model.identify
 
     def _count_tokens(self, answers: Iterable[Mapping[str, Any]], prefix: str = "") -> None:
         for answer in answers:
@@ -229,8 +267,8 @@ class Client:
             yield
         except HarnessError:
             raise
-        except Exception as error:
-            raise RunError(f"{self.label} failed: {without_secrets(explain(error))}") from error
+        except PLUGIN_FAILURES as error:
+            raise RunError(f"{self.label} failed: {message_without_secrets(explain(error))}") from error
 
 
 def _is_final(answer: Mapping[str, Any]) -> bool:
@@ -239,10 +277,23 @@ def _is_final(answer: Mapping[str, Any]) -> bool:
 
 
 def _stored_likelihood(request: LikelihoodRequest, answer: Likelihood) -> dict[str, Any]:
-    """Return an answer as JSON, held to the rules that an adapter might not keep."""
-    if not answer.error:
-        if any(map(math.isnan, answer.logprobs)):
-            answer = Likelihood((), error="the model gave NaN; try a wider dtype")
-        elif request.text and not answer.logprobs:
-            answer = Likelihood((), error="no token of the text was scored")
-    return changed_fields(answer)
+    return changed_fields(_checked(request, answer))
+
+
+def _checked(request: LikelihoodRequest, answer: Likelihood) -> Likelihood:
+    """Return a failure in place of an answer that no language model could give."""
+    if answer.error:
+        return answer
+    if any(map(math.isnan, answer.logprobs)):
+        return Likelihood((), error="the model gave NaN; try a wider dtype")
+    if max(answer.logprobs, default=0) > _ROUNDING:
+        return Likelihood((), error="the model gave a log-probability above 0, as a logit or a loss would be")
+    if request.text and not answer.logprobs:
+        return Likelihood((), error="no token of the text was scored")
+    return answer
+
+
+def _is_answer(capability: str, value: object) -> bool:
+    """Return whether a cached value has the fields of an answer, and so is not damaged."""
+    key, expected = ("text", str) if capability == "generate" else ("logprobs", list | tuple)
+    return isinstance(value, dict) and isinstance(value.get(key), expected)

@@ -1,50 +1,65 @@
 """Outputs made elsewhere, as a model."""
 
+import functools
 import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.api.errors import InputError, suggest
+from harness.api.errors import InputError, RunError, suggest
 from harness.api.model import Identity, Model
 from harness.api.options import Options
 from harness.api.requests import Generation
 from harness.api.resources import Resources
+from harness.api.sample import Sample
+from harness.api.thinking import Thinking
+from harness.data import pairing
 from harness.data.align import fit
 from harness.data.columns import TextFile
 from harness.digest import file_sha256
-from harness.spec.task import LoadedTask
 
 _log = logging.getLogger(__name__)
+NULL_OUTPUT = "the output is null"
+Cells = list[list[str | None]]
 
 
 class FileOptions(Options):
-    incidental = frozenset({"id_column", "stop"})
+    incidental = frozenset({"id_column", "stop", "encoding"})
 
     column: str | None = None
     id_column: str | None = None
     stop: bool = False
     """Cut the outputs at the task's stop strings."""
+    encoding: str | None = None
+    thinking_markers: tuple[str, str] | None = None
+    thinking_open: bool = False
 
 
 class FileModel(Model):
     spreads = False
     options: FileOptions
 
-    def identify(self, resources: Resources) -> Identity:
-        sha256 = file_sha256(Path(self.name).expanduser())
-        return Identity({"sha256": sha256}, revision=sha256)
+    @property
+    def _path(self) -> Path:
+        return Path(self.name).expanduser()
 
-    def answers(self, ids: Sequence[str], count: int, task: LoadedTask | None = None) -> list[list[Generation]]:
-        """The draws of the first ``count`` of these samples."""
-        chosen = {"output": self.options.column, "id": self.options.id_column}
-        file = TextFile(Path(self.name).expanduser(), {role: name for role, name in chosen.items() if name})
-        for role, name in chosen.items():
-            if name and file.columns(role) != [name]:
-                raise InputError(f"{self.name}: has no column {name!r}. {suggest(name, file.rows[0])}")
+    @functools.cached_property
+    def _sha256(self) -> str:
+        return file_sha256(self._path)
+
+    @property
+    def _thinking(self) -> Thinking:
+        return Thinking(self.options.thinking_markers, self.options.thinking_open)
+
+    def identify(self, resources: Resources) -> Identity:
+        return Identity({"sha256": self._sha256}, revision=self._sha256, thinking=self._thinking)
+
+    def answers(
+        self, ids: Sequence[str], count: int, rows: pairing.Rows, *, are_row_numbers: bool = False
+    ) -> list[list[Generation]]:
+        """Return the draws of the first ``count`` of the samples with these ids. ``rows`` are their data."""
+        file = self._read()
         outputs = file.values("output")
-        if (given := file.ids()) is not None:
-            if task:
-                self._check_ids_are_meant(file.columns("id")[0], given, task)
+        if (given := self._sample_ids(file, ids, rows, are_row_numbers)) is not None:
             outputs = self._by_id(given, outputs, ids, count)
         elif file.is_plain:
             wanted = len(ids) if len(outputs) >= len(ids) else count
@@ -57,22 +72,81 @@ class FileModel(Model):
                 "%s: samples have from %d to %d outputs. If a repeated id is a mistake, delete the repeat.",
                 *(self.name, min(sizes), max(sizes)),
             )
-        return [[stored_output(text) for text in cells or [None]] for cells in outputs[:count]]
+        return [[stored_output(text, self._thinking) for text in cells or [None]] for cells in outputs[:count]]
 
-    def _check_ids_are_meant(self, column: str, given: list[str], task: LoadedTask) -> None:
+    def _read(self) -> TextFile:
+        chosen = {"output": self.options.column, "id": self.options.id_column}
+        chosen_names = {role: name for role, name in chosen.items() if name}
+        before = self._sha256 if self._path.is_file() else None
+        file = TextFile(self._path, chosen_names, self.options.encoding)
+        if before != file_sha256(self._path):
+            raise RunError(f"{self.name} changed while it was read. Run again when it is whole.")
+        for name in chosen_names.values():
+            if not any(name in row for row in file.rows):
+                raise InputError(f"{self.name}: has no column {name!r}. {suggest(name, file.rows[0])}")
+        return file
+
+    def _sample_ids(
+        self, file: TextFile, ids: Sequence[str], rows: pairing.Rows, are_row_numbers: bool
+    ) -> list[str] | None:
+        """Return the id of each row's sample, or None if nothing but their order pairs them."""
+        if file.is_plain:
+            return None
+        given = file.ids()
+        if given and are_row_numbers:
+            self._check_ids_are_meant(file.columns("id")[0], given, ids, rows)
+        if given and self.options.id_column:
+            return _as_task_ids(given, ids) or given
+        shared = pairing.by_shared_column(file.rows, rows, self.name, [*file.columns("output"), *file.columns("id")])
+        if given and (known := _as_task_ids(given, ids)):
+            if shared:
+                self._check_they_agree(known, shared, ids)
+            return known
+        if shared:
+            return [ids[sample] for sample in shared.samples]
+        if given and file.columns("id") != ["doc_id"]:
+            return given
+        return self._by_other_ids(file, ids) or given
+
+    def _check_they_agree(self, named: Sequence[str], shared: pairing.Pairing, ids: Sequence[str]) -> None:
+        numbers = {sample_id: number for number, sample_id in enumerate(ids)}
+        for item, (sample_id, sample) in enumerate(zip(named, shared.samples, strict=True), 1):
+            if shared.values[numbers[sample_id] : numbers[sample_id] + 1] != [shared.values[sample]]:
+                raise InputError(
+                    f"{self.name}: item {item} has the id {sample_id!r}, but its {shared.column!r} is that of the "
+                    f"sample {ids[sample]!r}. Delete the column that is wrong."
+                )
+
+    def _by_other_ids(self, file: TextFile, ids: Sequence[str]) -> list[str] | None:
+        """Pair by a column such as `custom_id` or `idx`, which holds the task's ids or counts its rows."""
+        columns = list(pairing.id_columns(file.rows))
+        for _, values in columns:
+            numbers = pairing.row_numbers(values)
+            counted = [ids[number] for number in numbers] if numbers and max(numbers) < len(ids) else None
+            # Counted from 1, row numbers would pass for the ids of a task that counts from 0.
+            found = counted if ids[0] == "0" and counted else _as_task_ids(values, ids) or counted
+            # A column such as `run_id` or `sample_idx` has a few values, and does not tell samples apart.
+            if found and len(set(found)) in (len(found), len(ids)):
+                return found
+        for column, values in columns:
+            numbers = pairing.numbers_in(values)
+            if len(set(values)) == len(values) and not (numbers and numbers == sorted(numbers)):
+                message = f"{self.name}: its column {column!r} holds neither the task's ids nor its row numbers"
+                if column == "custom_id":  # A batch's answers come back in any order.
+                    raise InputError(f"{message}. Its ids run from {ids[0]!r} to {ids[-1]!r}.")
+                _log.warning("%s, so the rows are paired with the samples in their order.", message)
+        return None
+
+    def _check_ids_are_meant(self, column: str, given: list[str], ids: Sequence[str], rows: pairing.Rows) -> None:
         """The data's own ids can look like row numbers, and would then pair outputs with the wrong rows."""
-        if task.file.spec.id is not None:
-            return
-        own = [str(view.row.get(column)).strip() for view in task.views]
-        if own != task.ids and set(given) <= set(own):
+        own = [str(row.get(column)).strip() for row in rows]
+        if own != ids and set(given) <= set(own):
             raise InputError(
                 f"{self.name}: its ids are those of the data's column {column!r}, but the task numbers its rows. "
                 f'Add `id: "{{{{ {column} }}}}"` to the task.'
             )
 
-    def _by_id(
-        self, given: list[str], outputs: list[list[str | None]], ids: Sequence[str], count: int
-    ) -> list[list[str | None]]:
+    def _by_id(self, given: list[str], outputs: Cells, ids: Sequence[str], count: int) -> Cells:
         found: dict[str, list[str | None]] = {each: [] for each in ids}
         for each, cells in zip(given, outputs, strict=True):
             if each not in found:
@@ -89,5 +163,21 @@ class FileModel(Model):
         return list(found.values())
 
 
-def stored_output(text: str | None) -> Generation:
-    return Generation("", error="the output is null") if text is None else Generation(text)
+def _as_task_ids(given: Sequence[str], ids: Sequence[str]) -> list[str] | None:
+    """Return the task's ids that these are. One side may have a prefix that the other lacks, as `Mbpp/2` has."""
+    if set(given) <= set(ids):
+        return list(given)
+    own, theirs = pairing.numbers_in(given), pairing.numbers_in(ids)
+    if not (own and theirs and set(own) <= set(theirs) and len(set(theirs)) == len(ids)):
+        return None
+    by_number = dict(zip(theirs, ids, strict=True))
+    return [by_number[number] for number in own] if given[0].isdigit() or ids[0].isdigit() else None
+
+
+def stored_output(text: str | None, thinking: Thinking) -> Generation:
+    return Generation("", error=NULL_OUTPUT) if text is None else Generation(text, thinking=thinking)
+
+
+def join_keys(sample: Sample) -> dict[str, object]:
+    """Return what a file may repeat of a sample: its row, and the source or prompt that the templates made of it."""
+    return {"the source": sample.source, "the prompt": sample.prompt or None, **sample.row}

@@ -15,6 +15,7 @@ from harness.result.schema import SCHEMA_VERSION, DatasetRecord, ModelRecord, Re
 from harness.result.write import task_folder, write_result
 from harness.runner import environment
 from harness.runner.client import Client
+from harness.runner.flags import warn_of_flags
 from harness.runner.grade import Graded, grade
 from harness.runner.metrics import Bound
 from harness.runner.predict import Answered
@@ -23,22 +24,6 @@ from harness.runner.session import Session
 from harness.stats import intervals
 
 _log = logging.getLogger(__name__)
-_WARNINGS = {
-    "failed": "have an answer that failed, and is left out",
-    "truncated": "had a text shortened to fit a model's window",
-    "finish_length": "reached `max_tokens` before a stop",
-    "finish_refusal": "were refused by the model, and the refusal is scored",
-    "finish_no_content": "got a reply with no content every time, and count as empty",
-    "unfinished_thinking": "ended inside <think>, and count as empty",
-    "empty_output": "have an empty output",
-    "empty_reference": "have an empty reference",
-    "decomposed_text": "have decomposed characters (not Unicode NFC), which some metrics take for other text",
-    "not_extracted": "hold no answer that `extract` can find, and count as empty",
-}
-_METRIC_WARNINGS = {
-    "too_short": "are shorter than any that it learnt from, so their scores mean little",
-    "no_words": "have no words, and get the lowest score",
-}
 
 
 class Clock:
@@ -92,7 +77,8 @@ def finish(
 ) -> tuple[Result | None, HarnessError | None]:
     """The stored result, and why it is not whole. Nothing is stored if it would hold nothing worth keeping."""
     predict_seconds = draft.clock.seconds()
-    fresh = [grade(each, draft.answered, draft.task.fingerprint, session.memo) for each in metrics]
+    clusters = [line.get("cluster") for line in draft.lines]
+    fresh = [grade(each, draft.answered, draft.task.fingerprint, session.memo, clusters) for each in metrics]
     failures = [each.failure for each in fresh if each.failure]
     for failure in failures[1:]:
         _log.error("%s: %s", draft.task.name, failure)
@@ -124,7 +110,7 @@ def finish(
     if draft.conclude:
         values = {name: [own[name] for own in each.sample_scores] for each in graded for name in each.scores}
         result = draft.conclude(result, values)
-    _warn(result, draft.answered)
+    warn_of_flags(result, draft.answered, [each.measurements for each in graded])
     folder = task_folder(out, draft.model.adapter, draft.model.title, draft.task.name)
     more = {name: lines() for name, lines in draft.more_files.items()}
     stored = write_result(folder, result, _samples(draft.answered, graded), _statistics(draft, graded), more)
@@ -162,20 +148,6 @@ def _counts(answered: Sequence[Answered], graded: Sequence[Graded]) -> dict[str,
             flags.add("decomposed_text")
         counts.update(flags)
     return dict(counts)
-
-
-def _warn(result: Result, answered: Sequence[Answered]) -> None:
-    name, total = result.task.name, len(answered)
-    for flag, count in result.counts.items():
-        if count and flag != "samples":
-            _log.warning("%s: %d of %d samples %s", name, count, total, _WARNINGS.get(flag, f"are marked {flag}"))
-    for metric in result.metrics:
-        missing = max((result.scores[score].missing for score in metric.scores), default=0)
-        if missing:
-            _log.warning("%s: %s leaves out %d of %d samples as missing", name, metric.label, missing, total)
-        for flag, words in _METRIC_WARNINGS.items():
-            if count := metric.flags.get(flag, 0):
-                _log.warning("%s: %s: %d of %d samples %s", name, metric.label, count, total, words)
 
 
 def _samples(answered: Sequence[Answered], graded: Sequence[Graded]) -> Iterator[dict[str, Any]]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from harness.api.errors import HarnessError, InputError, RunError, explain
+from harness.api.errors import PLUGIN_FAILURES, HarnessError, InputError, RunError, explain
 from harness.api.metric import Measurement
 from harness.data.rows import plain_data
 from harness.digest import digest
@@ -14,9 +14,10 @@ from harness.runner.measure import measure
 from harness.runner.memo import Memo
 from harness.runner.metrics import Bound
 from harness.runner.predict import Answered
-from harness.runner.redact import without_secrets
+from harness.runner.redact import message_without_secrets, without_secrets
 from harness.runner.scripts import warn_of_unknown_script
 from harness.runner.summarize import Summary, finite, is_mean, values_of_each
+from harness.stats import intervals
 
 _LONGEST_FIELD = 120
 
@@ -31,24 +32,28 @@ class Graded:
     failure: HarnessError | None = None
 
 
-def grade(bound: Bound, answered: Sequence[Answered], fingerprint: str, memo: Memo) -> Graded:
-    """A metric that raises is recorded as failed, so that the other metrics' work is not lost with it."""
+def grade(
+    bound: Bound, answered: Sequence[Answered], fingerprint: str, memo: Memo, clusters: Sequence[int | None] = ()
+) -> Graded:
+    """A metric that raises or exits is recorded as failed, so that the other metrics' work is not lost with it."""
     try:
-        return _grade(bound, answered, fingerprint, memo)
-    except Exception as error:
+        return _grade(bound, answered, fingerprint, memo, clusters)
+    except PLUGIN_FAILURES as error:
         kind = InputError if isinstance(error, InputError) else RunError
-        failure = kind(f"the metric {bound.label} failed: {without_secrets(explain(error))}")
+        failure = kind(f"the metric {bound.label} failed: {message_without_secrets(explain(error))}")
         failure.__cause__ = error
         return Graded(metric_record(bound, scores=[], error=str(failure)), failure=failure)
 
 
-def _grade(bound: Bound, answered: Sequence[Answered], fingerprint: str, memo: Memo) -> Graded:
+def _grade(
+    bound: Bound, answered: Sequence[Answered], fingerprint: str, memo: Memo, clusters: Sequence[int | None]
+) -> Graded:
     metric = bound.metric
     warn_of_unknown_script(bound, [each.sample for each in answered])
     measurements = measure(bound, answered, memo)
     rows = [each.row for each in measurements]
     each = values_of_each(metric, rows)
-    whole = Summary(metric, rows, each)
+    whole = Summary(metric, rows, clusters)
     names = {score: bound.shown(score.name) for score in whole.scores}
     signatures = {score: _signature(bound, score.name, fingerprint) for score in whole.scores}
 
@@ -60,7 +65,7 @@ def _grade(bound: Bound, answered: Sequence[Answered], fingerprint: str, memo: M
         if one.sample.group is not None:
             members[one.sample.group].append(index)
     groups = {
-        group: estimates(Summary(metric, [rows[i] for i in indices], [each[i] for i in indices]))
+        group: estimates(Summary(metric, [rows[i] for i in indices], [clusters[i] for i in indices if clusters]))
         for group, indices in members.items()
     }
     declared = {score.name for score in metric.scores()}
@@ -68,7 +73,14 @@ def _grade(bound: Bound, answered: Sequence[Answered], fingerprint: str, memo: M
     if dtypes := [dtype for client in bound.lender.lent if (dtype := client.describe().get("dtype"))]:
         details["model_dtype"] = " ".join(dtypes)
     flags = Counter(flag for one in measurements for flag in one.flags)
-    record = metric_record(bound, scores=list(names.values()), details=plain_data(details), flags=flags)
+    record = metric_record(
+        bound,
+        scores=list(names.values()),
+        details=plain_data(details),
+        flags=flags,
+        intervals_version=intervals.VERSION,
+        columns=bound.columns_read.hashes([one.sample for one in answered]),
+    )
     own = [{name: finite(values.get(score.name)) for score, name in names.items()} for values in each]
     graded = Graded(record, estimates(whole), groups, measurements, own)
     if not any(estimate.value is not None for estimate in graded.scores.values()):

@@ -1,7 +1,6 @@
 """One task with its model and metrics: checked first, then run."""
 
 import dataclasses
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,19 +8,19 @@ from harness.api.errors import HarnessError, InputError, suggest
 from harness.api.metric import TaskInfo
 from harness.api.requests import Generation
 from harness.api.resources import ModelClient
+from harness.api.thinking import RULES_VERSION
 from harness.digest import digest
 from harness.result.schema import DatasetRecord, Result, TaskRecord
-from harness.runner import metrics, predict
+from harness.runner import metrics, predict, stored_outputs
 from harness.runner.client import Client
-from harness.runner.file_model import FileModel
+from harness.runner.file_model import FileModel, join_keys
 from harness.runner.finish import Clock, Draft, finish
 from harness.runner.metrics import Chosen
 from harness.runner.rivals import Rivals
 from harness.runner.session import Session
 from harness.runner.shard import Shard
+from harness.spec.extract import extractor_version
 from harness.spec.task import LoadedTask, TaskFile
-
-_log = logging.getLogger(__name__)
 
 
 class Job:
@@ -70,18 +69,12 @@ class Job:
         return task
 
     def _from_file(self, file: FileModel, task: LoadedTask) -> list[list[Generation]]:
-        whole = file.answers(task.ids, len(task.items), task)
-        cut = predict.cut_at_stops(task, whole)
-        if file.options.stop:
-            return cut
-        if overrunning := sum(first != second for first, second in zip(whole, cut, strict=True)):
-            self._is_uncut = True
-            _log.warning(
-                "%s: %d outputs hold one of the task's stop strings, and are scored whole, so the result does not "
-                "compare with a model's. Add stop=true to cut them.",
-                *(file.name, overrunning),
-            )
-        return whole
+        rows = [join_keys(item.sample) for item in task.items] + [view.row for view in task.views[len(task.items) :]]
+        whole = file.answers(task.ids, len(task.items), rows, are_row_numbers=task.file.spec.id is None)
+        stored_outputs.warn_if_thinking_starts_open(whole, file.name)
+        cut = stored_outputs.at_stops(task, whole, file.name, is_asked=file.options.stop)
+        self._is_uncut = not file.options.stop and cut != whole
+        return cut if file.options.stop else whole
 
     def run(self, task: LoadedTask, model: Client, out: Path) -> tuple[Result | None, HarnessError | None]:
         clock, spec = Clock(self.session), self.file.spec
@@ -93,6 +86,8 @@ class Job:
             limit=len(task.items) if len(task.items) < len(task.ids) else None,
             source=self.file.source,
             spec=self.file.resolved(),
+            extractor_version=extractor_version(spec.extract),
+            reply_rules_version=RULES_VERSION,
         )
         seeds = {"generation": spec.generation.seed} if spec.kind == "generate" else {}
         seeds |= {"fewshot": spec.fewshot.seed} if spec.fewshot else {}
@@ -100,7 +95,7 @@ class Job:
         places = self.shard.places if self.shard else slice(None)
         own = dataclasses.replace(task, items=task.items[places], views=task.views[places])
         answered = self._predict(own, model, self._stored and self._stored[places])
-        draft = Draft(record, dataset, model.record(spec.kind), answered, task.hashes()[places], clock, model, seeds)
+        draft = Draft(record, dataset, model.record(spec.kind), answered, task.lines()[places], clock, model, seeds)
         return (self.shard.finish if self.shard else finish)(self.session, draft, self.metrics, out)
 
     def _predict(
@@ -108,7 +103,7 @@ class Job:
     ) -> list[predict.Answered]:
         kind = self.file.spec.kind
         if kind == "generate":
-            return predict.with_outputs(task, stored or predict.generate(task, model))
-        if any("likelihoods" in each.metric.needs(kind) for each in self.metrics):
+            return predict.with_outputs(task, stored or predict.generate(task, model), model.reader.is_chat)
+        if kind == "choice" or any("likelihoods" in each.metric.needs(kind) for each in self.metrics):
             return predict.with_likelihoods(task, model)
         return [predict.Answered(item.sample) for item in task.items]

@@ -8,12 +8,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from harness.api.errors import RunError
+from harness.api.errors import PLUGIN_FAILURES, RunError
 from harness.api.metric import Measurement, Metric
 from harness.api.options import significant
 from harness.api.sample import Sample
 from harness.data.rows import plain_data
 from harness.digest import changed_fields, digest
+from harness.runner.columns_read import with_plain_row
 from harness.runner.memo import Memo, progress
 from harness.runner.metrics import Bound
 from harness.runner.predict import Answered
@@ -24,6 +25,7 @@ _MISSING = Measurement(None)
 def measure(bound: Bound, answered: Sequence[Answered], memo: Memo) -> list[Measurement]:
     """One measurement for each sample; that of a sample without an answer has no row."""
     metric = bound.metric
+    answered = [dataclasses.replace(each, sample=bound.columns_read.watching(each.sample)) for each in answered]
     space = _prepared(bound, answered)
     units = [_units(metric, each) for each in answered]
     flat = [unit for some in units for unit in some]
@@ -40,7 +42,7 @@ def measure_ahead(systems: Sequence[tuple[Bound, Sequence[Answered]]], memo: Mem
     A model then meets a source or reference in one batch, and reads it once.
     """
     # An error comes again when its own system is measured, which records it.
-    with contextlib.suppress(Exception):
+    with contextlib.suppress(*PLUGIN_FAILURES):
         alike = defaultdict(list)
         for bound, answered in systems:
             alike[_prepared(bound, answered)].append((bound, answered))
@@ -58,7 +60,8 @@ def _corpus(answered: Sequence[Answered]) -> list[Sample]:
 def _basis(metric: Metric, corpus: Sequence[Sample]) -> object:
     """Shows the metric the corpus, and gives the part of it that a costly one's rows depend on."""
     basis = metric.prepare(corpus)
-    return corpus if basis is None and type(metric).prepare is not Metric.prepare else basis
+    is_whole = metric.costly and basis is None and type(metric).prepare is not Metric.prepare
+    return list(map(with_plain_row, corpus)) if is_whole else basis
 
 
 def needs_the_corpus(metric: Metric, answered: Sequence[Answered]) -> bool:
@@ -124,8 +127,16 @@ def _through_cache(
             return cluster.rows(bound, _corpus(answered), absent)
         return measured_rows(bound.metric, absent)
 
-    stored = memo.compute(space, units, compute, label=bound.metric.name, keep=lambda row: row["row"] is not None)
+    # Rows that come from the cache or from workers do not show which columns were read.
+    units = list(map(with_plain_row, units))
+    if not bound.is_bundled:
+        bound.columns_read.add_all()
+    stored = memo.compute(space, units, compute, label=bound.metric.name, keep=_has_row, is_sound=_has_row)
     return [Measurement(**each) for each in stored]
+
+
+def _has_row(stored: object) -> bool:
+    return isinstance(stored, dict) and isinstance(stored.get("row"), list | tuple)
 
 
 def _checked(given: Sequence[float] | Measurement | None) -> Measurement:

@@ -36,16 +36,17 @@ class Memo:
         *,
         label: str,
         keep: Callable[[Any], bool] = lambda value: True,
+        is_sound: Callable[[Any], bool] = lambda value: True,
         anew: bool = False,
     ) -> list[Any]:
         """The value of each key within ``space``. Values that ``keep`` rejects are returned but not stored.
 
-        With ``anew``, the stored values are ignored and replaced.
+        A stored value that ``is_sound`` rejects is damaged. With ``anew``, the stored values are ignored and replaced.
         """
         prefix = digest(space)
         names = [digest([prefix, key]) for key in keys]
         distinct = dict(zip(names, keys, strict=True))
-        values = {} if anew else self.cache.get(list(distinct))
+        values = {} if anew else self.cache.get(list(distinct), is_sound)
         absent = [name for name in distinct if name not in values]
         self.counts.update(reused=len(values), computed=len(absent))
         if absent:

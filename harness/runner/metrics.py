@@ -5,11 +5,12 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from harness.api.errors import HarnessError, InputError, RunError, explain
+from harness.api.errors import PLUGIN_FAILURES, HarnessError, InputError, RunError, explain
 from harness.api.metric import Metric, TaskInfo
 from harness.api.resources import ModelClient
 from harness.digest import digest
 from harness.registry import Plugin, code_key
+from harness.runner.columns_read import ColumnsRead
 from harness.runner.rivals import Rivals
 from harness.runner.session import Lender, Session, find_entry
 from harness.spec.selector import Origin, Selector, metric_selector
@@ -57,6 +58,11 @@ class Bound:
     plugin: Plugin | None
     lender: Lender
     selector: Selector
+    columns_read: ColumnsRead = dataclasses.field(default_factory=ColumnsRead)
+
+    @property
+    def is_bundled(self) -> bool:
+        return self.plugin is not None and self.plugin.is_bundled
 
     @property
     def key(self) -> str:
@@ -109,10 +115,10 @@ def check(metrics: Iterable[Bound], info: TaskInfo, fields: Collection[str], riv
             for field in each.metric.needs(info.kind):
                 if field not in fields:
                     raise InputError(f"{name} needs {_HOW_TO_GIVE.get(field, f'the key `{field}` in the task')}.")
-            each.metric.check(info)
+            each.metric.check(dataclasses.replace(info, samples=list(map(each.columns_read.watching, info.samples))))
         except HarnessError as error:
             if str(error).startswith(place.partition(":")[0] + ":"):
                 raise
             raise type(error)(f"{place}: {error}") from error
-        except Exception as error:
+        except PLUGIN_FAILURES as error:
             raise RunError(f"{place}: {name} failed its own check: {explain(error)}") from error

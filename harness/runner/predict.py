@@ -2,13 +2,15 @@
 
 import dataclasses
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from harness.api.requests import Generation, GenerationRequest, LikelihoodRequest, Prompt
+from harness.api.requests import Generation, GenerationRequest, Likelihood, LikelihoodRequest, Prompt
 from harness.api.resources import ModelClient
 from harness.api.sample import Sample
 from harness.digest import digest
+from harness.extract.code import CodeContext
 from harness.spec.extract import extract
 from harness.spec.render import Item
 from harness.spec.schema import Extract, GenerationSettings
@@ -45,31 +47,27 @@ def generate(task: LoadedTask, model: ModelClient) -> list[list[Generation]]:
     return [answers[start : start + settings.samples] for start in range(0, len(answers), settings.samples)]
 
 
-def cut_at_stops(task: LoadedTask, draws: list[list[Generation]]) -> list[list[Generation]]:
-    request = generation_requests("", Prompt(), task.file.spec.generation)[0]
-    return [
-        [dataclasses.replace(each, text=each.text[: request.stop_index(each.text)]) for each in some] for some in draws
-    ]
+def with_outputs(task: LoadedTask, draws: Sequence[Sequence[Generation]], is_chat: bool) -> list[Answered]:
+    return [_with_outputs(task, index, some, is_chat) for index, some in enumerate(draws)]
 
 
-def with_outputs(task: LoadedTask, draws: Sequence[Sequence[Generation]]) -> list[Answered]:
-    return [_with_outputs(task, index, some) for index, some in enumerate(draws)]
-
-
-def read_answer(draw: Generation, method: Extract | None) -> tuple[str | None, str | None]:
-    """What follows the thinking, if that ended, and what `extract` finds there."""
+def read_answer(draw: Generation, method: Extract | None, context: CodeContext) -> tuple[str | None, str | None]:
+    """Return what follows the thinking, if that ended, and what `extract` finds there."""
     answer = draw.answer
-    return answer, extract(method, answer or "") if method else answer
+    if answer != draw.text:  # Only a chat model thinks.
+        context = dataclasses.replace(context, is_chat=True)
+    return answer, extract(method, answer or "", context) if method else answer
 
 
-def _with_outputs(task: LoadedTask, index: int, draws: Sequence[Generation]) -> Answered:
+def _with_outputs(task: LoadedTask, index: int, draws: Sequence[Generation], is_chat: bool) -> Answered:
     spec = task.file.spec
+    context = dataclasses.replace(task.code_context(index) if spec.program else CodeContext(), is_chat=is_chat)
     flags, outputs = set(), []
     for draw in draws:
         if draw.error:
             flags.add("failed")
             continue
-        answer, extracted = read_answer(draw, spec.extract)
+        answer, extracted = read_answer(draw, spec.extract, context)
         outputs.append(extracted or "")
         checks = {
             "truncated": draw.truncated,
@@ -91,12 +89,24 @@ def with_likelihoods(task: LoadedTask, model: ModelClient) -> list[Answered]:
     answered = []
     for item, some in zip(task.items, requests, strict=True):
         found = tuple(itertools.islice(answers, len(some)))
-        if error := next((each.error for each in found if each.error), None):
+        if error := next((each.error for each in found if each.error), None) or _fault_of_choices(found):
             answered.append(Answered(item.sample, flags=("failed",), error=error))
         else:
-            flags = ("truncated",) if any(each.truncated for each in found) else ()
+            checks = {"truncated": any(each.truncated for each in found), "tied_choices": _has_tie(item.sample, found)}
+            flags = tuple(flag for flag, holds in checks.items() if holds)
             answered.append(Answered(dataclasses.replace(item.sample, likelihoods=found), flags=flags))
     return answered
+
+
+def _fault_of_choices(choices: Sequence[Likelihood]) -> str | None:
+    is_impossible = len(choices) > 1 and all(each.total == -math.inf for each in choices)
+    return "the model gave every choice a probability of 0" if is_impossible else None
+
+
+def _has_tie(sample: Sample, choices: Sequence[Likelihood]) -> bool:
+    """Return whether different choices share the highest likelihood, so that their order decides the answer."""
+    totals = [each.total for each in choices]
+    return len({text for text, total in zip(sample.choices, totals, strict=False) if total == max(totals)}) > 1
 
 
 def _likelihood_requests(item: Item) -> list[LikelihoodRequest]:

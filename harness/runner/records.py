@@ -3,9 +3,10 @@
 import math
 from typing import Any
 
-from harness.api.requests import Likelihood
+from harness.api.requests import Likelihood, Prompt
 from harness.api.sample import Sample
 from harness.data.rows import plain_data
+from harness.digest import changed_fields
 from harness.runner.predict import Answered
 
 _TEXTS = ("group", "source", "context", "tests", "entry_point", "text", "original_text")
@@ -23,6 +24,8 @@ def to_record(answered: Answered) -> dict[str, Any]:
     }
     if sample.outputs != answered.raw:
         record["extracted"] = sample.outputs
+    if sample.prompt_with_shots:
+        record["prompt_with_shots"] = changed_fields(sample.prompt_with_shots)
     if sample.likelihoods:
         record["token_logprobs"] = [plain_data(each.logprobs) for each in sample.likelihoods]
         record["greedy"] = [each.greedy for each in sample.likelihoods]
@@ -39,6 +42,8 @@ def from_record(record: dict[str, Any]) -> Answered:
     )
     fields: dict[str, Any] = {name: record.get(name) for name in _TEXTS}
     fields |= {name: tuple(record.get(name, ())) for name in (*_LISTS, "references")}
+    if parts := record.get("prompt_with_shots"):
+        fields["prompt_with_shots"] = Prompt(**{**parts, "shots": tuple(map(tuple, parts["shots"]))})
     sample = Sample(
         id=record["id"],
         prompt=record["prompt"],

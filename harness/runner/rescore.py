@@ -13,10 +13,10 @@ from harness.result.write import check_writable
 from harness.runner.finish import Clock, Draft, finish
 from harness.runner.grade import Graded
 from harness.runner.metrics import MetricRef, choose
-from harness.runner.outcome import Results, conclude
+from harness.runner.outcome import Results, check_max_missing, conclude
 from harness.runner.records import from_record
 from harness.runner.session import Session
-from harness.runner.stored_run import checked_metrics, hashes_in, results_folder
+from harness.runner.stored_run import checked_metrics, results_folder, sample_facts
 
 
 def rescore(
@@ -26,11 +26,14 @@ def rescore(
     out: PathLike | None = None,
     cache: bool = True,
     allow: Collection[str] = (),
+    max_missing: float | None = None,
 ) -> Result:
     """Measure a stored run's samples, and store a new result with its old scores and the new ones.
 
     A metric replaces one of the same name. The new result stands beside the old, unless ``out`` is given.
+    ``max_missing`` is as in ``run``.
     """
+    check_max_missing(max_missing)
     earlier = load_run(result, "rescore")
     chosen = choose(metrics)
     if not chosen:
@@ -46,15 +49,15 @@ def rescore(
         names = {each.shown(score.name) for each in bound for score in each.metric.scores()}
         if clash := names.intersection(name for each in kept for name in each.scores):
             raise InputError(f"the result already has a score {min(clash)!r}. Add `as=NAME` to the new metric.")
-        hashes, clock = hashes_in(statistics), Clock(session)
+        facts, clock = sample_facts(statistics), Clock(session)
         draft = Draft(
-            earlier.task, earlier.dataset, earlier.model, answered, hashes, clock, None, earlier.seeds, earlier
+            earlier.task, earlier.dataset, earlier.model, answered, facts, clock, None, earlier.seeds, earlier
         )
         carried = [_carried(each, earlier, records, statistics) for each in kept]
         stored, failure = finish(session, draft, bound, folder, carried)
     results = Results()
     results += [stored] if stored else []
-    return conclude(results, {earlier.task.name: failure} if failure else {})[0]
+    return conclude(results, {earlier.task.name: failure} if failure else {}, max_missing)[0]
 
 
 def _carried(

@@ -8,10 +8,11 @@ from harness.api.errors import InputError
 from harness.api.options import ModelRef
 from harness.api.requests import Generation, Prompt
 from harness.api.sample import Sample
+from harness.extract.code import CodeContext
 from harness.result.read import load_result
 from harness.result.schema import RESULT
 from harness.runner.client import Client
-from harness.runner.file_model import FileModel
+from harness.runner.file_model import FileModel, join_keys
 from harness.runner.predict import generation_requests, read_answer
 from harness.runner.records import from_record
 from harness.spec.schema import Extract, GenerationSettings
@@ -64,10 +65,10 @@ class Rivals:
         if isinstance(client.model, FileModel):
             samples = self._samples
             ids = self._ids or [each.id for each in samples]
-            draws = [some[0] for some in client.model.answers(ids, len(samples))]
+            draws = [some[0] for some in client.model.answers(ids, len(samples), list(map(join_keys, samples)))]
         else:
             draws = self._generated(client, samples)
-        return {sample.id: self._answer(draw) for sample, draw in zip(samples, draws, strict=True)}
+        return {sample.id: self._answer(draw, sample) for sample, draw in zip(samples, draws, strict=True)}
 
     def _generated(self, client: Client, samples: Sequence[Sample]) -> list[Generation]:
         client.require("generate")
@@ -77,9 +78,9 @@ class Rivals:
         prompts = ((each.id, Prompt(each.prompt or each.source or "")) for each in samples)
         return client.generate([generation_requests(*each, settings)[0] for each in prompts])
 
-    def _answer(self, draw: Generation) -> str | None:
+    def _answer(self, draw: Generation, sample: Sample) -> str | None:
         """Treated as the outputs that it is compared with were."""
         if draw.error or self._spec is None:
             return None if draw.error else draw.text
-        method = self._spec.get("extract")
-        return read_answer(draw, Extract.model_validate(method) if method else None)[1] or ""
+        method, context = self._spec.get("extract"), CodeContext(sample.tests or "", sample.entry_point)
+        return read_answer(draw, Extract.model_validate(method) if method else None, context)[1] or ""

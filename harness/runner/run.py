@@ -14,7 +14,7 @@ from harness.runner.client import Client
 from harness.runner.cluster.driver import attach
 from harness.runner.job import Job
 from harness.runner.metrics import Chosen, MetricRef, choose
-from harness.runner.outcome import Results, conclude
+from harness.runner.outcome import Results, check_max_missing, conclude
 from harness.runner.session import Session
 from harness.runner.shard import ShardNumber
 from harness.runner.suite import store_average
@@ -38,14 +38,17 @@ def run(
     workers: int | None = None,
     scheduler: str | None = None,
     shard: str | None = None,
+    max_missing: float | None = None,
 ) -> Results:
     """Run tasks and suites on a model, and store one result for each task under ``out``.
 
     ``metrics`` add to each task's own, and replace those of the same name. Every task is checked before any
     model loads. If some then fail, the others still run, and ``PartialRunError`` carries their results.
     ``workers`` starts local processes, and ``scheduler`` is the address of a Dask cluster. ``shard`` is ``"I/N"``:
-    only that part of each task runs, for ``merge``.
+    only that part of each task runs, for ``merge``. A score that lacks more than the share ``max_missing`` of its
+    samples is stored, and is then a failure too.
     """
+    check_max_missing(max_missing)
     if limit is not None and limit < 1:
         raise InputError(f"the limit must be 1 or more, not {limit}.")
     folder = Path(out).expanduser()
@@ -72,7 +75,7 @@ def run(
     for suite, jobs in plan.suites:
         if not (part or failures.keys() & set(jobs)):
             results.suites.append(store_average(suite.spec, [stored[job] for job in jobs], folder))
-    return conclude(results, {job.name: error for job, error in failures.items()})
+    return conclude(results, {job.name: error for job, error in failures.items()}, max_missing)
 
 
 def validate(

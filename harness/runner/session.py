@@ -72,7 +72,7 @@ class Session:
             )
             self.closers.append(client.model.close)
         if alias := selector.options.get("as"):
-            self._clients[key].alias = str(alias)
+            return self._clients.setdefault(digest([key, alias]), self._clients[key].aliased(str(alias)))
         return self._clients[key]
 
     def stored_client(self, model: ModelRecord, result: Path, folder: Path) -> Client:

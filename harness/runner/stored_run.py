@@ -9,7 +9,7 @@ from typing import Any
 from harness.api.errors import RunError
 from harness.api.metric import TaskInfo
 from harness.api.sample import Sample
-from harness.result.schema import HASHES, Result
+from harness.result.schema import SAMPLE_FACTS, Result
 from harness.result.write import slug
 from harness.runner.client import Client
 from harness.runner.metrics import Bound, Chosen, bind, check
@@ -28,8 +28,8 @@ def checked_metrics(
     return bound
 
 
-def hashes_in(statistics: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
-    return [{key: line[key] for key in HASHES if key in line} for line in statistics]
+def sample_facts(statistics: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    return [{key: line[key] for key in SAMPLE_FACTS if key in line} for line in statistics]
 
 
 def results_folder(result: Result) -> Path:

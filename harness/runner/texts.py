@@ -1,5 +1,6 @@
 """The texts that `score` is given, as samples."""
 
+import copy
 import logging
 import os
 from collections import Counter
@@ -9,10 +10,12 @@ from typing import Any, TypeAlias
 
 from harness.api.errors import InputError, suggest
 from harness.api.sample import Sample, real_references
+from harness.api.thinking import Thinking
+from harness.data import pairing
 from harness.data.align import fit
 from harness.data.columns import TextFile
 from harness.digest import digest, file_sha256
-from harness.runner.file_model import stored_output
+from harness.runner.file_model import NULL_OUTPUT
 from harness.runner.predict import Answered
 
 _log = logging.getLogger(__name__)
@@ -24,9 +27,10 @@ Cells = list[list[str | None]]
 class Column:
     """One role's texts, from a file or a list."""
 
-    def __init__(self, given: Texts, role: str, columns: Mapping[str, str]) -> None:
+    def __init__(self, given: Texts, role: str, columns: Mapping[str, str], encoding: str | None = None) -> None:
         self.role = role
-        self.file = TextFile(Path(given).expanduser(), columns) if isinstance(given, str | os.PathLike) else None
+        path = Path(given).expanduser() if isinstance(given, str | os.PathLike) else None
+        self.file = TextFile(path, columns, encoding) if path else None
         if self.file:
             self.name, self.cells, self.ids = str(self.file.path), self.file.values(role), self.file.ids()
         else:
@@ -46,6 +50,27 @@ class Column:
         if not (self.file and self.file.is_plain):
             return len(self.cells)
         return max((n for n, cells in enumerate(self.cells, 1) if (cells[0] or "").strip()), default=0)
+
+    @property
+    def rows(self) -> Sequence[Mapping[str, Any]]:
+        """Each item's columns. A line or an item of a list has one, which is named after its role."""
+        if self.file and not self.file.is_plain:
+            return self.file.rows
+        return [{self.role: next(iter(cells), None)} for cells in self.cells]
+
+    def reorder(self, samples: Sequence[int]) -> None:
+        """Put the items in the order of their samples' numbers."""
+        assert self.file
+        order = sorted(range(len(samples)), key=samples.__getitem__)
+        self.file.rows = [self.file.rows[index] for index in order]
+        self.cells, self.ids = self.file.values(self.role), self.file.ids()
+
+    def with_role(self, role: str) -> "Column":
+        """Return another role's texts from the same file, in the same order."""
+        assert self.file
+        other = copy.copy(self)
+        other.role, other.cells = role, self.file.values(role)
+        return other
 
     def aligned(self, leader: "Column", count: int) -> Cells:
         if self.ids and leader.ids:
@@ -81,6 +106,8 @@ def join(
     _check_columns(given, columns)
     if len({bool(each.ids) for each in given}) > 1 and len({tuple(each.ids) for each in given if each.ids}) > 1:
         raise InputError("some files have ids, in different orders, and others none. Give ids in all of them.")
+    if not all(each.ids for each in given):
+        _put_in_one_order(given)
     leader = next((each for each in given if each.ids), None) or max(given, key=Column.filled)
     # A blank last line is an empty text if every file has it, and otherwise an editor's doing.
     count = max(leader.filled(), min(len(each.cells) for each in given))
@@ -94,7 +121,7 @@ def join(
     for each in reversed(given):
         for role in ("references", "source", "context", "group"):
             if role not in fields and each.file and each.file.has(role):
-                fields[role] = Column(each.file.path, role, columns).aligned(leader, count)
+                fields[role] = each.with_role(role).aligned(leader, count)
     rows = _rows(outputs, leader, count)
     ids = leader.ids or map(str, range(count))
     answered = [
@@ -102,6 +129,35 @@ def join(
         for index, each in enumerate(ids)
     ]
     return answered, {*fields, "id", "row"}
+
+
+def _put_in_one_order(given: Sequence[Column]) -> None:
+    """Reorder the files that a shared column, such as the question, shows to be in another order than the first."""
+    first, *others = given
+    known, is_placed = list(first.rows), _is_in_order(first)
+    for column in others:
+        texts = column.file.columns("output") if column.file else ()
+        is_table = column.file is not None and not column.file.is_plain and len(column.rows) == len(known)
+        shared = pairing.by_shared_column(column.rows, known, column.name, texts) if is_table else None
+        if shared and len(set(shared.samples)) == len(known):
+            column.reorder(shared.samples)
+        elif not (is_placed and _is_in_order(column)):
+            odd, other = (column, first) if is_placed else (first, column)
+            raise InputError(
+                f"{odd.name}: its column {_shuffled_numbers(odd)!r} numbers the rows in another order than they stand, "
+                f"and {other.name} has no such column. Sort the rows by it, or give every file an `id`."
+            )
+        known = [{**own, **row} for row, own in zip(known, column.rows, strict=False)]
+
+
+def _shuffled_numbers(column: Column) -> str | None:
+    """Return the name of a column that numbers the rows, if they do not stand in its order."""
+    numbered = ((name, pairing.row_numbers(values)) for name, values in pairing.id_columns(column.rows))
+    return next((name for name, own in numbered if own and len(set(own)) == len(own) and own != sorted(own)), None)
+
+
+def _is_in_order(column: Column) -> bool:
+    return _shuffled_numbers(column) is None
 
 
 def _check_columns(given: Sequence[Column], columns: Mapping[str, str]) -> None:
@@ -136,7 +192,11 @@ def _answered(sample_id: str, row: dict[str, Any], cells: Mapping[str, list[str 
         context=single.get("context"),
         group=single.get("group"),
     )
-    flags = ("empty_output",) if not all(text.strip() for text in outputs) else ()
+    checks = {
+        "empty_output": not all(text.strip() for text in outputs),
+        "scored_thinking": any(Thinking().answer(text) != text for text in outputs),
+    }
+    flags = tuple(flag for flag, holds in checks.items() if holds)
     if None in raw:
-        return Answered(sample, raw, (*flags, "failed"), stored_output(None).error)
+        return Answered(sample, raw, (*flags, "failed"), NULL_OUTPUT)
     return Answered(sample, raw, flags)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from harness.api.errors import DataError, HarnessError, InputError, RunError, explain
+from harness.api.errors import PLUGIN_FAILURES, DataError, HarnessError, InputError, RunError, explain
 from harness.data.fetch import fetch, find_stored, public_url, store
 from harness.data.rows import STRUCTURED, Row, plain_data, read_rows
 from harness.data.text import file_format
@@ -80,7 +80,7 @@ def _from_files(spec: Dataset, folder: Path, columns: Collection[str]) -> Rows:
     ]
     if spec.reader:
         return Rows(_read_with(spec.reader, paths), f"the reader {spec.reader!r}", records)
-    rows = read_rows(paths["data"], columns)
+    rows = read_rows(paths["data"], columns, encoding=spec.encoding)
     if file_format(paths["data"]) not in STRUCTURED:
         rows = [row for row in rows if row["text"].strip()]
     return Rows(rows, paths["data"].name, records)
@@ -106,7 +106,7 @@ def _read_with(reader: str, paths: dict[str, Path]) -> list[Row]:
         return [plain_data(dict(row)) for row in read(paths)]
     except HarnessError:
         raise
-    except Exception as error:
+    except PLUGIN_FAILURES as error:
         raise RunError(f"the reader {reader!r} failed: {explain(error)}") from error
 
 

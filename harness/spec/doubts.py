@@ -4,10 +4,13 @@ import logging
 import re
 from collections.abc import Callable, Sequence
 
+from harness.data.layouts import is_tab_separated
 from harness.data.rows import Row
 from harness.spec.render import Item, Templates
 
 _log = logging.getLogger(__name__)
+_MOST_REPEATED = 0.1
+"""Published sets repeat a few rows, which narrows an interval by too little to matter."""
 
 
 def doubt_templates(templates: Templates, row: Row) -> None:
@@ -46,3 +49,27 @@ def _is_doubly_spaced(item: Item) -> bool:
     prompt = item.prompts[0]
     is_spaced = prompt.text.endswith(" ") or all(text.startswith(" ") for text in item.sample.choices)
     return prompt.delimiter == " " and is_spaced
+
+
+def doubt_repeats(place: str, items: Sequence[Item]) -> None:
+    """Warn of repeated rows, which an interval would count as independent evidence."""
+    questions = {
+        (tuple(prompt.text for prompt in item.prompts), item.sample.choices, item.sample.text, item.sample.references)
+        for item in items
+    }
+    if len(items) - len(questions) > _MOST_REPEATED * len(items):
+        _log.warning(
+            "%s: the %d samples hold only %d distinct questions, so the intervals are too narrow. Delete the repeated "
+            'rows, or name what they share, as in `resample_by: "{{ question }}"`.',
+            *(place, len(items), len(questions)),
+        )
+
+
+def doubt_references(templates: Templates, items: Sequence[Item]) -> None:
+    """Warn of references that are several texts with tabs between them."""
+    if "references" in templates.by_key and is_tab_separated([text for e in items for text in e.sample.references]):
+        _log.warning(
+            "%s: most references hold a tab, and each is scored as one text. If tabs separate several references, "
+            "write `{{ column.split('\\t') }}`.",
+            templates.by_key["references"][0].place,
+        )

@@ -15,7 +15,7 @@ from harness.spec.templates import Template, as_text
 from harness.spec.yaml_file import Document
 
 _KEYS = (
-    "id group instruction prompt references source context program tests entry_point "
+    "id group resample_by instruction prompt references source context program tests entry_point "
     "choices answer continuation text original_text fewshot.answer"
 )
 
@@ -114,6 +114,7 @@ class RowView:
             group=self.text("group"),
             row=self.row,
             prompt=prompts[0].plain(),
+            prompt_with_shots=prompts[0] if shots and task.kind == "likelihood" else None,
             references=self._references(),
             source=self.text("source"),
             context=self.text("context"),

@@ -116,6 +116,7 @@ class Dataset(File):
     each: dict[Literal["path", "url"], str] | None = Field(None, exclude=True)
     reader: str | None = None
     where: str | None = None
+    encoding: str | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -137,6 +138,8 @@ class Dataset(File):
             raise wrong("a hub dataset needs its `split`, such as `split: test`.", "hub")
         if self.files and not self.reader:
             raise wrong("several `files` need the `reader` that joins them; see `harness list readers`.", "files")
+        if self.encoding and (self.hub or self.reader):
+            raise wrong("this key is for one file that needs no `reader`. Save the files as UTF-8.", "encoding")
         for key in ("reader", "sha256") if self.hub else ("config", "split", "revision"):
             if getattr(self, key):
                 raise wrong(f"this key {'does not go with' if self.hub else 'needs'} `hub`.", key)
@@ -165,14 +168,14 @@ class GenerationSettings(Spec):
 
 
 class Extract(Spec):
-    method: Annotated[str, known("last_number", "code", "letter")] | None = None
+    method: Annotated[str, known("last_number", "final_answer", "code", "letter")] | None = None
     regex: Annotated[str, AfterValidator(_pattern)] | None = None
     match: Annotated[Literal["first", "last"], known("first", "last")] = "first"
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if (self.method is None) == (self.regex is None):
-            raise wrong("write `last_number`, `code`, `letter` or `{regex: ...}`.")
+            raise wrong("write `last_number`, `final_answer`, `code`, `letter` or `{regex: ...}`.")
         return self
 
 
@@ -217,6 +220,7 @@ class Task(Spec):
     dataset: Annotated[Dataset, short_form("path")]
     id: str | None = None
     group: str | None = None
+    resample_by: str | None = None
     instruction: str | None = None
     prompt: Templates | None = None
     delimiter: str = " "

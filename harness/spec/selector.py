@@ -1,5 +1,6 @@
 """How users name a metric or a model with its options, in a command, a file or Python."""
 
+import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ _QUOTED = r"""(?:"[^"]*"|'[^']*')"""
 _ITEM = rf"""\s*({_QUOTED}|[^,\[\]"']*[^,\[\]"'\s])\s*"""
 _KEY = r"\s*([A-Za-z_][\w.-]*)\s*="
 _OPTION = re.compile(rf"""{_KEY}\s*({_QUOTED}|\[(?:{_QUOTED}|[^\]"'])*\]|(?!["'\[])[^,]*)\s*(?:,|\Z)""")
+_JSON_KEY = re.compile(rf'{_KEY}\s*(?=\{{\s*")')
+_NEXT = re.compile(r"\s*(?:,|\Z)")
 
 
 @dataclass(frozen=True)
@@ -89,18 +92,32 @@ def _pairs(text: str, origin: Origin) -> dict[str, Any]:
     found: dict[str, Any] = {}
     position = 0
     while text[position:].strip():
-        option = _OPTION.match(text, position)
+        option = _JSON_KEY.match(text, position) or _OPTION.match(text, position)
         if not option:
             raise InputError(
                 f"{origin.place()}: cannot read the options after {position} characters. Write key=value, with "
                 "commas between options, a list as [1,2,3], and quotes round a value that holds a comma."
             )
-        key, value, position = option[1], option[2].strip(), option.end()
-        if key in found:
+        if (key := option[1]) in found:
             raise InputError(f"{origin.place(key)}: this option is given twice.")
+        if option.re is _JSON_KEY:
+            found[key], position = _json_object(text, option.end(), origin.place(key))
+            continue
+        value, position = option[2].strip(), option.end()
         is_list = value.startswith("[")
         found[key] = [_scalar(item) for item in re.findall(_ITEM, value[1:-1])] if is_list else _scalar(value)
     return found
+
+
+def _json_object(text: str, start: int, place: str) -> tuple[str, int]:
+    """Return the text of a JSON object, whose commas end no option, and the position of the next option."""
+    try:
+        _, end = json.JSONDecoder().raw_decode(text, start)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{place}: not a JSON object: {getattr(error, 'msg', 'it is nested too deeply')}.") from None
+    if not (comma := _NEXT.match(text, end)):
+        raise InputError(f"{place}: a comma must follow the JSON object.")
+    return text[start:end], comma.end()
 
 
 def _scalar(text: str) -> str | None:

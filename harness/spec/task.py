@@ -11,8 +11,10 @@ from harness.api.errors import InputError
 from harness.api.sample import Sample
 from harness.data.fetch import public_url
 from harness.digest import digest
+from harness.extract.code import CodeContext, ends_in_a_function, with_future_imports_first
 from harness.spec.datasets import Rows, load_dataset
-from harness.spec.doubts import doubt_choices, doubt_templates
+from harness.spec.doubts import doubt_choices, doubt_references, doubt_repeats, doubt_templates
+from harness.spec.extract import extractor_version
 from harness.spec.fewshot import Shots
 from harness.spec.render import Item, RowView, Templates
 from harness.spec.schema import Dataset, Task
@@ -43,6 +45,11 @@ class TaskFile:
             raise InputError(f"{document.place('fewshot')}: shots need `references`, or `fewshot.answer`.")
         if spec.program is not None and "output" not in self.templates.by_key["program"][0].names:
             raise InputError(f"{document.place('program')}: the program must use `{{{{ output }}}}`.")
+        if spec.resample_by is not None and not self.templates.by_key["resample_by"][0].names:
+            raise InputError(
+                f"{document.place('resample_by')}: this is the same text for every row. "
+                f'For a column, write "{{{{ {spec.resample_by} }}}}".'
+            )
         self.for_chat: TaskFile | None = TaskFile(document.overlaid("chat"), source, folder) if spec.chat else None
 
     @property
@@ -80,6 +87,9 @@ class TaskFile:
         shots, more_files = self._shots(views)
         items = [view.item(shots.draw(view) if shots else ()) for view in views[:limit]]
         doubt_choices(self.templates, items)
+        doubt_references(self.templates, items)
+        if not self.spec.resample_by:
+            doubt_repeats(self.document.place("dataset"), items)
         return LoadedTask(self, items, views, ids, data.files + more_files)
 
     def _shots(self, views: list[RowView]) -> tuple[Shots | None, list[dict[str, Any]]]:
@@ -111,7 +121,14 @@ class LoadedTask:
     files: list[dict[str, Any]]
 
     def program(self, index: int, output: str) -> str:
-        return self.views[index].text("program", output=output) or ""
+        program = self.views[index].text("program", output=output) or ""
+        extract = self.file.spec.extract
+        return with_future_imports_first(program, output) if extract and extract.method == "code" else program
+
+    def code_context(self, index: int) -> CodeContext:
+        """Return what the task tells of the code that it wants for one sample."""
+        sample, before = self.items[index].sample, self.program(index, _ANY_OUTPUT).partition(_ANY_OUTPUT)[0]
+        return CodeContext(sample.tests or "", sample.entry_point, continues_prompt=ends_in_a_function(before))
 
     @functools.cached_property
     def _questions(self) -> list[str]:
@@ -120,12 +137,24 @@ class LoadedTask:
             for index, item in enumerate(self.items)
         ]
 
-    def hashes(self) -> list[dict[str, str]]:
-        """Of each sample's row, and of what the templates made of it. They show which samples two runs share."""
-        return [
+    @functools.cached_property
+    def clusters(self) -> list[int]:
+        """Each sample's cluster under `resample_by`, numbered from 0 so that no text enters the statistics."""
+        numbers: dict[str | None, int] = {}
+        return [numbers.setdefault(view.text("resample_by"), len(numbers)) for view in self.views[: len(self.items)]]
+
+    def lines(self) -> list[dict[str, str | int]]:
+        """Return what the statistics say of each sample before it is measured.
+
+        The hashes of its row, and of what the templates made of it, show which samples two runs share.
+        """
+        lines: list[dict[str, str | int]] = [
             {"data": digest(item.sample.row)[:SHORT_HASH], "prompt": question[:SHORT_HASH]}
             for item, question in zip(self.items, self._questions, strict=True)
         ]
+        if self.file.spec.resample_by:
+            return [line | {"cluster": cluster} for line, cluster in zip(lines, self.clusters, strict=True)]
+        return lines
 
     @functools.cached_property
     def content(self) -> str:
@@ -136,12 +165,17 @@ class LoadedTask:
             spec.generation.model_dump(exclude_defaults=True, exclude={"seed"}),
             spec.extract and spec.extract.model_dump(exclude_defaults=True),
         ]
-        return digest([settings, self._questions])
+        # What the first format lacked is added only where it applies, so that other tasks keep their fingerprints.
+        later: dict[str, object] = {"extractor": version} if (version := extractor_version(spec.extract)) > 1 else {}
+        later |= {"clusters": digest(self.clusters)} if spec.resample_by else {}
+        return digest([settings, self._questions, *([later] if later else [])])
 
 
 def asked(sample: Sample) -> Sample:
     """A sample without the model's answers and the raw row, which are no part of a fingerprint."""
-    return dataclasses.replace(sample, row={}, prompt="", outputs=(), programs=(), likelihoods=())
+    return dataclasses.replace(
+        sample, row={}, prompt="", prompt_with_shots=None, outputs=(), programs=(), likelihoods=()
+    )
 
 
 def origin_in(document: Document, *location: str | int) -> Origin:

@@ -7,6 +7,12 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
+VERSION = 2
+"""Of the methods for intervals. A result stores it, and `verify` checks each result by the methods that made it."""
+FEWEST_RESAMPLED = 5
+"""With fewer samples than this, resampling them gives an interval that covers far less than its 95%."""
+_CAUTIOUS_STUDENT = {1: 25.452, 2: 6.205, 3: 4.177}
+"""The 98.75% points of Student's t, for so few samples. The 97.5% points cover too little if scores are skewed."""
 RESAMPLES = 1000
 SEED = 0
 _Z = NormalDist().inv_cdf(0.975)
@@ -14,12 +20,33 @@ CHUNK_CELLS = 2**21
 Array = NDArray[np.float64]
 
 
-def wilson(share: float, count: int) -> tuple[float, float]:
+def wilson(share: float, count: float) -> tuple[float, float]:
     """Wilson's (1927) interval for a proportion, which keeps a width at 0 and at 1."""
     spread = _Z * _Z / count
     centre = (share + spread / 2) / (1 + spread)
     half = math.sqrt(spread * share * (1 - share) + spread * spread / 4) / (1 + spread)
     return (0.0 if share == 0 else centre - half), (1.0 if share == 1 else centre + half)
+
+
+def effective_count(successes: Array, sizes: Array) -> float:
+    """Return how many independent samples a proportion over clusters is worth, after Korn and Graubard (1998).
+
+    It is at least what the clusters would be worth if the samples within each always agreed.
+    """
+    total, clusters = float(sizes.sum()), len(sizes)
+    share, fewest = successes.sum() / total, total**2 / float(sizes @ sizes)
+    if clusters == 1 or share in (0, 1):
+        return fewest
+    variance = clusters / (clusters - 1) * np.sum((successes - share * sizes) ** 2) / total**2
+    count = min(total, share * (1 - share) / variance) if variance else total
+    return max(fewest, float(count) * min(1, (_student(int(total) - 1) / _student(clusters - 1)) ** 2))
+
+
+def jackknife_interval(value: float, left_out: Array) -> tuple[float, float]:
+    """Return Student's interval, from the score with each sample left out in turn."""
+    count = len(left_out)
+    half = (_CAUTIOUS_STUDENT.get(count - 1) or _student(count - 1)) * math.sqrt((count - 1) * left_out.var())
+    return value - half, value + half
 
 
 def resample_indices(count: int) -> Iterator[NDArray[np.int64]]:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from harness import GenerationRequest, HarnessError, LikelihoodRequest, ModelClient, Prompt, RunError
+from harness import Generation, GenerationRequest, HarnessError, LikelihoodRequest, ModelClient, Prompt, RunError
 from harness_judge.verdicts import final_verdict
 
 _log = logging.getLogger("harness.judge")
@@ -48,7 +48,7 @@ def explained(model: ModelClient, questions: Sequence[Question], max_tokens: int
             ballots.append(_failed(reply.error) if reply.error else _TRUNCATED)
             continue
         # A reply that was cut short has not reached its final verdict, whatever it mentions on the way.
-        verdict = final_verdict(reply.text, question.judged) if reply.finish_reason == "stop" else None
+        verdict = final_verdict(reply.answer or "", question.judged) if reply.finish_reason == "stop" else None
         flag = "no_verdict" if reply.finish_reason == "stop" else f"finish_{reply.finish_reason}"
         ballots.append(Ballot({verdict: 1} if verdict else {}, {"explanation": reply.text}, None if verdict else flag))
     return ballots
@@ -106,9 +106,13 @@ class Weigher:
             elif any(each.truncated for each in own):
                 ballots.append(_TRUNCATED)
             else:
-                words = (final_verdict(each.text.strip().partition("\n")[0], question.judged) for each in own)
+                words = (final_verdict(_first_line(each), question.judged) for each in own)
                 ballots.append(_normalized(Counter(word for word in words if word in self._verdicts), DRAWS))
         return ballots
+
+
+def _first_line(reply: Generation) -> str:
+    return (reply.answer or "").strip().partition("\n")[0]
 
 
 def _normalized(weights: Mapping[str, float], whole: float) -> Ballot:

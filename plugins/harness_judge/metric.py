@@ -22,7 +22,7 @@ _SHARES = ("consistent", "always_first", "always_second", "ties")
 
 
 class Judge(Metric):
-    version = 2
+    version = 3
     options: JudgeOptions
     # The model's answers are cached one by one, and a server is kept busiest by all of them at once.
     batch_size = 2**20
@@ -58,7 +58,7 @@ class Judge(Metric):
         [reply] = self._model.generate([GenerationRequest(Questions(self.options).for_steps(), _STEPS_TOKENS)])
         if reply.error:
             raise RunError(f"the judge could not write its steps: {reply.error}")
-        return Questions(self.options, reply.text.rpartition("</think>")[2].partition("<think>")[0].strip())
+        return Questions(self.options, (reply.answer or "").strip())
 
     @functools.cached_property
     def _weigher(self) -> Weigher:

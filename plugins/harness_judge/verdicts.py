@@ -4,13 +4,16 @@ import re
 from collections.abc import Sequence
 
 _VALUE = r"([ABCabc]|\d+(?:\.\d+)?(?:/\d+)?)"
-_LABEL = r"(?i:rating|verdict|score)(?: is)?\W{0,6}"
+_LABEL = r"\b(?i:rating|verdict|score)(?: is)?\W{0,6}"
 _MARKER = re.compile(rf"\[\[ *{_VALUE} *\]\]")
 _LABELLED = re.compile(rf"{_LABEL}\Z")
 # Judges often drop brackets. Such a verdict must close the reply, after a label or on a line of its own.
 _BARE = re.compile(rf"(?:{_LABEL}|^[ *\[]*)(?<![\w.-]){_VALUE}\]?[\s*.]*\Z", re.MULTILINE)
+# Words before a label that leave it the whole verdict's. Any other, as in "style score", makes it a part's.
+_WHOLE = re.compile(r"(?i)(?:\A|[^\w -]|\b(?:final|overall|total|revised|corrected|my|the|a|so|its))[ *_]*(?:- )?\Z")
 _TRAILING = re.compile(r"[\s*.]*")
 _LEAD = 20
+_LONGEST_ENDING = 200
 
 
 def disarmed(text: str) -> str:
@@ -18,21 +21,29 @@ def disarmed(text: str) -> str:
     return _MARKER.sub(r"[[ \1 ]]", text)
 
 
-def final_verdict(reply: str, judged: Sequence[str]) -> str | None:
-    """The one that closes the reply, or else the last with a label, or else the only one. None if that is unclear."""
-    if "<think>" in reply and "</think>" not in reply:
-        return None
-    reply = reply.rpartition("</think>")[2].strip()
+def final_verdict(answer: str, judged: Sequence[str]) -> str | None:
+    """Return the verdict that closes the answer, or else the last with a label, or else the only one.
+
+    The answer is the judge's reply without its thinking. If the verdict is unclear, there is none.
+    """
+    reply = answer.strip()
     markers = [each for each in _MARKER.finditer(reply) if not _is_quoted(each, judged)]
     if markers and _closes(markers[-1]):
         return markers[-1][1].upper()
-    labelled = [each for each in markers if _LABELLED.search(reply[max(0, each.start() - _LEAD) : each.start()])]
-    bare = _BARE.search(reply)
+    labelled = [each for each in markers if _is_whole(_LABELLED.search(reply, each.start() - _LEAD, each.start()))]
+    bare = _BARE.search(reply, max(0, len(reply) - _LONGEST_ENDING))
+    if bare and markers and not _is_whole(bare):
+        bare = None
     if bare and (reply == bare[1] or not any(bare[0].strip(" *.") in text for text in judged)):
         # It may be a change of mind, or a remark such as "the maximum score is 10".
         return None if labelled and labelled[-1][1].upper() != bare[1].upper() else bare[1].upper()
     verdicts = {each[1].upper() for each in labelled[-1:] or markers}
     return verdicts.pop() if len(verdicts) == 1 else None
+
+
+def _is_whole(label: re.Match[str] | None) -> bool:
+    """Return whether there is a label, and it names the whole verdict and not that of one aspect."""
+    return bool(label and _WHOLE.search(label.string, max(0, label.start() - _LEAD), label.start()))
 
 
 def _closes(marker: re.Match[str]) -> bool:

@@ -63,17 +63,23 @@ class Bleu(Metric):
         matches = [each.union for each in texts.matches(order)]
         totals = [texts.totals(n)[:, 0] for n in range(1, order + 1)]
         rows: list[list[float]] = np.column_stack([length, closest, *matches, *totals]).tolist()
-        return [(self._bleu(row)[self.name], 1) for row in rows] if self.options.sentence else rows
+        return (
+            [(self._bleu(row, effective_order=True)[self.name], 1) for row in rows] if self.options.sentence else rows
+        )
 
     def summarize(self, totals: Sequence[float]) -> Mapping[str, float]:
-        return super().summarize(totals) if self.options.sentence else self._bleu(totals)
+        return super().summarize(totals) if self.options.sentence else self._bleu(totals, effective_order=False)
 
-    def _bleu(self, totals: Sequence[float]) -> dict[str, float]:
+    def summarize_sample(self, row: Sequence[float]) -> Mapping[str, float]:
+        """As in sentence BLEU, only the orders that the output is long enough to have count."""
+        return self.summarize(row) if self.options.sentence else self._bleu(row, effective_order=True)
+
+    def _bleu(self, totals: Sequence[float], *, effective_order: bool) -> dict[str, float]:
         length, closest, *counts = totals
         order = self.options.order
         penalty = 1.0 if length >= closest else math.exp(1 - closest / length) if length else 0.0
         precisions = self._precisions(counts[:order], counts[order:])
-        if not self.options.sentence:
+        if not effective_order:
             precisions += [0.0] * (order - len(precisions))
         is_positive = precisions and all(precisions)
         mean = math.exp(sum(map(math.log, precisions)) / len(precisions)) if is_positive else 0.0

@@ -1,5 +1,7 @@
 """Whether an output is a reference, as text or as a number."""
 
+import logging
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
@@ -8,7 +10,11 @@ from pydantic import Field
 
 from harness import InputError, Metric, Options, Sample, Score, TaskInfo, last_number, metric
 
+_log = logging.getLogger("harness.lexical")
 _LONGEST_NUMBER = 1000
+_REMEDY = "Write it as one number, such as 2.5, or use exact_match."
+_ONE_NUMBER = re.compile(r"\\[cdt]?frac|(?:\\times|\\cdot|[×x*·]) ?10|(?<=\d)[eE][-+]?(?=\d)|\^\{?-?\d+|\\[,;!]|\{,\}")
+_TWO_NUMBERS = re.compile(r"\d[^\d]*?(?:[^\W\d]|[-+–=;&]|,\s)\D*\d|(?<![\d,])\d{1,2}(?:,\d{1,2})+(?![\d,])")
 
 
 @metric(bounds=(0, 1))
@@ -34,19 +40,28 @@ class NumericOptions(Options):
 
 
 class NumericMatch(Metric):
+    version = 2
     options: NumericOptions
 
     def scores(self) -> Sequence[Score]:
         return [Score(self.name, bounds=(0, 1))]
 
     def check(self, task: TaskInfo) -> None:
+        doubtful = []
         for sample in task.samples:
             texts = [text for text in sample.references if text.strip()]
             if texts and all(_value(text) is None for text in texts):
                 raise InputError(
-                    f"the reference of sample {sample.id!r} holds no number: {texts[0]!r:.80}. "
-                    "Use exact_match for text."
+                    f"the reference of sample {sample.id!r} holds no number: {texts[0]!r:.80}. An expression, a time "
+                    f"and a decimal comma are none. {_REMEDY}"
                 )
+            doubtful += [(sample.id, text) for text in texts if _value(text) is None or _has_several_numbers(text)]
+        if doubtful:
+            _log.warning(
+                "%s: %d references are more than one number, and at most the last counts. The first is that of sample "
+                "%r: %.80r. %s",
+                *(self.name, len(doubtful), *doubtful[0], _REMEDY),
+            )
 
     def measure(self, batch: Sequence[Sample]) -> Iterable[Sequence[float]]:
         tolerance = Fraction(str(self.options.tolerance))
@@ -54,6 +69,11 @@ class NumericMatch(Metric):
             given = _value(sample.output)
             right = [value for value in map(_value, sample.references) if value is not None]
             yield given is not None and any(abs(given - each) <= tolerance * abs(each) for each in right), 1
+
+
+def _has_several_numbers(reference: str) -> bool:
+    """A worked solution that ends in `#### 18`, as GSM8K's do, says which of its numbers is meant."""
+    return bool(_TWO_NUMBERS.search(_ONE_NUMBER.sub("", reference.rpartition("####")[2][-_LONGEST_NUMBER:])))
 
 
 def _value(text: str) -> Fraction | None:

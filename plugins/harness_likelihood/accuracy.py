@@ -8,7 +8,7 @@ of the choices' probability that falls on the true ones. In a likelihood task th
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from harness import Metric, Sample, Score, TaskInfo
+from harness import Measurement, Metric, Sample, Score, TaskInfo
 
 
 class Accuracy(Metric):
@@ -23,14 +23,14 @@ class Accuracy(Metric):
     def check(self, task: TaskInfo) -> None:
         self._several_true = any(len(sample.answers) > 1 for sample in task.samples)
 
-    def measure(self, batch: Sequence[Sample]) -> Iterable[Sequence[float]]:
+    def measure(self, batch: Sequence[Sample]) -> Iterable[Sequence[float] | Measurement]:
         for sample in batch:
             if sample.choices:
-                yield *self._choice(sample), 1
+                yield self._choice(sample)
             else:
                 yield bool(sample.text) and sample.likelihoods[0].greedy, 1
 
-    def _choice(self, sample: Sample) -> list[float]:
+    def _choice(self, sample: Sample) -> Measurement:
         totals = [each.total for each in sample.likelihoods]
         lengths = [len(choice if sample.text is None else sample.text) for choice in sample.choices]
         normed = [total / size if size else -math.inf for total, size in zip(totals, lengths, strict=True)]
@@ -38,9 +38,15 @@ class Accuracy(Metric):
         if self._several_true:
             mass = [math.exp(total - max(totals)) for total in totals]
             row.append(sum(mass[answer] for answer in sample.answers) / sum(mass))
-        return row
+        # The harness itself counts ties of the plain log-likelihoods.
+        is_tied = _ties(sample.choices, normed) and not _ties(sample.choices, totals)
+        return Measurement([*row, 1], flags=["tied"] if is_tied else [])
 
     def summarize(self, totals: Sequence[float]) -> Mapping[str, float]:
         """A row holds only the scores that its task has."""
         *sums, count = totals
         return {score.name: total / count for score, total in zip(self.scores(), sums, strict=False)}
+
+
+def _ties(choices: Sequence[str], values: Sequence[float]) -> bool:
+    return len({choice for choice, value in zip(choices, values, strict=True) if value == max(values)}) > 1

@@ -27,6 +27,7 @@ class Reading(Metric):
     """Reads a likelihood task's text after its prompt, or an output by itself."""
 
     options: ReadingOptions
+    _has_shots = False
 
     def needs(self, kind: str) -> Collection[str]:
         return ("outputs",) if kind == "generate" else ()
@@ -34,15 +35,23 @@ class Reading(Metric):
     def check(self, task: TaskInfo) -> None:
         if task.kind == "choice":
             raise InputError(f"{self.name} reads one text a sample. Use a task of kind `likelihood`.")
+        self._has_shots = any(sample.prompt_with_shots for sample in task.samples)
+
+    @property
+    def _asks_itself(self) -> bool:
+        """Whether it puts the text to a model, and does not read the task's own likelihoods."""
+        return True
 
     def request(self, sample: Sample, window: int | None) -> LikelihoodRequest:
-        prompt = Prompt("" if sample.text is None else sample.prompt, delimiter="")
+        prompt = sample.prompt_with_shots or Prompt("" if sample.text is None else sample.prompt, delimiter="")
         return LikelihoodRequest(prompt, text_of(sample), window=window, stride=self.options.stride)
 
     def windowing(self, facts: Mapping[str, Any]) -> dict[str, object]:
         """For the signature, given the model's description."""
         window, stride = self.options.window or facts.get("window"), self.options.stride
-        return {"window": window, "stride": "rolling" if stride in (None, window) else stride}
+        # Without this field, the prompt was one flat text, which a chat model reads otherwise than turns.
+        shots = {"shots": "apart"} if self._has_shots and self._asks_itself else {}
+        return {"window": window, "stride": "rolling" if stride in (None, window) else stride} | shots
 
 
 def text_of(sample: Sample) -> str:

@@ -46,10 +46,34 @@ def test_intervals_cover_the_truth(population):
     random, truth, covered = np.random.default_rng(2), value(metric, rows), []
     for _ in range(TRIALS):
         drawn = rows[random.integers(len(rows), size=SAMPLES)].tolist()
-        found = Summary(metric, drawn, [{}] * SAMPLES).estimate(metric.scores()[0])
+        found = Summary(metric, drawn).estimate(metric.scores()[0])
         covered.append(found["low"] <= truth <= found["high"])
     print(f"coverage {np.mean(covered):.3f}")
     assert 0.93 <= np.mean(covered) <= 0.97
+
+
+@pytest.mark.parametrize("count", [2, 3, 4, 5, 8])
+def test_the_interval_of_a_few_samples_covers_the_truth(count):
+    metric, rows, _ = mean_population(np.random.default_rng(1))
+    random, truth = np.random.default_rng(count), value(metric, rows)
+    drawn = (rows[random.integers(len(rows), size=count)].tolist() for _ in range(300))
+    found = [Summary(metric, each).estimate(metric.scores()[0]) for each in drawn]
+    coverage = np.mean([each["low"] <= truth <= each["high"] for each in found])
+    print(f"coverage of {count} samples {coverage:.3f}")
+    assert coverage >= 0.92
+
+
+@pytest.mark.parametrize("spread", [0.05, 0.5, 20])
+def test_the_interval_of_a_proportion_over_clusters_covers_the_truth(spread):
+    """20 questions are each asked 10 times. With a small spread, a question's answers are all right or all wrong."""
+    metric, random, covered = Metric("right", Options(), None), np.random.default_rng(5), []
+    for _ in range(300):
+        right = random.random((20, 10)) < random.beta(0.7 * spread, 1.3 * spread, size=(20, 1))
+        found = Summary(metric, [(int(each), 1) for each in right.flat], [n // 10 for n in range(200)])
+        estimate = found.estimate(metric.scores()[0])
+        covered.append(estimate["low"] <= 0.35 <= estimate["high"])
+    print(f"coverage {np.mean(covered):.3f}")
+    assert 0.92 <= np.mean(covered) <= 0.99
 
 
 def test_equal_systems_are_told_apart_about_one_time_in_twenty(population, monkeypatch):

@@ -37,7 +37,14 @@ def prefers_longer(body, request):
         ("[[8]]\nIt is good.", "", "8"),
         ("At first [[A]], but in the end **[[B]]**.", "", "B"),
         ("Rating: [6]", "", "6"),
-        ("Rating: [[3]]\n\nThe maximum score is 10.", "", None),
+        ("Rating: [[3]]\n\nThe maximum score is 10.", "", "3"),
+        ("It earns [[7]].\nStyle score: 4", "", "7"),
+        ("It earns [[7]].\nsubscore: 2", "", "7"),
+        ("Rating: [[7]]\n\n- **Clarity rating:** 4/10", "", "7"),
+        ("Rating: [[7]]. Style score: [[4]], for the record.", "", "7"),
+        ("Rating: [[7]]. On reflection, my final rating is 4", "", None),
+        ("It leaves a <think> tag in its reply. [[2]]", "", "2"),
+        ("[THINK]Rating: [[9]][/THINK]Poor. [[2]]", "", "2"),
         ("**Rating:** 7/10", "", "7/10"),
         ("Rating: [[2]] (where [[10]] is best)", "", "2"),
         ("It wrongly returns arr[1]", "", None),
@@ -62,7 +69,7 @@ def prefers_longer(body, request):
     ],
 )
 def test_only_the_judges_own_final_verdict_is_read(text, judged, verdict):
-    assert final_verdict(text, [judged]) == verdict
+    assert final_verdict(harness.Thinking().answer(text) or "", [judged]) == verdict
 
 
 def test_a_rating_comes_with_its_explanation_and_what_has_none_is_missing(serve):
@@ -233,3 +240,15 @@ def test_a_servers_error_is_shown_and_does_not_change_the_method(serve, method, 
     with pytest.raises(harness.RunError, match="Out of order"):
         harness.score(["a"], metrics=judge(stub, method=method, steps=False))
     assert len(stub.bodies) < 20
+
+
+def test_a_reply_that_mentions_a_thinking_tag_keeps_its_verdict(serve):
+    stub = serve(lambda body, request: {"a": "Fine. [[9]]", "b": "It has a stray <think> tag. [[2]]"}[shown(body)])
+    score = harness.score(["a", "b"], metrics=judge(stub)).scores["judge"]
+    assert (score.value, score.missing) == (5.5, 0)
+
+
+def test_a_judge_that_thinks_is_read_by_its_answer(serve):
+    stub = serve(lambda body, request: "<plan>Rating: [[9]]</plan>I cannot tell." if shown(body) == "a" else "[[2]]")
+    score = harness.score(["a", "b"], metrics=judge(stub, model=stub.model("thinking_markers=[<plan>,</plan>]")))
+    assert (score.scores["judge"].value, score.scores["judge"].missing) == (2, 1)

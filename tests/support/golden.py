@@ -8,6 +8,7 @@ from support.scoring import each
 _FOLDER = Path(__file__).parents[1] / "golden"
 REFERENCE_CASES = json.loads((_FOLDER / "reference-metrics.json").read_text())["cases"]
 LEARNED_CASES = json.loads((_FOLDER / "learned-metrics.json").read_text())["cases"]
+REPLY_CASES = list(map(json.loads, (_FOLDER / "replies.jsonl").read_bytes().splitlines()))
 
 
 def scored(cases, metric, **options):

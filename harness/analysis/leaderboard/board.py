@@ -78,7 +78,7 @@ def _evidence(term: Term, systems: Sequence[str]) -> list[Evidence]:
 def _variances(term: Term, systems: Sequence[str]) -> Array:
     values = np.array([term.estimate(system).value for system in systems])
     influences = np.array([each.influence for each in _evidence(term, systems)])
-    count = term.estimate(systems[0]).n
+    count = len(_evidence(term, systems)[0].marks)
     return paired.swap_variances(values, influences, count) * (term.share / term.unit) ** 2
 
 

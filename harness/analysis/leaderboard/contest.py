@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from harness.analysis.ingredients import in_words, score_differences
+from harness.analysis.ingredients import column_differences, in_words, score_differences
 from harness.analysis.leaderboard.parts import Cell
 from harness.analysis.leaderboard.runs import Run
 from harness.registry import registry
@@ -65,7 +65,12 @@ class Contest:
             is_wanted = any(run.result.task.spec in wanted for run in runs)
             return is_wanted, len(systems), runs[0].result.task.version, is_bundled, max(run.age for run in runs)
 
-        return max(by_signature.values(), key=support)[0] if by_signature else None
+        if not by_signature:
+            return None
+        alike = max(by_signature.values(), key=support)
+        # Equal signatures can hide an edit of a column that the metric reads. Then most runs' data is the standard.
+        usual = Counter(run.columns_read(self.score) for run in alike if run.columns_read(self.score)).most_common(1)
+        return next(run for run in alike if not usual or run.columns_read(self.score) == usual[0][0])
 
     def _unfitness(self, run: Run) -> str | None:
         version, file = run.result.task.version, self.wish.file
@@ -76,7 +81,8 @@ class Contest:
     def _objection(self, run: Run) -> str | None:
         if (reason := self._unfitness(run)) or not self.standard:
             return reason
-        if run.terms(self.score) == self.standard.terms(self.score):
+        is_alike = run.terms(self.score) == self.standard.terms(self.score)
+        if is_alike and not column_differences(run.result, self.standard.result, self.score):
             return None
         causes = in_words(score_differences(run.result, self.standard.result, self.score))
         return f"it differs from the column's standard in {causes or 'its direction, bounds or samples'}"

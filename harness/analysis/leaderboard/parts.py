@@ -34,6 +34,8 @@ class Cell(Span):
     provenance: Mapping[str, str]
     command: str
     """For a shell, to reproduce it."""
+    note: str | None = None
+    """What a reader must know of the value, even if it counts."""
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,10 @@ from harness.analysis.stored import StoredMetrics
 from harness.analysis.verify import value_problem
 from harness.api.errors import InputError
 from harness.digest import digest
+from harness.result.caveats import unfinished, unfinished_note
 from harness.result.names import shortest, system_names, variant_text
 from harness.result.schema import Result
+from harness.runner.summarize import by_cluster
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,8 @@ class Run:
             return f"it was run with --limit, on {result.task.limit} of {result.dataset.rows} samples"
         if lacking := max(estimate.missing, result.counts.get("failed", 0)):
             return f"{lacking} of its {result.counts['samples']} samples failed or could not be measured"
+        if 2 * unfinished(result) > result.counts["samples"]:  # The score then measures the token limit.
+            return unfinished_note(result)
         return "its score is undefined" if estimate.value is None else None
 
     def check(self, score: str, metrics: StoredMetrics) -> None:
@@ -48,7 +52,14 @@ class Run:
         if not self.incompleteness(score):
             rows = [row for row in stored.rows(lines) if row is not None]
             ids = [line["id"] for line in lines]
-            self.evidence[score] = Evidence.of(stored.metric, stored.scores[score].name, ids, rows)
+            metric, units = by_cluster(stored.metric, rows, [line.get("cluster") for line in lines])
+            self.evidence[score] = Evidence.of(metric, stored.scores[score].name, ids, units)
+
+    def columns_read(self, score: str) -> tuple[tuple[str, str], ...]:
+        """Return the name and hash of each column of the data that the score's metric read."""
+        return tuple(
+            item for each in self.result.metrics if score in each.scores for item in (each.columns or {}).items()
+        )
 
     def terms(self, score: str) -> tuple[object, ...]:
         """All that complete runs must share to be ranked together. The signature alone is only the file's word."""
@@ -71,7 +82,14 @@ class Run:
         numbers = (estimate.value, estimate.low, estimate.high, estimate.n) if estimate else (None, None, None, 0)
         path = str(result.path)
         command = shlex.join(["harness", "reproduce", f"./{path}" if path.startswith("-") else path])
-        return Cell(*numbers, reason, path, {key: str(fact) for key, fact in facts.items() if fact}, command)
+        return Cell(
+            *numbers,
+            reason,
+            path,
+            {key: str(fact) for key, fact in facts.items() if fact},
+            command,
+            unfinished_note(result),
+        )
 
 
 def named_runs(results: Sequence[Result]) -> list[Run]:

@@ -1,0 +1,24 @@
+"""What must be said wherever a result's score is shown."""
+
+from harness.result.schema import Result
+
+UNFINISHED_REMEDY = "Raise `generation.max_tokens`"
+
+
+def missing(result: Result, score: str) -> int:
+    """Return how many samples the score leaves out."""
+    return estimate.missing if (estimate := result.scores.get(score)) else 0
+
+
+def unfinished(result: Result) -> int:
+    """Return how many samples have a reply that ended inside its thinking, and so was scored as empty."""
+    return result.counts.get("unfinished_thinking", 0)
+
+
+def unfinished_note(result: Result) -> str | None:
+    if not unfinished(result):
+        return None
+    return (
+        f"{unfinished(result)} of {result.counts['samples']} samples ended inside their thinking, and count as empty. "
+        + UNFINISHED_REMEDY
+    )
