@@ -36,14 +36,20 @@ class Layer:
             given = query[None], key[None], value[None], mask
             mixed = torch.nn.functional.scaled_dot_product_attention(*given, scale=self.scale, enable_gqa=True)[0]
         else:
-            grouped = query.unflatten(0, (len(key), -1)) * self.scale
-            mixed = (self.weights(grouped @ key[:, None].mT, mask) @ value[:, None]).flatten(0, 1)
+            grouped = widened(query).unflatten(0, (len(key), -1)) * self.scale
+            mixed = (self.weights(grouped @ widened(key)[:, None].mT, mask) @ value[:, None]).flatten(0, 1)
         return mixed.transpose(0, 1)
 
     def weights(self, scores: Tensor, mask: Tensor) -> Tensor:
+        """Return the attention weights in the values' type. The scores must be products of ``widened`` tensors."""
         if self.softcap is not None:
             scores = torch.tanh(scores / self.softcap) * self.softcap
-        return scores.add_(mask).softmax(-1, dtype=torch.float32).to(scores.dtype)
+        return scores.add_(mask).softmax(-1, dtype=torch.float32).to(self.value.dtype)
+
+
+def widened(states: Tensor) -> Tensor:
+    """Return 16-bit states in float32. Attention scores reach thousands, which bfloat16 rounds in steps of 16."""
+    return states.float() if states.dtype.itemsize < 4 else states
 
 
 Attend = Callable[[Layer], Tensor]

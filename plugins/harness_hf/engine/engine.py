@@ -59,10 +59,12 @@ class Engine:
             return facts
         if not self._fast:
             return facts | {"engine": "plain", "engine_note": self._why_plain}
-        if not self._fast.batcher:
+        if self._model.config.is_encoder_decoder:
             return facts | {"engine": "shared_sources", "engine_note": "generation takes the plain path"}
-        note = {"engine_note": f"plain past {self._reach} tokens"} if math.isfinite(self._reach) else {}
-        return facts | {"engine": "packed"} | note
+        notes = [f"plain past {self._reach} tokens"] if math.isfinite(self._reach) else []
+        if not self._fast.batcher:
+            notes.append("generation takes the plain path, since its answers in a trial differed")
+        return facts | {"engine": "packed"} | ({"engine_note": "; ".join(notes)} if notes else {})
 
     def score(self, spans: Mapping[int, Span]) -> Iterator[dict[int, Scored]]:
         near, far = self._by_reach(spans)

@@ -115,7 +115,12 @@ def scored_rows(states: torch.Tensor, spans: Sequence[Span]) -> list[torch.Tenso
 
 def agree(first: torch.Tensor, second: torch.Tensor, dtype: torch.dtype) -> bool:
     """Whether two sets of log-probabilities differ by no more than rounding explains."""
-    return bool((first - second).abs().nan_to_num(torch.inf).mean() <= (1e-4 if dtype.itemsize >= 4 else 0.1))
+    return bool((first - second).abs().nan_to_num(torch.inf).mean() <= tolerance(dtype))
+
+
+def tolerance(dtype: torch.dtype) -> float:
+    """Return the mean difference between two paths that rounding in this type explains."""
+    return 1e-4 if dtype.itemsize >= 4 else 0.1
 
 
 def _scored(span: Span, logits: torch.Tensor) -> Scored:

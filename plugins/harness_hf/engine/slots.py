@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from harness_hf.engine.attention import Layer, additive_mask
+from harness_hf.engine.attention import Layer, additive_mask, widened
 from harness_hf.prompts import Tokens
 
 
@@ -94,12 +94,17 @@ class Step:
         keys, values = (store[:rows, :, : self._width] for store in self._slots.of(layer))
         for store, new in ((keys, layer.key), (values, layer.value)):
             store[self._rows, :, self._lengths] = new[:, own].transpose(0, 1)
-        query = (layer.query[:, own].transpose(0, 1) * layer.scale).unflatten(1, (keys.shape[1], -1))
+        query = layer.query[:, own].transpose(0, 1).unflatten(1, (keys.shape[1], -1))
         mask = self._mask(layer, -1, self._lengths, self._width)[:, None, None]
+        if query.dtype.itemsize < 4 and not prefix and layer.softcap is None:
+            # This kernel keeps the scores in float32 without making a float32 copy of the keys.
+            attend = torch.nn.functional.scaled_dot_product_attention
+            return attend(query, keys, values, mask, scale=layer.scale).flatten(1, 2)
+        query, keys = widened(query) * layer.scale, widened(keys)
         if not prefix:
             return (layer.weights(query @ keys.mT, mask) @ values).flatten(1, 2)
         shared_keys, shared_values = (store[0] for store in prefix.of(layer))
-        scores = torch.cat([torch.einsum("rhgf,hpf->rhgp", query, shared_keys), query @ keys.mT], -1)
+        scores = torch.cat([torch.einsum("rhgf,hpf->rhgp", query, widened(shared_keys)), query @ keys.mT], -1)
         weights = layer.weights(scores, mask)
         shared = torch.einsum("rhgp,hpf->rhgf", weights[..., :offset], shared_values)
         return (weights[..., offset:] @ values).add_(shared).flatten(1, 2)

@@ -7,10 +7,12 @@ from typing import Any
 
 import torch
 
+from harness import Generation, GenerationRequest, Prompt
 from harness_hf.engine.attention import UnsupportedError
 from harness_hf.engine.batching import Batcher
+from harness_hf.engine.draws import Draw
 from harness_hf.engine.head import Head
-from harness_hf.engine.plain import Plain, agree, unwrapped
+from harness_hf.engine.plain import Plain, agree, tolerance, unwrapped
 from harness_hf.engine.seq2seq import SourceScorer
 from harness_hf.engine.tree_scoring import TreeScorer
 from harness_hf.spans import Span
@@ -19,6 +21,8 @@ from harness_hf.spans import Span
 # that is ignored, and state that is lost between packs or at the tokens that are not scored.
 _TRIAL_TOKENS = [(11, 12, 13, 14, 15, 16, 17), (11, 12, 13, 21, 22, 23, 24, 25), (11, 31, 32), (41, 42, 43, 44)]
 _TRIAL_BUDGET = 9
+_TRIAL_STEPS = 2
+_TWO_SLOTS = 32
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,9 @@ def vet(model: Any, plain: Plain) -> Fast:
     _compare(scorer, plain, model, [()] * len(_TRIAL_TOKENS))
     if len(scorer.windows) != config.num_hidden_layers:
         raise UnsupportedError("not all of its layers use transformers' attention interface")
-    return Fast(head, scorer, Batcher(model, head), min(rotary_reach(model), _window_reach(config, scorer.windows)))
+    batcher = Batcher(model, head)
+    reach = min(rotary_reach(model), _window_reach(config, scorer.windows))
+    return Fast(head, scorer, batcher if _decodes_alike(batcher, plain, model) else None, reach)
 
 
 def _check_configuration(model: Any, config: Any) -> None:
@@ -64,6 +70,36 @@ def _compare(scorer: TreeScorer | SourceScorer, plain: Plain, model: Any, source
         found.append(torch.tensor([each for index in spans for each in scored[index]]))
     if not agree(found[0], found[1], model.dtype):
         raise UnsupportedError("its answers in a trial differed from the plain path's")
+
+
+class _ForcedDraw(Draw):
+    """A draw that takes a span's scored tokens whatever the model prefers, and keeps each step's logits."""
+
+    def __init__(self, span: Span) -> None:
+        self.request = GenerationRequest(Prompt(), span.scored, temperature=1)
+        self.prompt, self._forced = span.tokens[: -span.scored], span.tokens[-span.scored :]
+        self.tokens, self.result = [], None
+        self.logits: list[torch.Tensor] = []
+
+    def choose(self, logits: torch.Tensor) -> int:
+        self.logits.append(logits)
+        return self._forced[len(self.tokens)]
+
+    def add(self, token: int) -> None:
+        self.tokens.append(token)
+        self.result = Generation("") if len(self.tokens) == len(self._forced) else None
+
+
+def _decodes_alike(batcher: Batcher, plain: Plain, model: Any) -> bool:
+    """Return whether packed decoding gives the plain path's distributions, both after a shared prefix and with none."""
+    spans = [Span(tokens, _TRIAL_STEPS) for tokens in _TRIAL_TOKENS]
+    draws = [_ForcedDraw(span) for span in spans]
+    for pair in (draws[:2], draws[2:]):
+        list(batcher.generate(dict(enumerate(pair)), _TWO_SLOTS))
+    found = torch.stack([logits for draw in draws for logits in draw.logits]).float().softmax(-1)
+    expected = torch.cat(plain.logits(spans)).float().softmax(-1)
+    total_variation = (found - expected).abs().sum(-1) / 2
+    return bool(total_variation.mean() <= tolerance(model.dtype))
 
 
 def _window_reach(config: Any, seen: list[int | None]) -> float:
