@@ -1,12 +1,14 @@
 """The `hf` adapter. It imports torch only when an answer is not in the cache."""
 
+import contextlib
 import functools
+import logging
 import os
 import platform
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from pydantic import ValidationError
 
@@ -20,14 +22,21 @@ from harness import (
     LikelihoodRequest,
     Model,
     Resources,
+    RunError,
     Tokenized,
     TokenizeRequest,
 )
+from harness_hf.corrections import corrections, may_decode_in_16_bits
 from harness_hf.options import HFOptions
+from harness_hf.preview import Preview, preview_files, preview_objects
+from harness_hf.snapshot import Snapshot
 from harness_hf.source import Source, find_files, find_model, hashed
 
 if TYPE_CHECKING:
     from harness_hf.runtime import Runtime
+
+_log = logging.getLogger("harness.hf")
+Batch = TypeVar("Batch")
 
 
 class HFModel(Model):
@@ -37,6 +46,10 @@ class HFModel(Model):
     _objects: tuple[Any, Any] | None = None
     _source: Source
     _tokenizer_source: Source | None = None
+    _snapshots: Sequence[Snapshot] = ()
+    _versions: Sequence[str] = ()
+    _has_read_all = False
+    """The model was loaded when its files were last found unchanged."""
 
     @classmethod
     def from_object(cls, model: Any, tokenizer: Any, *, name: str | None = None, **options: Any) -> Self:
@@ -51,19 +64,15 @@ class HFModel(Model):
         return made
 
     def identify(self, resources: Resources) -> Identity:
-        options = self.options
-        if self._objects:
-            from harness_hf.loading import hash_objects
-
+        versions = self._find_versions(resources)
+        if self._objects or versions != self._versions:
             self.close()
-            versions = [hash_objects(*self._objects)]
-        else:
-            self._source = find_model(self.name, options.revision, resources)
-            versions = self._source.versions
-            if options.tokenizer:
-                marks = ("tokenizer_config.json", "tokenizer.json")
-                self._tokenizer_source, _ = find_files(options.tokenizer, None, resources, marks)
-                versions.append(self._tokenizer_source.version)
+        self._versions = versions
+        with self._unchanged():
+            preview, decodes_in_16_bits = self._preview()
+        if self.options.is_chat:
+            self.options = _without_unused(self.options, preview, self.name)
+        options = self.options
         key = {
             "files": versions,
             "options": options.model_dump(exclude_defaults=True, exclude={"revision", *options.neutral}),
@@ -71,10 +80,43 @@ class HFModel(Model):
             "libraries": [version(name) for name in self.libraries],
             "accelerator": _accelerator_hint(),
         }
-        chat = "chat" + (f", system prompt {hashed(options.system)[:12]}" if options.system is not None else "")
-        chat += f", template {hashed(self._template)[:12]}" if self._template else ""
+        if corrected := corrections(preview, options, decodes_in_16_bits):
+            key["corrections"] = corrected
         pinned = {} if self._objects or not self._source.commit else {"revision": self._source.commit}
-        return Identity(key, "+".join(versions), chat if options.is_chat else "plain", pinned)
+        return Identity(key, "+".join(versions), self._prompt_format(), pinned, thinking=options.thinking)
+
+    def _find_versions(self, resources: Resources) -> list[str]:
+        if self._objects:
+            from harness_hf.loading import hash_objects
+
+            return [hash_objects(*self._objects)]
+        self._source = find_model(self.name, self.options.revision, resources)
+        if self.options.tokenizer:
+            marks = ("tokenizer_config.json", "tokenizer.json")
+            self._tokenizer_source, _ = find_files(self.options.tokenizer, None, resources, marks)
+        sources = [source for source in (self._source, self._source.base, self._tokenizer_source) if source]
+        self._snapshots = [source.snapshot for source in sources if source.snapshot]
+        return [source.version for source in sources]
+
+    def _preview(self) -> tuple[Preview, bool]:
+        """Return what is known of the model without loading it, and whether it may decode in 16 bits."""
+        if self._objects:
+            model, tokenizer = self._objects
+            decodes = model.can_generate() and not model.config.is_encoder_decoder
+            return preview_objects(model, tokenizer, self._template), decodes and model.dtype.itemsize < 4
+        weights, tokenizer = self._source.weights, self._tokenizer_source or self._source.tokenizer
+        preview = preview_files(weights, tokenizer, self._template, self.options.is_chat)
+        return preview, may_decode_in_16_bits(weights, self.options, _may_have_accelerator())
+
+    def _prompt_format(self) -> str:
+        options = self.options
+        parts = {
+            "system prompt": options.system,
+            "template": self._template or None,
+            "template arguments": options.template_args or None,
+        }
+        signed = [f"{name} {hashed(value)[:12]}" for name, value in parts.items() if value is not None]
+        return ", ".join(["chat", *signed]) if options.is_chat else "plain"
 
     @functools.cached_property
     def _template(self) -> str | None:
@@ -95,28 +137,79 @@ class HFModel(Model):
         return Runtime(loading.OnDisk(self._source, self._tokenizer_source, self.options), self.options, self._template)
 
     def describe(self) -> Mapping[str, Any]:
-        return self._runtime.describe()
+        with self._unchanged():
+            return self._runtime.describe()
 
     def file(self, name: str) -> Path | None:
+        for snapshot in self._snapshots:
+            snapshot.check()
         return None if self._objects else self._source.file(name)
 
     def generate(self, requests: Sequence[GenerationRequest]) -> Iterable[Mapping[int, Generation]]:
-        return self._runtime.generate(requests)
+        return self._checked(lambda: self._runtime.generate(requests))
 
     def loglikelihood(self, requests: Sequence[LikelihoodRequest]) -> Iterable[Mapping[int, Likelihood]]:
-        return self._runtime.loglikelihood(requests)
+        return self._checked(lambda: self._runtime.loglikelihood(requests))
 
     def distributions(self, requests: Sequence[LikelihoodRequest]) -> Iterable[Distributions]:
-        return self._runtime.distributions(requests)
+        return self._checked(lambda: self._runtime.distributions(requests))
 
     def tokenize(self, requests: Sequence[TokenizeRequest]) -> Sequence[Tokenized]:
-        return self._runtime.tokenize(requests)
+        with self._unchanged():
+            return self._runtime.tokenize(requests)
 
     def embeddings(self, texts: Sequence[tuple[int, ...]], layers: Sequence[int]) -> Iterable[Mapping[int, Any]]:
-        return self._runtime.embeddings(texts, layers)
+        return self._checked(lambda: self._runtime.embeddings(texts, layers))
+
+    def _checked(self, start: Callable[[], Iterable[Batch]]) -> Iterator[Batch]:
+        """Yield each batch only if the files were still those that were identified when it was finished."""
+        with self._unchanged():
+            for batch in start():
+                self._check_files()
+                yield batch
+
+    @contextlib.contextmanager
+    def _unchanged(self) -> Iterator[None]:
+        """Check the files before and after, also on an error, which a half-written file would explain."""
+        self._check_files()
+        try:
+            yield
+        except Exception:
+            self._check_files()
+            raise
+        self._check_files()
+
+    def _check_files(self) -> None:
+        has_read_all = self._has_read_all
+        try:
+            for snapshot in self._snapshots:
+                snapshot.check(may_vanish=has_read_all)
+        except RunError:
+            self.close()
+            raise
+        self._has_read_all = "_runtime" in vars(self) and self._runtime.is_loaded
 
     def close(self) -> None:
         self.__dict__.pop("_runtime", None)
+        self._has_read_all = False
+
+
+def _without_unused(options: HFOptions, preview: Preview, name: str) -> HFOptions:
+    """Warn of what the chat template ignores, and return the options less a system prompt that it always drops."""
+    for argument in options.template_args:
+        if preview.template and argument not in preview.template:
+            _log.warning("the chat template of %s has no variable %r, so template_args cannot set it.", name, argument)
+    dropped = [] if options.system is None else preview.probe(options).drops_system()
+    if any(dropped):
+        _log.warning(
+            "the chat template of %s drops the system prompt%s. Put the text in the task's `instruction`, or give "
+            "chat_template=FILE.",
+            name,
+            ", so the run has none"
+            if all(dropped)
+            else " from prompts " + ("without shots" if dropped[0] else "with shots"),
+        )
+    return options.model_copy(update={"system": None}) if dropped and all(dropped) else options
 
 
 def _accelerator_hint() -> list[object]:
@@ -124,3 +217,10 @@ def _accelerator_hint() -> list[object]:
     has_gpu = any(Path(device).exists() for device in ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg"))
     hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
     return [platform.system(), platform.machine(), has_gpu and not hidden]
+
+
+def _may_have_accelerator() -> bool:
+    """Return False only where `auto` is sure to choose the CPU. Only Linux shows its GPUs as files."""
+    system, _, has_gpu = _accelerator_hint()
+    build = version("torch").partition("+")[2]
+    return build != "cpu" and bool(has_gpu or system != "Linux" or build == "xpu")

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import hashlib
+import itertools
 import json
 import re
 from collections.abc import Iterator
@@ -29,24 +30,17 @@ class InMemory:
 class OnDisk:
     def __init__(self, source: Source, tokenizer: Source | None, options: HFOptions) -> None:
         self._source = source
-        self._weights = source.base or source
+        self._weights = source.weights
         self._options = options
         transformers.logging.disable_progress_bar()
         # transformers would import a kernel that the configuration names from the hub.
         if _HUB_KERNEL.search(json.dumps(self.settings("config.json"))) and not options.trust_remote_code:
             raise _needs_trust(self._weights)
         self.config = self._load(transformers.AutoConfig, self._weights)
-        self.tokenizer = self._load(transformers.AutoTokenizer, tokenizer or self._holder_of_tokenizer())
+        self.tokenizer = self._load(transformers.AutoTokenizer, tokenizer or source.tokenizer)
         # With no files to read, transformers makes a tokenizer of special tokens alone, and does not complain.
         if len(self.tokenizer) <= len(self.tokenizer.all_special_ids) + 1:
             raise InputError(f"{source.location} has no tokenizer. Name one with the option tokenizer=NAME.")
-
-    def _holder_of_tokenizer(self) -> Source:
-        """An adapter has its own tokenizer only if it was saved with one."""
-        source = self._source
-        if source.base and not source.file("tokenizer_config.json"):
-            return source.base
-        return source
 
     def settings(self, name: str) -> Any:
         """A JSON file beside the weights, or None."""
@@ -81,7 +75,17 @@ class OnDisk:
             from peft import PeftModel
 
             model = PeftModel.from_pretrained(model, self._source.location, revision=self._source.commit)
+        if self._weights.snapshot or self._source.snapshot:
+            _copy_mapped_weights(model)
         return model.eval()
+
+
+def _copy_mapped_weights(model: Any) -> None:
+    """Copy weights that are mapped from a file. Overwriting it would change them, or kill the process with SIGBUS."""
+    for tensor in itertools.chain(model.parameters(), model.buffers()):
+        is_ordinary = type(tensor) in (torch.nn.Parameter, torch.Tensor) and tensor.is_cpu
+        if is_ordinary and not tensor.untyped_storage().resizable():
+            tensor.data = tensor.data.clone()
 
 
 def _needs_trust(source: Source) -> InputError:

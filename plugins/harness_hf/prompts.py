@@ -9,6 +9,8 @@ import jinja2
 from harness import InputError, Prompt
 from harness_hf.loading import is_encoder
 from harness_hf.options import HFOptions
+from harness_hf.preview import default_template
+from harness_hf.template import Message, TemplateProbe, reads_clock, system_turn, with_pinned_date
 
 Tokens = tuple[int, ...]
 _WINDOW_KEYS = ("n_positions", "max_position_embeddings", "n_ctx", "max_seq_len")
@@ -22,8 +24,10 @@ class Prompts:
         self.is_chat = options.is_chat
         self.is_seq2seq: bool = config.is_encoder_decoder
         self.window = _window(config.get_text_config(), tokenizer, options.window)
-        self._system = [] if options.system is None else [{"role": "system", "content": options.system}]
-        self._template = template
+        self._options = options
+        template = template or default_template(tokenizer.chat_template)
+        self.is_dated = self.is_chat and reads_clock(template or "")
+        self._template = template and with_pinned_date(template)
         if self.is_chat and not (template or tokenizer.chat_template):
             raise InputError("this model has no chat template. Drop chat=true, or give chat_template=FILE.")
         self.before, self.after = self._special_tokens(options.bos)
@@ -52,16 +56,29 @@ class Prompts:
         if not self.is_chat or not prompt.plain():
             return prompt.plain()
         try:
-            return str(
-                self.tokenizer.apply_chat_template(
-                    self._system + prompt.messages(),
-                    chat_template=self._template,
-                    tokenize=False,
-                    add_generation_prompt=True,
-                )
-            )
+            return self._chat(system_turn(self._options.system) + prompt.messages(), True)
         except jinja2.TemplateError as error:
             raise InputError(f"the chat template refuses this prompt: {error}") from None
+
+    def _chat(self, messages: Sequence[Message], has_header: bool) -> str:
+        settings = {"chat_template": self._template, "tokenize": False, "add_generation_prompt": has_header}
+        return str(self.tokenizer.apply_chat_template(messages, **settings, **self._options.template_args))
+
+    def opening(self, rendered: str) -> str:
+        """Return the marker of the thinking that a rendered prompt leaves open, or "" if there is none."""
+        return "" if self.is_seq2seq else self._options.thinking.opened_by(rendered)
+
+    def before_answer(self, rendered: str, answer: str) -> str:
+        """Return a rendered chat prompt, continued past any open thinking unless the answer closes that itself."""
+        closing = "" if self.is_seq2seq else self._options.thinking.skip(rendered)
+        return rendered if closing.strip() in answer else rendered + closing
+
+    def turn_ends(self) -> set[str]:
+        """Return the texts with which the chat template ends the assistant's turn."""
+        if not self.is_chat:
+            return set()
+        probe = TemplateProbe(self._chat, self._options.system, self._options.thinking)
+        return probe.turn_ends(self.tokenizer.get_added_vocab())
 
     def encode(self, texts: Sequence[str]) -> list[Tokens]:
         """With no special tokens added. Each distinct text is tokenised once."""

@@ -1,5 +1,6 @@
 """Requests to tokens, through the engine, and back to answers."""
 
+import dataclasses
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
@@ -23,8 +24,10 @@ from harness_hf.engine.plain import Scored
 from harness_hf.facts import sentence_recipe, vocabulary_facts
 from harness_hf.loading import InMemory, OnDisk, is_encoder
 from harness_hf.options import HFOptions
+from harness_hf.preview import as_list
 from harness_hf.prompts import Prompts, Tokens
 from harness_hf.spans import Planner
+from harness_hf.template import PINNED_DATE
 
 
 class Runtime:
@@ -34,6 +37,12 @@ class Runtime:
         self._prompts = Prompts(parts.tokenizer, parts.config, options, template)
         self._planner = Planner(self._prompts, getattr(parts.config, "decoder_start_token_id", None))
         self._splitter = Splitter(parts.tokenizer, self._prompts.window)
+        self._recipe = sentence_recipe(parts)
+
+    @property
+    def is_loaded(self) -> bool:
+        """Whether every file has been read, the weights included."""
+        return "_engine" in vars(self)
 
     @functools.cached_property
     def _engine(self) -> Engine:
@@ -49,7 +58,8 @@ class Runtime:
             "window": prompts.window,
             "start_token": tokenizer.bos_token if starts else None,
             **vocabulary_facts(tokenizer),
-            **sentence_recipe(self._parts),
+            **self._recipe,
+            **({"template_date": PINNED_DATE.date().isoformat()} if prompts.is_dated else {}),
         }
 
     def describe(self) -> dict[str, Any]:
@@ -95,13 +105,16 @@ class Runtime:
                 f"max_tokens is {most}, but the model's window of {prompts.window} tokens must hold the prompt too. "
                 "Lower `generation.max_tokens`."
             )
-        vocabulary = Vocabulary(self._parts.tokenizer, self._end_ids())
-        encoded = prompts.encode([prompts.render(request.prompt) for request in requests])
+        vocabulary = Vocabulary(self._parts.tokenizer, self._end_ids(), prompts.turn_ends(), self._options.thinking)
+        rendered = [prompts.render(request.prompt) for request in requests]
         draws = {}
-        for index, (request, tokens) in enumerate(zip(requests, encoded, strict=True)):
+        for index, (request, tokens) in enumerate(zip(requests, prompts.encode(rendered), strict=True)):
             room = prompts.window - (0 if prompts.is_seq2seq else request.max_tokens)
             fitted, truncated = prompts.fit(request.prompt, prompts.wrap(tokens) or prompts.empty_context, room)
-            draws[index] = Draw(request, fitted, truncated, vocabulary, continues=not prompts.is_seq2seq)
+            opening = prompts.opening(rendered[index])
+            draws[index] = Draw(
+                self._completed(request), fitted, truncated, vocabulary, not prompts.is_seq2seq, opening
+            )
         for finished in self._engine.generate(draws):
             yield {index: result for index in finished if (result := draws[index].result)}
 
@@ -111,11 +124,15 @@ class Runtime:
     def embeddings(self, texts: Sequence[Tokens], layers: Sequence[int]) -> Iterator[dict[int, Any]]:
         return self._engine.embeddings(dict(enumerate(texts)), layers)
 
+    def _completed(self, request: GenerationRequest) -> GenerationRequest:
+        """Return the request as the harness fills it in, for a program that calls the adapter directly."""
+        thinking = self._options.thinking if self._options.thinking_markers else request.thinking
+        return dataclasses.replace(request, thinking=thinking, is_chat=request.is_chat or self._prompts.is_chat)
+
     def _refuse_an_encoder(self) -> None:
         if is_encoder(config := self._parts.config):
             raise InputError(f"a {config.model_type} model is an encoder, and cannot generate or score text in order.")
 
     def _end_ids(self) -> set[int]:
         stated = getattr(self._parts.model.generation_config, "eos_token_id", None)
-        ids = [self._parts.tokenizer.eos_token_id, *(stated if isinstance(stated, list) else [stated])]
-        return {each for each in ids if each is not None}
+        return {*as_list(self._parts.tokenizer.eos_token_id), *as_list(stated)}

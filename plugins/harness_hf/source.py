@@ -1,5 +1,6 @@
 """Which files a model's name stands for. Nothing here imports torch, so a cached run never pays for it."""
 
+import dataclasses
 import hashlib
 import importlib.util
 import json
@@ -7,10 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import InputError, Resources, RunError
+from harness_hf.snapshot import Snapshot, hashed_files
 
 _CONFIG, _ADAPTER_CONFIG = "config.json", "adapter_config.json"
-# A training checkpoint's own state is large, and changes no answer.
-_TRAINING_STATE = ("optimizer", "scheduler", "rng_state", "trainer_state", "training_args", "events.", "README")
 
 
 @dataclass(frozen=True)
@@ -22,16 +22,27 @@ class Source:
     """The commit, or a hash of the folder's files."""
     base: "Source | None" = None
     """The model that a PEFT adapter modifies."""
+    snapshot: Snapshot | None = None
+    """The state of a folder when it was hashed. A commit on the hub cannot change."""
 
     @property
-    def versions(self) -> list[str]:
-        return [self.version, *(self.base.versions if self.base else [])]
+    def weights(self) -> "Source":
+        """The source that holds the configuration and the full weights."""
+        return self.base or self
+
+    @property
+    def tokenizer(self) -> "Source":
+        """The source that holds the tokenizer. An adapter has its own only if it was saved with one."""
+        return self.base if self.base and not self.file("tokenizer_config.json") else self
 
     def file(self, name: str) -> Path | None:
         if not self.commit:
             return path if (path := Path(self.location, name)).is_file() else None
-        from huggingface_hub import errors, hf_hub_download
+        from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
 
+        # The hub's cache also remembers that a commit lacks a file, which spares a cached run the request.
+        if known := try_to_load_from_cache(self.location, name, revision=self.commit):
+            return Path(known) if isinstance(known, str) else None
         try:
             return Path(hf_hub_download(self.location, name, revision=self.commit))
         except errors.EntryNotFoundError:
@@ -53,7 +64,7 @@ def find_model(name: str, revision: str | None, resources: Resources) -> Source:
     if not settings.get("base_model_name_or_path"):
         raise InputError(f"{adapter_config}: names no base model. Fill in `base_model_name_or_path`.")
     base, _ = find_files(settings["base_model_name_or_path"], settings.get("revision"), resources, (_CONFIG,))
-    return Source(source.location, source.commit, source.version, base)
+    return dataclasses.replace(source, base=base)
 
 
 def find_files(name: str, revision: str | None, resources: Resources, marks: tuple[str, ...]) -> tuple[Source, Path]:
@@ -72,10 +83,9 @@ def find_files(name: str, revision: str | None, resources: Resources, marks: tup
         )
     if revision:
         raise InputError(f"{folder} is a folder, and only a model on the hub has a `revision`.")
-    files = [path for path in folder.iterdir() if path.is_file() and not path.name.startswith((".", *_TRAINING_STATE))]
-    digests = {path.name: resources.file_digest(path) for path in files}
-    digests |= {path.parent.name: resources.file_digest(path) for path in folder.glob("*_Pooling/config.json")}
-    return Source(str(folder), None, hashed(digests)), found
+    snapshot = Snapshot(folder)
+    digests = {name: resources.file_digest(path) for name, path in hashed_files(folder).items()}
+    return Source(str(folder), None, hashed(digests), snapshot=snapshot), found
 
 
 def _in_a_package(name: str) -> Path | None:

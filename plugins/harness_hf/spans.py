@@ -61,7 +61,7 @@ class Planner:
         if self._prompts.is_seq2seq and request.whole:
             return context, request.text
         if self._prompts.is_chat and context:
-            return context, request.text or request.delimiter
+            return self._prompts.before_answer(context, request.text), request.text or request.delimiter
         # Tokenisers attach a space to the word after it, so the prompt's last spaces belong to the text.
         kept = context.rstrip()
         text = request.delimiter + request.text

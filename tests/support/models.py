@@ -123,3 +123,25 @@ def hub_model(name):
     if not _is_served(name):
         pytest.skip(f"needs {name} from the Hugging Face hub")
     return f"hf:{name}"
+
+
+def chat_tokenizer(template=CHAT_TEMPLATE, special=()):
+    """The tiny tokenizer with another chat template and more special tokens."""
+    tokenizer = tiny_tokenizer()
+    tokenizer.add_tokens(list(special), special_tokens=True)
+    tokenizer.chat_template = template
+    return tokenizer
+
+
+def scripted_model(tokenizer, rendered_prompt, reply):
+    """A model that writes ``reply`` and then its end token, after any prompt as long as this one."""
+    model = tiny_model(n_embd=128, n_layer=1, vocab_size=len(tokenizer), tie_word_embeddings=False)
+    tokens = [*tokenizer.encode(reply), tokenizer.eos_token_id]
+    start = len(tokenizer.encode(rendered_prompt)) - 1
+    with torch.no_grad():
+        for weight in model.parameters():
+            weight.zero_()
+        model.transformer.ln_f.weight.fill_(1)
+        model.transformer.wpe.weight.copy_(torch.eye(128))
+        model.lm_head.weight[tokens, range(start, start + len(tokens))] = 5
+    return model

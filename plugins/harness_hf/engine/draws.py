@@ -6,45 +6,59 @@ from typing import Any
 import numpy as np
 import torch
 
-from harness import Generation, GenerationRequest, RunError
+from harness import Generation, GenerationRequest, RunError, Thinking
+from harness_hf.preview import special_tokens
 from harness_hf.prompts import Tokens
 
-_THINKING = ("<think>", "</think>")
 _CONTEXT_TOKENS = 4
 
 
 class Vocabulary:
     """Tokens back to text."""
 
-    def __init__(self, tokenizer: Any, end_ids: Collection[int]) -> None:
-        self.end_ids = end_ids
+    def __init__(
+        self, tokenizer: Any, end_ids: Collection[int], turn_ends: Collection[str], thinking: Thinking
+    ) -> None:
+        added = tokenizer.get_added_vocab()
+        self.end_ids = {*end_ids, *(added[text] for text in turn_ends if text in added)}
+        self.end_texts = tuple(sorted(text for text in turn_ends if text not in added))
+        """The ends of a turn that are not one token."""
         self._tokenizer = tokenizer
-        marked = {number: token.content for number, token in tokenizer.added_tokens_decoder.items() if token.special}
-        self._special = marked | dict(zip(tokenizer.all_special_ids, tokenizer.all_special_tokens, strict=False))
+        special = special_tokens(tokenizer)
+        kept = thinking.tokens_to_keep(special.values())
+        self._special = {number: text for number, text in special.items() if text not in kept}
         self._hidden: dict[tuple[str, ...], set[int]] = {}
 
     def decode(self, tokens: Sequence[int], stops: tuple[str, ...]) -> str:
         """Special tokens are left out, except those that a stop string or the thinking is made of."""
         if stops not in self._hidden:
-            wanted = (*stops, *_THINKING)
-            self._hidden[stops] = {n for n, text in self._special.items() if not any(text in each for each in wanted)}
+            self._hidden[stops] = {n for n, text in self._special.items() if not any(text in each for each in stops)}
         shown = [token for token in tokens if token not in self._hidden[stops]]
         return str(self._tokenizer.decode(shown, clean_up_tokenization_spaces=False))
 
 
 class Draw:
     def __init__(
-        self, request: GenerationRequest, prompt: Tokens, truncated: bool, vocabulary: Vocabulary, continues: bool
+        self,
+        request: GenerationRequest,
+        prompt: Tokens,
+        truncated: bool,
+        vocabulary: Vocabulary,
+        continues: bool,
+        opening: str,
     ) -> None:
+        """``opening`` is the marker of the thinking that the prompt leaves open. The text starts with it."""
         self.request = request
         self.prompt = prompt
         self.tokens: list[int] = []
         self.result: Generation | None = None
         self._truncated = truncated
         self._vocabulary = vocabulary
+        self._opening = opening
+        self._stops = (*request.stop, *vocabulary.end_texts)
         # Decoded alone, a first word can lose its space, so it is decoded after the prompt's end.
         self._lead = list(prompt[-_CONTEXT_TOKENS:]) if continues else []
-        self._reach = max((len(stop.encode(errors="replace")) for stop in request.stop), default=0) + _CONTEXT_TOKENS
+        self._reach = max((len(stop.encode(errors="replace")) for stop in self._stops), default=0) + _CONTEXT_TOKENS
 
     @property
     def size(self) -> int:
@@ -87,23 +101,25 @@ class Draw:
         if not (ended or is_full or self._may_have_stopped()):
             return
         text = self._text()
+        for end in self._vocabulary.end_texts:
+            text, found, _ = text.partition(end)
+            ended = ended or bool(found)
         cut = request.stop_index(text)
         if ended or is_full or cut is not None:
             self.result = Generation(text[:cut], "stop" if ended or cut is not None else "length", self._truncated)
 
     def _may_have_stopped(self) -> bool:
-        stops = self.request.stop
+        stops = self._stops
         if not stops:
             return False
         tail = self._vocabulary.decode((self._lead + self.tokens)[-self._reach :], stops)
         return any(stop in tail for stop in stops)
 
     def _text(self) -> str:
-        stops = self.request.stop
+        stops = self._stops
         lead, whole = (self._vocabulary.decode(tokens, stops) for tokens in (self._lead, self._lead + self.tokens))
         text = whole[len(lead) :] if whole.startswith(lead) else self._vocabulary.decode(self.tokens, stops)
-        # Some chat templates open the thinking themselves; the tag shows that it is still open.
-        return _THINKING[0] + text if lead.rstrip().endswith(_THINKING[0]) else text
+        return self._opening + text
 
 
 def advance(draws: Sequence[Draw], logits: torch.Tensor) -> list[int]:

@@ -1,0 +1,119 @@
+"""What a model's small files say of it. Nothing here imports torch or transformers, so a cached run can ask."""
+
+import functools
+import json
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from harness_hf import sandbox
+from harness_hf.options import HFOptions
+from harness_hf.source import Source
+from harness_hf.template import TemplateProbe
+
+_ADDED_TOKENS = re.compile(r'"added_tokens"\s*:\s*')
+
+
+@dataclass(frozen=True)
+class Preview:
+    """A model's tokens and chat template."""
+
+    template: str | None
+    named_tokens: Mapping[str, str]
+    """The tokens that a template knows by name, such as ``eos_token``."""
+    added_tokens: frozenset[str]
+    special_tokens: frozenset[str]
+    end_tokens: frozenset[str]
+    """The tokens at which the tokenizer or the generation settings end a text."""
+
+    def probe(self, options: HFOptions) -> TemplateProbe:
+        variables = {**self.named_tokens, **options.template_args}
+        render = functools.partial(sandbox.render, self.template or "", variables)
+        return TemplateProbe(render, options.system, options.thinking)
+
+
+def preview_objects(model: Any, tokenizer: Any, template: str | None) -> Preview:
+    added = tokenizer.added_tokens_decoder
+    stated = getattr(getattr(model, "generation_config", None), "eos_token_id", None)
+    end_ids = as_list(stated) + as_list(tokenizer.eos_token_id)
+    return Preview(
+        template or default_template(tokenizer.chat_template),
+        tokenizer.special_tokens_map,
+        frozenset(token.content for token in added.values()),
+        frozenset(special_tokens(tokenizer).values()),
+        frozenset(added[number].content for number in end_ids if number in added),
+    )
+
+
+def preview_files(weights: Source, tokenizer: Source, template: str | None, is_chat: bool) -> Preview:
+    """The template and the end tokens are read only for a chat, since each file may cost a request to the hub."""
+    settings = read_settings(tokenizer, "tokenizer_config.json")
+    if "added_tokens_decoder" not in settings:
+        settings |= read_settings(tokenizer, "special_tokens_map.json")
+    added = _added_tokens(tokenizer, settings)
+    named = {key: text for key, token in settings.items() if key.endswith("_token") and (text := _content(token))}
+    special = {token["content"] for token in added.values() if token.get("special")}
+    special |= {*named.values(), *_listed_tokens(settings)}
+    ends = set(as_list(named.get("eos_token")))
+    if is_chat:
+        template = template or _own_template(tokenizer, settings)
+        generation = read_settings(weights, "generation_config.json") or read_settings(weights, "config.json")
+        ends |= {added[number]["content"] for number in as_list(generation.get("eos_token_id")) if number in added}
+    every = special | {token["content"] for token in added.values()}
+    return Preview(template, named, frozenset(every), frozenset(special), frozenset(ends))
+
+
+def special_tokens(tokenizer: Any) -> dict[int, str]:
+    """Return a loaded tokenizer's special tokens by id."""
+    marked = {number: token.content for number, token in tokenizer.added_tokens_decoder.items() if token.special}
+    return marked | dict(zip(tokenizer.all_special_ids, tokenizer.all_special_tokens, strict=False))
+
+
+def default_template(templates: Any) -> str | None:
+    """Return the template that transformers picks, where a tokenizer may have several by name."""
+    if isinstance(templates, list):
+        templates = {each["name"]: each["template"] for each in templates}
+    template: str | None = templates.get("default") if isinstance(templates, dict) else templates
+    return template
+
+
+def as_list(value: Any) -> list[Any]:
+    """Return a setting that may be absent, one item or several, as a list."""
+    return list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
+
+
+def read_settings(source: Source, name: str) -> dict[str, Any]:
+    """Return a JSON file's mapping, or an empty one. It is left to transformers to report a damaged file."""
+    try:
+        settings = json.loads(path.read_bytes()) if (path := source.file(name)) else {}
+    except ValueError:
+        return {}
+    return settings if isinstance(settings, dict) else {}
+
+
+def _own_template(tokenizer: Source, settings: Mapping[str, Any]) -> str | None:
+    path = tokenizer.file("chat_template.jinja")
+    return path.read_text(encoding="utf-8") if path else default_template(settings.get("chat_template"))
+
+
+def _added_tokens(tokenizer: Source, settings: Mapping[str, Any]) -> dict[int, dict[str, Any]]:
+    added = {int(number): token for number, token in settings.get("added_tokens_decoder", {}).items()}
+    if path := tokenizer.file("tokenizer.json"):
+        # The rest of this file is the vocabulary, which can take a second to parse.
+        text = path.read_text(encoding="utf-8")
+        listed = json.JSONDecoder().raw_decode(text, found.end())[0] if (found := _ADDED_TOKENS.search(text)) else []
+        return {token["id"]: token for token in listed} | added
+    listed = read_settings(tokenizer, "tekken.json").get("special_tokens") or []
+    return {token["rank"]: {"content": token["token_str"], "special": True} for token in listed} | added
+
+
+def _listed_tokens(settings: Mapping[str, Any]) -> Iterable[str]:
+    for key in ("additional_special_tokens", "extra_special_tokens"):
+        tokens = settings.get(key) or []
+        yield from filter(None, map(_content, tokens.values() if isinstance(tokens, dict) else tokens))
+
+
+def _content(token: object) -> str | None:
+    text = token.get("content") if isinstance(token, dict) else token
+    return text if isinstance(text, str) else None
