@@ -46,7 +46,7 @@ class ServerOptions(Options):
             raise ValueError("give the name of an environment variable, in capitals, and not the key itself")
         return name
 
-    @field_validator("extra", mode="before")
+    @field_validator("extra", "thinking_markers", mode="before")
     @classmethod
     def _from_json(cls, given: object) -> object:
         return json.loads(given) if isinstance(given, str) else given

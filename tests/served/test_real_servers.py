@@ -1,4 +1,4 @@
-"""SmolLM2 behind llama.cpp, beside the same weights in the `hf` adapter."""
+"""SmolLM2 behind llama.cpp and Ollama, beside the same weights in the `hf` adapter."""
 
 import os
 import shutil
@@ -10,6 +10,7 @@ from support.command import cli
 from support.files import task
 from support.llama_cpp import running, write_gguf
 from support.models import hub_model
+from support.ollama import running_ollama
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -63,3 +64,24 @@ def test_llama_cpp_python_gives_hfs_likelihoods_with_a_start_token_and_is_refuse
     print(f"the largest gap in {len(local)} log-likelihoods is {gap:.4f}")
     assert gap < 0.1
     assert results[0].scores == results[1].scores
+
+
+@pytest.mark.skipif(not shutil.which("ollama"), reason="needs ollama on PATH")
+def test_ollama_is_recognised_outside_its_library_and_answers_gsm8k(weights, data):
+    data("gsm8k/test.jsonl")
+    long = task("long.yaml", prompt="one two " * 300 + "{{ country }}", generation={"max_tokens": 2})
+    with running_ollama() as ollama:
+        ollama.create("team/smol", weights)
+        model = f"openai:team/smol,base_url={ollama.url}"
+        (result,) = harness.run("gsm8k", model, limit=8)
+        print(f"{result.scores['numeric_match'].value} of the answers are right; the tokens were {result.usage}")
+        assert result.model.details["server"] == "ollama"
+        assert (result.scores["numeric_match"].n, result.counts["failed"], result.counts["truncated"]) == (8, 0, 0)
+        assert all(sample["outputs"][0] for sample in result.samples())
+        assert harness.run("gsm8k", model, limit=8)[0].cache["computed"] == 0
+        assert "applies the model's chat template" in cli("run", task(), "--model", f"{model},chat=false").stderr
+        assert "cannot score texts" in cli("run", "demo_facts", "--model", model).stderr
+        ollama.create("team/smol", weights, num_ctx=128)
+        (shortened,) = harness.run(long, model, limit=1)
+    assert shortened.model.revision != result.model.revision
+    assert shortened.counts["truncated"] == 1

@@ -43,6 +43,7 @@ def run(stub, options="", count=3):
         (inline("[THINK]", "[/THINK]"), ""),
         (inline("Let me see.", "</think>"), ""),
         (inline("<plan>", "</plan>"), "thinking_markers=[<plan>,</plan>]"),
+        (inline("<plan>", "</plan>"), """thinking_markers='["<plan>", "</plan>"]'"""),
         (lambda body, request: cut(body, f"\n\n{says_it(body)}\nDone."), ""),
         (inline("<think>", "</think>"), "chat=false"),
         (inline("\n[THINK]", "[/THINK]"), "chat=false"),

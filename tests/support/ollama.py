@@ -22,7 +22,8 @@ class Ollama:
         """Add a model from a GGUF file. It gets one thread, because other tests run beside it."""
         lines = [f"PARAMETER {key} {value}" for key, value in ({"num_thread": 1} | parameters).items()]
         (file := self._home / "Modelfile").write_text("\n".join([f"FROM {weights}", *lines]))
-        subprocess.run(["ollama", "create", name, "-f", file], env=self.environment, check=True, capture_output=True)
+        command = ["ollama", "create", name, "--file", file]
+        subprocess.run(command, env=self.environment, check=True, capture_output=True)
 
 
 @contextlib.contextmanager
