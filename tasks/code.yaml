@@ -1,5 +1,5 @@
 name: code
-version: 1
+version: 2
 description: Python problems, graded by their tests.
 tasks: [humaneval, humaneval_plus, mbpp, mbpp_plus]
 average: macro

@@ -1,5 +1,5 @@
 name: mbpp_plus
-version: 1
+version: 2
 kind: generate
 description: 378 problems of MBPP with EvalPlus's extended tests, and lm-eval's prompt and three shots.
 licence: Apache-2.0
@@ -35,6 +35,7 @@ chat:
   generation: {max_tokens: 1024}
 extract: code
 program: "{{ output }}"
-tests: "{{ test_imports | join('\n') }}\n{{ test }}"
+# As published, problems 737, 787 and 794 compute `exact_match` and never assert it.
+tests: "{{ test_imports | join('\n') }}\n{{ test | replace('exp == (out is not None)', 'exp == (out is not None)\n    assert exact_match') }}"
 metrics:
   - {name: pass_at_k, timeout: 30}

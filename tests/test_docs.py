@@ -58,6 +58,11 @@ def test_the_python_examples_run(capsys):
     assert (first.split()[0], second.split()[0], third) == ("100.0", "value=1.0", "1.0")
 
 
+def test_the_example_of_reading_a_reply_runs(capsys):
+    exec(blocks("replies.md", "python")[0])
+    assert capsys.readouterr().out == "36000\n"
+
+
 def test_the_functions_of_distributions_run(capsys):
     exec(blocks("metrics.md", "python")[0])
     assert capsys.readouterr().out.startswith("1.0 ")

@@ -71,6 +71,11 @@ class Metric:
         """The fields of ``Sample`` that it reads in a task of this kind."""
         return ("outputs", "references")
 
+    @property
+    def optional_fields(self) -> Collection[str]:
+        """The fields that it also reads where a sample has them. The user is warned if its model cannot read one."""
+        return ("references",)
+
     def scores(self) -> Sequence[Score]:
         """Every score that ``summarize`` may return."""
         return [Score(self.name)]

@@ -1,6 +1,7 @@
 """What is asked of a model, and what it answers."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -75,6 +76,8 @@ class Generation:
     """What a server charged for it."""
     thinking: Thinking = _USUAL_THINKING
     """The harness fills this in, from the model's ``Identity``."""
+    dropped_settings: Sequence[str] = ()
+    """The request's settings, such as ``temperature``, that the model would not take. They change the signature."""
 
     @property
     def answer(self) -> str | None:

@@ -24,6 +24,8 @@ class _Family(NamedTuple):
     """The opening and the closing as regular expressions, where they have several spellings."""
     wrappers: tuple[tuple[str, str], ...] = ()
     """Markers that the family puts before and after its answer."""
+    other_tokens: str = ""
+    """Special tokens that only the ``patterns`` hold."""
 
 
 _HARMONY_TURN = "<|start|>assistant"
@@ -48,6 +50,7 @@ _FAMILIES = (
             r"<\|channel\|>final(?: ?<\|constrain\|>\w{1,20})?<\|message\|>|assistantfinal",
         ),
         (("", "<|return|>"), ("", "<|end|>")),
+        "<|constrain|>",
     ),
 )
 _ANY_WRAPPER = [pair for family in _FAMILIES for pair in family.wrappers if pair[0]]
@@ -100,7 +103,7 @@ class Thinking:
 
     def skip(self, prompt: str) -> str:
         """Return the text that leads from the end of a rendered prompt to the answer, with no thinking between."""
-        if prompt.endswith(_HARMONY_TURN):
+        if prompt.endswith(f"<|end|>{_HARMONY_TURN}"):
             return _HARMONY_ANSWER
         opening = self.opened_by(prompt)
         closing = next((each.closing for each in _families(self.markers) if each.opening == opening), "")
@@ -112,7 +115,8 @@ class Thinking:
         kept = set()
         for family in _families(self.markers):
             if any(family.opening.startswith(token) or token == family.closing for token in special_tokens if token):
-                kept |= {token for token in special_tokens if token in family.opening or token in family.closing}
+                spelt = family.opening + family.closing + family.other_tokens
+                kept |= {token for token in special_tokens if token in spelt}
         return kept
 
 

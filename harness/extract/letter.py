@@ -2,6 +2,7 @@
 
 import collections
 import re
+from collections.abc import Sequence
 
 from harness.extract.labels import ANSWER_IS, any_case
 
@@ -29,13 +30,14 @@ _STATED_IN_LOWER_CASE = re.compile(
 _PRAISED = re.compile(
     rf"(?P<letter>[A-J])(?<![{_LATIN}].)[)\]*_`\"]{{0,4}} (?:is|would be) (?:the )?(?:most )?(?:correct|right|best)\b"
 )
-_CHOSEN = re.compile(
-    rf"(?:{any_case('choose', 'select', 'pick', 'go with', 'corresponds to', 'matches')}){_MARKUP}{_NOUN}{_LETTER}"
-)
+_INTRODUCED = re.compile(_INTRODUCTION)
+_CHOOSING = re.compile(any_case("choose", "select", "pick", "go with", "corresponds to", "matches"))
+_CHOSEN = re.compile(rf"(?:{_CHOOSING.pattern}){_MARKUP}{_NOUN}{_LETTER}")
+_ANSWER = re.compile(any_case("answer"))
 _NOT_RULED_OUT = r"(?![)\]*_`]{0,3} is (?:wrong|incorrect|false|not))"
-_NAMED = re.compile(rf"(?:{any_case('answer')}){_MARKUP}{_NOUN}{_LETTER}{_NOT_RULED_OUT}")
+_NAMED = re.compile(rf"(?:{_ANSWER.pattern}){_MARKUP}{_NOUN}{_LETTER}{_NOT_RULED_OUT}")
 _LEADING = re.compile(
-    rf"""\A[\s(（\[*_`"]{{0,24}}(?P<letter>[A-J]){_NOT_RULED_OUT}(?:[)）\].:*_`"。]|[ \t]{{0,8}}(?:\n|\Z))"""
+    rf"""[\s(（\[*_`"]{{0,24}}(?P<letter>[A-J]){_NOT_RULED_OUT}(?:[)）\].:*_`"。]|[ \t]{{0,8}}(?:\n|\Z))"""
 )
 _LAST_LINE = re.compile(r"""[\s(\[*_`#$]{0,8}(?P<letter>[A-J])(?:[)\]*_`$.\s]{0,8}\Z|[).:][ *])""")
 _BOLD = re.compile(r"\*\*(?:Option )?\(?(?P<letter>[A-J])(?:[).:]|\*\*)")
@@ -43,21 +45,32 @@ _ALONE = re.compile(rf"(?=[A-J])(?<![{_LATIN}Α-ω]){_NO_WORD}(?P<letter>[A-J])(
 _LIST_ITEM = re.compile(r"^[ \t*(-]{0,8}(?:Option )?(?P<letter>[A-J])[).:]", re.MULTILINE)
 _FULL_WIDTH = re.compile("[Ａ-Ｊ]")
 _LIST_REACH = 1000
-_MOST_TRIED = 50
+_MOST_TRIED = 2000
+"""A reply that loops can hold any number of statements. Only the last so many are read."""
 
 
 def letter(text: str) -> str | None:
     """Return the last letter that is stated as the answer, or else one that the reply singles out."""
     text = _FULL_WIDTH.sub(lambda found: chr(ord(found[0]) - ord("Ａ") + ord("A")), text)
-    stated = _last(_STATED, text) or _last(_STATED_IN_LOWER_CASE, text)
-    if chosen := stated or _last(_LEADING, text) or _last(_CHOSEN, text) or _last(_NAMED, text):
+    places = _last_places(_INTRODUCED, text)
+    stated = _letter_at(places, _STATED, text) or _letter_at(places, _STATED_IN_LOWER_CASE, text)
+    leading = None if stated else _LEADING.match(text)
+    if chosen := stated or (leading and not _opens_a_list(leading) and leading["letter"]):
         return chosen
+    for verb, pattern in ((_CHOOSING, _CHOSEN), (_ANSWER, _NAMED)):
+        if chosen := _letter_at(_last_places(verb, text), pattern, text):
+            return chosen
     return _only(_PRAISED, text) or _on_the_last_line(text) or _only(_BOLD, text) or _only(_ALONE, _without_list(text))
 
 
-def _last(pattern: re.Pattern[str], text: str) -> str | None:
-    found = collections.deque(pattern.finditer(text), maxlen=_MOST_TRIED)
-    return next((each["letter"].upper() for each in reversed(found) if not _opens_a_list(each)), None)
+def _last_places(pattern: re.Pattern[str], text: str) -> list[int]:
+    """Return where the pattern's last matches start, from the very last back."""
+    return [found.start() for found in reversed(collections.deque(pattern.finditer(text), maxlen=_MOST_TRIED))]
+
+
+def _letter_at(places: Sequence[int], pattern: re.Pattern[str], text: str) -> str | None:
+    matches = filter(None, (pattern.match(text, place) for place in places))
+    return next((each["letter"].upper() for each in matches if not _opens_a_list(each)), None)
 
 
 def _opens_a_list(found: re.Match[str]) -> bool:

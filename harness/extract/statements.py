@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import Self
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_MOST_STATEMENTS = 1000
+"""More at the top level are no solution, but a loop."""
 _HEADER = "def _():\n"
 _READS_INPUT = frozenset({"input", "stdin", "argv"})
 _DEMONSTRATES = frozenset({"print", "pprint", "exit", "quit", "doctest", "unittest", "pytest", "timeit", "__name__"})
@@ -69,6 +71,8 @@ def statements(code: str) -> list[Statement] | None:
         with warnings.catch_warnings(action="ignore"):
             nodes = ast.parse(source).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+    if len(nodes) > _MOST_STATEMENTS:
         return None
     lines, start = _LINE.findall(source), int(is_body)
     found: list[Statement] = []

@@ -121,7 +121,7 @@ class Client:
         return "plain" if kind != "generate" and self.identity.plain_likelihoods else self.identity.prompt_format
 
     def record(self, kind: str) -> ModelRecord:
-        options = self.model.options
+        options = self.identified.options  # An adapter may settle its options when it identifies its files.
         return ModelRecord(
             adapter=self.adapter,
             name=_public(self.model.name),

@@ -1,6 +1,7 @@
 """One task with its model and metrics: checked first, then run."""
 
 import dataclasses
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from harness.api.requests import Generation
 from harness.api.resources import ModelClient
 from harness.api.thinking import RULES_VERSION
 from harness.digest import digest
-from harness.result.schema import DatasetRecord, Result, TaskRecord
+from harness.result.schema import DatasetRecord, ModelRecord, Result, TaskRecord
 from harness.runner import metrics, predict, stored_outputs
 from harness.runner.client import Client
 from harness.runner.file_model import FileModel, join_keys
@@ -21,6 +22,8 @@ from harness.runner.session import Session
 from harness.runner.shard import Shard
 from harness.spec.extract import extractor_version
 from harness.spec.task import LoadedTask, TaskFile
+
+_log = logging.getLogger(__name__)
 
 
 class Job:
@@ -78,11 +81,15 @@ class Job:
 
     def run(self, task: LoadedTask, model: Client, out: Path) -> tuple[Result | None, HarnessError | None]:
         clock, spec = Clock(self.session), self.file.spec
+        places = self.shard.places if self.shard else slice(None)
+        own = dataclasses.replace(task, items=task.items[places], views=task.views[places])
+        answered = self._predict(own, model, self._stored and self._stored[places])
+        subject = self._model_record(model, answered)
         record = TaskRecord(
             name=spec.name,
             version=spec.version,
             kind=spec.kind,
-            fingerprint=digest([spec.version, task.content, model.prompt_format(spec.kind), self._is_uncut]),
+            fingerprint=digest([spec.version, task.content, subject.prompt_format, self._is_uncut]),
             limit=len(task.items) if len(task.items) < len(task.ids) else None,
             source=self.file.source,
             spec=self.file.resolved(),
@@ -92,11 +99,22 @@ class Job:
         seeds = {"generation": spec.generation.seed} if spec.kind == "generate" else {}
         seeds |= {"fewshot": spec.fewshot.seed} if spec.fewshot else {}
         dataset = DatasetRecord(rows=len(task.ids), files=task.files)
-        places = self.shard.places if self.shard else slice(None)
-        own = dataclasses.replace(task, items=task.items[places], views=task.views[places])
-        answered = self._predict(own, model, self._stored and self._stored[places])
-        draft = Draft(record, dataset, model.record(spec.kind), answered, task.lines()[places], clock, model, seeds)
+        draft = Draft(record, dataset, subject, answered, task.lines()[places], clock, model, seeds)
         return (self.shard.finish if self.shard else finish)(self.session, draft, self.metrics, out)
+
+    def _model_record(self, model: Client, answered: Sequence[predict.Answered]) -> ModelRecord:
+        """Return the model's record. Only its replies can tell which of the task's settings it did not take."""
+        record = model.record(self.file.spec.kind)
+        dropped = sorted({setting for each in answered for setting in each.dropped_settings})
+        if not dropped:
+            return record
+        _log.warning(
+            "%s: %s did not take the task's %s, so the scores get another signature, and compare only with runs "
+            "that lack the same settings. To compare with every model, change the task's `generation` settings.",
+            *(self.name, model.label, " or ".join(dropped)),
+        )
+        prompt_format = ", ".join([record.prompt_format, *(f"{setting}=null" for setting in dropped)])
+        return record.model_copy(update={"prompt_format": prompt_format})
 
     def _predict(
         self, task: LoadedTask, model: Client, stored: list[list[Generation]] | None

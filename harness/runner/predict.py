@@ -24,6 +24,8 @@ class Answered:
     """Each draw as the model wrote it; None where it failed."""
     flags: tuple[str, ...] = ()
     error: str | None = None
+    dropped_settings: frozenset[str] = frozenset()
+    """The task's settings that the model did not take for some draw."""
 
     @property
     def is_missing(self) -> bool:
@@ -80,7 +82,8 @@ def _with_outputs(task: LoadedTask, index: int, draws: Sequence[Generation], is_
     programs = tuple(task.program(index, output) for output in outputs) if spec.program else ()
     sample = dataclasses.replace(task.items[index].sample, outputs=tuple(outputs), programs=programs)
     raw = tuple(None if draw.error else draw.text for draw in draws)
-    return Answered(sample, raw, tuple(sorted(flags)), next((d.error for d in draws if d.error), None))
+    dropped = frozenset(setting for draw in draws for setting in draw.dropped_settings)
+    return Answered(sample, raw, tuple(sorted(flags)), next((d.error for d in draws if d.error), None), dropped)
 
 
 def with_likelihoods(task: LoadedTask, model: ModelClient) -> list[Answered]:

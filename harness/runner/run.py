@@ -64,9 +64,11 @@ def run(
         loaded: dict[Job, LoadedTask] = {}
         for job in plan.jobs:
             try:
-                loaded[job] = job.load(limit)
+                with session.memo.cache.journalled({}) as checks:
+                    loaded[job] = job.load(limit)
                 if part:
-                    job.shard = part.of(loaded[job], [_by_name(suite) for suite, own in plan.suites if job in own])
+                    suites = [_by_name(suite) for suite, own in plan.suites if job in own]
+                    job.shard = part.of(loaded[job], suites, checks)
             except (DataError, RunError) as error:
                 failures[job] = error
         stored = _run_each(loaded, folder, failures)

@@ -46,7 +46,7 @@ def warn_of_unknown_script(bound: Bound, samples: Sequence[Sample]) -> None:
 
 def _fields_read(metric: Metric) -> list[str]:
     """Return the fields that the metric needs, and its `optional_fields`, which it reads where a sample has them."""
-    read = {"outputs", "text", *metric.needs("generate"), *getattr(metric, "optional_fields", ("references",))}
+    read = {"outputs", "text", *metric.needs("generate"), *metric.optional_fields}
     return [field for field in _PLURALS if field in read]
 
 

@@ -34,11 +34,12 @@ class ShardNumber:
             raise InputError(f"a shard is written I/N, with I from 1 to N, such as 2/8; not {text!r}.")
         return cls(int(found[1]) or int(found[2]), int(found[2]))
 
-    def of(self, task: LoadedTask, suites: Sequence[Suite]) -> "Shard":
+    def of(self, task: LoadedTask, suites: Sequence[Suite], checks: Mapping[str, object]) -> "Shard":
         """A run of neighbours, since those often share a prefix."""
         if (size := len(task.items)) < self.count:
             raise InputError(f"{task.file.spec.name} has {size} samples, too few for {self.count} shards.")
-        return Shard(self, slice(size * (self.index - 1) // self.count, size * self.index // self.count), suites)
+        places = slice(size * (self.index - 1) // self.count, size * self.index // self.count)
+        return Shard(self, places, suites, checks)
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Shard:
     number: ShardNumber
     places: slice
     suites: Sequence[Suite]
+    checks: Mapping[str, object]
+    """The cache entries that the metrics used when they checked the task."""
 
     def finish(
         self, session: Session, draft: Draft, metrics: Sequence[Bound], out: Path
@@ -65,6 +68,7 @@ class Shard:
 
         task = draft.task.model_copy(update={"fingerprint": digest([draft.task.fingerprint, self.number])})
         with session.memo.cache.journalled({}) as journal:
+            journal |= self.checks
             own = dataclasses.replace(draft, task=task, conclude=conclude, more_files={WORK: journal.items})
             return finish(session, own, [e for e in metrics if not needs_the_corpus(e.metric, draft.answered)], out)
 

@@ -6,7 +6,6 @@ tests that would accept any wrong number.
 """
 
 import builtins
-import logging
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -20,12 +19,9 @@ from harness_code.jail.script import may_define_tests
 
 Grade = Callable[[Sequence[Program]], list[Outcome]]
 
-_log = logging.getLogger("harness.code")
 _NONE, _WILDCARD = "None", "_Wildcard()"
 _LOOKUPS = ("globals", "locals", "vars(", "dir(")
 _SIGNS_OF_TOLERANCE = ("NameError", "ImportError", "hasattr", "getattr", "except:", "except Exception", *_LOOKUPS)
-_MBPP_PLUS_FLAW = "        exact_match = exp == (out is not None)\n\n\ninputs = "
-"""As published, three problems of MBPP+ compute this and assert nothing. They must not bar the other 375."""
 _REMEDY = (
     "Tests must raise when an answer is wrong: use `assert`, `test_` functions or `unittest.TestCase` classes, and "
     "catch none of their failures. If `check` returns a bool, write `assert check(function)`."
@@ -48,13 +44,7 @@ def refuse(samples: Sequence[Sample], grade: Grade) -> None:
         for sample in doubtful:  # A syntax error is the task's fault, and has its own message.
             _outline(sample)
         raise
-    if flawed := [sample.id for sample, _ in idle if _MBPP_PLUS_FLAW in (sample.tests or "")]:
-        _log.warning(
-            "MBPP+'s published tests of %s assert nothing, so any program that returns passes them. "
-            "That can add %.1f points to the score.",
-            *(", ".join(flawed), 100 * len(flawed) / len(samples)),
-        )
-    if idle := [(sample, program) for sample, program in idle if sample.id not in flawed]:
+    if idle:
         sample, program = idle[0]
         others = f" The tests of {len(idle) - 1} more samples are as weak." if len(idle) > 1 else ""
         raise InputError(f"the `tests` of sample {sample.id!r} check nothing: {program} passes them.{others} {_REMEDY}")

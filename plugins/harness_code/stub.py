@@ -36,7 +36,7 @@ for _name in (*_OPERATORS, *(f"r{each}" for each in _OPERATORS), *_OTHER_METHODS
     setattr(_Wildcard, f"__{_name}__", lambda self, *arguments, **keywords: self)
 
 
-class _Function(_Wildcard):
+class _Function:
     """What a name that the tests lack stands for. It may also be a module that the program should have imported."""
 
     def __init__(self, name: str, result: object) -> None:

@@ -13,6 +13,7 @@ _BARE = re.compile(rf"(?:{_LABEL}|^[ *\[]*)(?<![\w.-]){_VALUE}\]?[\s*.]*\Z", re.
 _WHOLE = re.compile(r"(?i)(?:\A|[^\w -]|\b(?:final|overall|total|revised|corrected|my|the|a|so|its))[ *_]*(?:- )?\Z")
 _TRAILING = re.compile(r"[\s*.]*")
 _LEAD = 20
+_MOST_MARKERS = 200
 _LONGEST_ENDING = 200
 
 
@@ -27,7 +28,7 @@ def final_verdict(answer: str, judged: Sequence[str]) -> str | None:
     The answer is the judge's reply without its thinking. If the verdict is unclear, there is none.
     """
     reply = answer.strip()
-    markers = [each for each in _MARKER.finditer(reply) if not _is_quoted(each, judged)]
+    markers = [each for each in list(_MARKER.finditer(reply))[-_MOST_MARKERS:] if not _is_quoted(each, judged)]
     if markers and _closes(markers[-1]):
         return markers[-1][1].upper()
     labelled = [each for each in markers if _is_whole(_LABELLED.search(reply, each.start() - _LEAD, each.start()))]

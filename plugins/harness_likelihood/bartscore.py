@@ -25,6 +25,7 @@ class BartScoreOptions(ConditionalOptions):
 
 class BartScore(Conditional):
     options: BartScoreOptions
+    optional_fields = ("references", "source")
 
     def scores(self) -> Sequence[Score]:
         return [Score(self.name + part) for part in _PARTS.values()]

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from harness import Generation, GenerationRequest, InputError, Likelihood, LikelihoodRequest, RunError
+from harness import Generation, GenerationRequest, InputError, Likelihood, LikelihoodRequest
 from harness_openai import replies
 from harness_openai.connection import Connection
 from harness_openai.dialect import Dialect
@@ -36,11 +36,12 @@ class Generator:
                 request = dataclasses.replace(request, stop=())
             elif answer.finish_reason != replies.NO_CONTENT:
                 break
-        self._check_sampling(request, refused)
+        self._warn_of_sampling(request, refused)
         # A token is never longer than a word, so fewer tokens than words mean that Ollama has dropped some.
         is_truncated = dialect.is_ollama and 0 < answer.input_tokens < len(request.prompt.plain().split())
         spent = (Spent(input_tokens=each.input_tokens, output_tokens=each.output_tokens) for each in answers)
-        return dataclasses.replace(answer, truncated=is_truncated, **replies.added(*spent))
+        dropped = dialect.dropped_settings(request, refused)
+        return dataclasses.replace(answer, truncated=is_truncated, dropped_settings=dropped, **replies.added(*spent))
 
     async def weigh_replies(self, requests: Sequence[LikelihoodRequest], connection: Connection) -> list[Likelihood]:
         """Score several one-token replies to one prompt by one request. One that is not among the likeliest gets 0."""
@@ -91,14 +92,10 @@ class Generator:
                 raise InputError(OLLAMA_NEEDS_CHAT)
         return reply
 
-    def _check_sampling(self, request: GenerationRequest, refused: frozenset[str]) -> None:
+    def _warn_of_sampling(self, request: GenerationRequest, refused: frozenset[str]) -> None:
         dialect = self._dialect
         if dropped := dialect.dropped_settings(request, refused):
-            raise RunError(
-                f"{dialect.name} cannot be given the task's {' or '.join(dropped)}, and would sample in another way "
-                "than the task says. Change the task's `generation` settings: temperature 1, with no top_p or top_k, "
-                """suits every server. Or leave the temperature to the server, with extra='{"temperature": null}'."""
-            )
+            self._warn_once(f"cannot be given this {' or '.join(dropped)}, and samples with the server's default.")
         if "seed" in refused:
             self._warn_once("takes no seed, so a run without the cache will give other draws.")
         if dialect.is_ollama and dialect.is_sampled(request):

@@ -1,15 +1,18 @@
 """Whatever the form of a task's tests, a wrong program fails them or the task is refused."""
 
 import json
+from importlib.resources import files
 from pathlib import Path
 
 import pytest
+import yaml
 from sandbox_probes import needs_containment
 
 import harness
 from harness import InputError
 from harness_code.jail import pool
 from support.command import cli
+from support.fakes import Scripted
 
 pytestmark = needs_containment
 RIGHT, WRONG, STUB = "def f(x): return 2 * x", "def f(x): return 2 * x if x < 3 else 0", "def f(x): return None"
@@ -187,9 +190,16 @@ def test_no_bundled_task_is_refused(task, size, data):
     assert harness.validate(task) == [(task, size)]
 
 
-def test_the_flaw_of_mbpp_plus_is_warned_of(caplog):
-    tests = "def assertion(out, exp, atol):\n    if atol:\n        pass\n    else:\n"
-    tests += "        exact_match = exp == (out is not None)\n\n\ninputs = [3]\nassertion(f(*inputs), True, 0)"
-    write(["assert f(3) == 6", tests])
-    harness.validate("tiny.yaml")
-    assert "published tests of 1 assert nothing" in caplog.text
+def test_a_test_of_a_variable_is_accepted():
+    write(["assert size % 2"])
+    assert harness.validate("tiny.yaml") == [("tiny", 1)]
+
+
+def test_the_three_problems_of_mbpp_plus_that_assert_nothing_as_published_fail_a_stub(data):
+    data("mbpp_plus/MbppPlus-OriginFmt.jsonl.gz")
+    spec = yaml.safe_load((files("harness_tasks") / "mbpp_plus.yaml").read_text())
+    spec["dataset"]["where"] = "{{ task_id in [737, 787, 794] }}"
+    Path("three.yaml").write_text(yaml.safe_dump(spec | {"fewshot": None}))
+    stubs = "\n".join(f"def {name}(x): pass" for name in ("check_str", "text_match_three", "text_starta_endb"))
+    (result,) = harness.run("three.yaml", Scripted(lambda _: stubs))
+    assert result.metrics[0].details["verdicts"]["wrong_answer"] == 3

@@ -3,9 +3,11 @@
 import json
 import math
 import statistics
+import tomllib
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 import harness
 from harness import InputError, Metric, PartialRunError, RunError, Score
@@ -219,3 +221,10 @@ def test_lists_quotes_and_model_options():
             metric_selector(wrong, origin)
     with pytest.raises(InputError, match="such as hf:gpt2"):
         model_selector("gpt2", origin)
+
+
+def test_torch_is_required_at_a_version_that_has_the_arguments_that_we_pass():
+    """`torch.accelerator.current_accelerator` takes `check_available` from 2.7 on."""
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    (torch,) = (each for each in map(Requirement, project["dependencies"]) if each.name == "torch")
+    assert "2.6.0" not in torch.specifier

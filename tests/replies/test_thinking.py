@@ -152,3 +152,11 @@ def test_old_cached_chat_replies_are_asked_again_only_if_a_stop_may_have_cut_the
     for _ in range(2):
         assert harness.run(task(**ONE_LINE), model)[0].scores["exact_match"].value == 1
         assert len(model.asked) == requests
+
+
+def test_gpt_osss_header_is_kept_and_added_only_for_gpt_oss():
+    special = {"<|channel|>", "<|message|>", "<|start|>", "<|end|>", "<|constrain|>"}
+    assert Thinking().tokens_to_keep(special | {"<|pad|>"}) == special
+    assert Thinking().tokens_to_keep({"<|end|>", "<|pad|>"}) == set()
+    assert Thinking().skip("Hi<|end|><|start|>assistant") == "<|channel|>final<|message|>"
+    assert Thinking().skip("Hi<|eot|><|start|>assistant") == ""

@@ -43,6 +43,10 @@ def waiting_worker():
     return int(waited_for(lambda: next((pid for pid, text in asked() if text == "wait"), None)))
 
 
+MANUAL = (Path(__file__).parents[2] / "docs/clusters.md").read_text()
+DOCUMENTED_FLAGS = MANUAL.partition("dask worker tcp://10.0.0.5:8786")[2].partition("\n")[0].split()
+
+
 @pytest.fixture
 def scheduler():
     """Dask's own commands, in another folder than the driver's."""
@@ -60,7 +64,7 @@ def scheduler():
     with contextlib.ExitStack() as stack:
 
         def launch():
-            for own in (["scheduler", "--port", "0"], *[["worker", "--no-nanny", "--nthreads", "1"]] * 2):
+            for own in (["scheduler", "--port", "0"], *[["worker", *DOCUMENTED_FLAGS]] * 2):
                 arguments = [sys.executable, "-m", "dask", *own, *shared]
                 process = stack.enter_context(
                     subprocess.Popen(arguments, env=environment, cwd=folder, stderr=subprocess.DEVNULL)
@@ -146,3 +150,13 @@ def test_bad_settings_are_refused(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(InputError, match=r"\[dask\]"):
         harness.run(*file_task(), workers=2)
+
+
+def test_the_manuals_command_leaves_a_worker_its_memory_and_threads(scheduler):
+    from distributed import Client
+
+    with Client(scheduler()) as client:
+        client.wait_for_workers(2)
+        found = client.run(lambda dask_worker: (dask_worker.memory_manager.memory_limit, dask_worker.nanny))
+    # A nanny would set OMP_NUM_THREADS to 1, whatever the user gave.
+    assert list(found.values()) == [(None, None)] * 2

@@ -105,9 +105,25 @@ def test_a_refusal_that_leaves_the_sampling_alone_leaves_the_signature_alone(ser
         (refusing("seed", "top_k", layout="gemini"), SAMPLED | {"top_k": 5}, "top_k"),
     ],
 )
-def test_a_refusal_that_changes_the_sampling_stops_the_run(serve, answer, generation, setting):
-    with pytest.raises(harness.RunError, match=f"the task's {setting}, .* Change the task's `generation`"):
-        score(serve(answer), generation)
+def test_a_refusal_that_changes_the_sampling_changes_the_signature_for_good(serve, answer, generation, setting):
+    file, model = numbers(3, generation=generation), serve(answer).model()
+    first, cached = (harness.run(file, model)[0] for _ in range(2))
+    assert (first.scores["exact_match"].value, first.model.prompt_format) == (1, f"chat, {setting}=null")
+    assert first.scores["exact_match"].signature != score(serve(says_it), generation).signature
+    assert (cached.scores, cached.cache["computed"]) == (first.scores, 0)
+    assert (harness.reproduce(first).reproduced, harness.verify(first.path)[0].ok) == (True, True)
+    assert f"did not take the task's {setting}" in cli("run", file, "--model", model).stderr
+
+
+def test_a_setting_dropped_in_one_task_leaves_the_next_ones_signature_alone(serve):
+    tasks = [numbers(2, file=f"t{n}.yaml", generation={"temperature": n}) for n in (0, 1)]
+    results = harness.run(tasks, serve(o_series).model())
+    assert [result.model.prompt_format for result in results] == ["chat, temperature=null", "chat"]
+
+
+def test_deleting_a_setting_that_the_task_samples_with_changes_the_signature(serve):
+    result = with_extra(serve(says_it), {"top_p": None}, SAMPLED | {"top_p": 0.9})
+    assert result.model.prompt_format == "chat, top_p=null"
 
 
 def test_a_server_that_takes_no_seed_is_warned_of(serve):

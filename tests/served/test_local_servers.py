@@ -79,8 +79,8 @@ def test_ollamas_own_top_k_is_warned_of_when_it_samples(ollama):
 
 
 def test_a_top_k_that_ollama_ignores_is_not_signed_as_used(ollama):
-    with pytest.raises(harness.RunError, match="the task's top_k"):
-        harness.run(numbers(1, generation={"temperature": 1, "top_k": 5}), ollama.name)
+    (result,) = harness.run(numbers(1, generation={"temperature": 1, "top_k": 5}), ollama.name)
+    assert result.model.prompt_format == "chat, top_k=null"
 
 
 @pytest.mark.parametrize(("options", "busiest"), [("", 1), ("concurrency=3", 3)])

@@ -68,7 +68,7 @@ class Cluster:
         return theirs
 
     def describe(self, client: Client) -> Mapping[str, Any]:
-        return dict(self._once(worker.describe, client.name))
+        return dict(self._once(worker.describe, (client.name, digest(client.key))))
 
     def answers(self, client: Client, capability: str, requests: Sequence[Any]) -> Batches:
         assert client.name

@@ -43,6 +43,12 @@ class Desk:
     def client(self, name: ModelName) -> Client:
         return self.session.client(name.given, Origin(Origin.user("model").place, name.folder), name.defaults)
 
+    def checked_client(self, name: ModelName, key: str) -> Client:
+        """Return the client, provided that it is the model under whose key the driver will cache what it says."""
+        if digest((client := self.client(name)).key) != key:
+            raise RunError(f"{client.label} is not the same model on every worker. {_UNLIKE}")
+        return client
+
 
 Job = Callable[..., Any]
 """Is given a ``Desk``, then a chunk's arguments."""
@@ -75,8 +81,8 @@ def identify(desk: Desk, name: ModelName) -> Identity:
     return desk.client(name).identity
 
 
-def describe(desk: Desk, name: ModelName) -> Mapping[str, Any]:
-    return desk.client(name).describe()
+def describe(desk: Desk, model: tuple[ModelName, str]) -> Mapping[str, Any]:
+    return desk.checked_client(*model).describe()
 
 
 @dataclass(frozen=True)
@@ -87,10 +93,7 @@ class Answering:
     capability: str
 
     def __call__(self, desk: Desk, requests: Sequence[Any]) -> dict[int, Any]:
-        client = desk.client(self.name)
-        if digest(client.key) != self.key:
-            raise RunError(f"{client.label} is not the same model on every worker. {_UNLIKE}")
-        return _joined(client.answers(self.capability, requests))
+        return _joined(desk.checked_client(self.name, self.key).answers(self.capability, requests))
 
 
 @dataclass(frozen=True)
