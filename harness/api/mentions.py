@@ -5,19 +5,21 @@ import enum
 import functools
 import re
 
-_REACH = 120
+_REACH = 200
 """How many characters on each side of a marker are searched for the quotation marks round it."""
 _QUOTATION = re.compile(r"""(?<![\w\\])[rbf]{0,2}(["'])(?:\\.|(?!\1)[^\\\n])*\1(?!\w)|(?<!`)`[^`\n]+`(?!`)""")
+_QUOTES = ("'", '"', "`")
+_UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{2}")
 _COMMENT = re.compile(r"[ \t]# ")
-_SENTENCE_GOES_ON = re.compile(r" [a-z]|[.,;:!?)](?:\s|\Z)")
+_SENTENCE_GOES_ON = re.compile(r" [a-z]|[.,;:!?)](?:\s|\Z)|\Z")
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~)[`~]*[ \t]*(\w?)", re.MULTILINE)
 
 
 class Mention(enum.Enum):
     QUOTED = enum.auto()
-    """It stands in a string literal or in inline code."""
+    """It stands alone between quotation marks or backticks."""
     LIKELY = enum.auto()
-    """It stands in a block of code, in a comment or in the middle of a sentence."""
+    """It stands in a longer quotation, in a block of code, in a comment or in the middle of a sentence."""
 
 
 class Mentions:
@@ -35,13 +37,14 @@ class Mentions:
         return mention
 
     def _judged(self, before: str, start: int, end: int, is_opening: bool) -> Mention | None:
-        if '"' in before or "'" in before or "`" in before:
-            line = before + self._reply[start : end + _REACH].partition("\n")[0]
-            if any(each.start() < len(before) < each.end() for each in _QUOTATION.finditer(line)):
-                return Mention.QUOTED
+        after = self._reply[end : end + _REACH].partition("\n")[0]
+        if before[-1:] in _QUOTES and before[-1:] == after[:1] and not re.search(r"(?:\w\w|[.!?]).\Z", before):
+            return Mention.QUOTED
         follows_a_word = before[-1:] == " " and before[-2:-1].isalnum()
         is_likely = (
             (follows_a_word and (is_opening or _SENTENCE_GOES_ON.match(self._reply, end)))
+            or _UNSPACED.fullmatch(before[-1:] + after[:1])
+            or (len(before) < _REACH and _is_in_a_quotation(before + self._reply[start:end] + after, len(before)))
             or self._mentioned_opening >= start - len(before)  # As in "between <think> and </think>".
             or bisect.bisect(self._code_blocks, start) % 2
             or ("#" in before and before[0] in " \t" and _COMMENT.search(before))
@@ -61,3 +64,7 @@ class Mentions:
                 edges += [opened, fence.start()]
                 opened = None
         return edges
+
+
+def _is_in_a_quotation(line: str, place: int) -> bool:
+    return any(each.start() < place < each.end() for each in _QUOTATION.finditer(line))

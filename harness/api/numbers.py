@@ -12,16 +12,18 @@ _CONTEXT = 80
 _VULGAR = "¼-¾⅐-⅞"
 _GAP = r"(?:[ ~\u00a0\u2009\u202f]|\\[,;: !])"
 _COMMA = r"(?:[,，٬'’](?:\\[!,])?|\{,\})"
+# In "on day 3 100 people came", the space is between two numbers.
+_NO_ORDINAL = r"(?i:(?<!\bday[ ])(?<!\b(?:week|year|step|hour|part|page)[ ])(?<!\b(?:month|round)[ ]))"
 _INTEGER = rf"""(?:
     \d{{1,3}}(?:{_COMMA}\d{{3}})+(?!\d)
   | \d{{1,2}}(?:,\d\d)+,\d{{3}}(?!\d)                            # lakhs and crores
-  | [1-9]\d{{0,2}}(?:(?:{_GAP}|\{{\\,\}})\d{{3}})+(?!\d|[-/][^\W_])  # but not "3 100-dollar bills"
+  | {_NO_ORDINAL}[1-9]\d{{0,2}}(?:(?:{_GAP}|\{{\\,\}})\d{{3}})+(?!\d|[-/][^\W_])  # not "3 100-dollar bills"
   | \d+
 )"""
 _DECIMAL = rf"(?:{_INTEGER}(?:(?:[.．٫]|\{{,\}})\d+)?|(?<![\w.])\.\d+)"
 _NUMBER = re.compile(
     rf"""
-    (?:(?P<whole>\d{{1,9}}){_GAP}?(?=\\[cdt]?frac|[{_VULGAR}]|(?<=\D)\d{{1,2}}[/⁄]\d))?
+    (?:(?P<whole>\d{{1,9}})(?:[ ]and[ ]|{_GAP})?(?=\\[cdt]?frac|[{_VULGAR}]|(?<=\D)\d{{1,2}}[/⁄]\d))?
     (?:
         \\[cdt]?frac\ ?(?:\{{\ ?(?P<top>-?{_DECIMAL})\ ?\}}|(?P<top_digit>\d))
                     \ ?(?:\{{\ ?(?P<bottom>-?{_DECIMAL})\ ?\}}|(?P<bottom_digit>\d))
@@ -41,7 +43,8 @@ _NUMERAL = re.compile(rf"[\d{_VULGAR}]")
 # The digits of a unit's power (m^2, but not x^2) and of a subscript (CO_2) are no numbers.
 _UNIT_POWER = re.compile(
     r"""
-    (?P<unit>(?<![A-Za-z\\])(?:[A-Za-z]{1,11}[A-Wa-w]|[msgKLN])\ ?\}?)(?:\^\{-?\d\}|\^-?\d(?!\d)|⁻?[¹²³])
+    (?P<unit>(?<![A-Za-z\\])(?:[A-Za-z]{1,11}[A-Wa-w]|[msgKLN])\ ?\}?)
+    (?:\$?\^\{-?\d\}|\$?\^-?\d(?!\d)|⁻?[¹²³]|<sup>-?\d</sup>)
   | (?<=[A-Za-z}])_(?:\{\d{1,3}\}|\d{1,3})
   | \^\{?\\circ\}?
     """,
@@ -52,7 +55,8 @@ _MINUS = re.compile(
     r"""
     (?: (?:(?<![\w)\]%-])|(?<=[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]))[-−–‐‑‒－﹣]
       | (?:(?<=[\s*:={$(])|\A)—
-      | (?:(?<=[={$])|(?<==[ ]))[-−][ ]
+      | (?:(?<=[={$])|(?<=[={$][ ])|(?<=\\[(\[][ ]))[-−][ ]
+      | \b[Nn]egative[ ]
     )
     (?:\*\*)?(?:\\?[$€£¥₩₹])?\Z
     """,
@@ -60,7 +64,7 @@ _MINUS = re.compile(
 )
 # One character of a formula. A space belongs to it only beside an operator or a command of LaTeX.
 _FORMULA = r"""(?:
-    [A-Za-z\d\\{}()\[\]^_+*/√π∞×·⁰¹²³⁴-⁹−-] | \.(?=\d|\Z)
+    [A-Za-z\d\\{}()\[\]^_+*/√π∞×·⁰¹²³⁴-⁹−-] | \.(?=[\d\\]|\Z)
   | [ ](?=[-+−*/×·][ ]|\\(?:sqrt|pi|times|cdot|pm)|[√π])
   | (?:(?<=[ ][-+−*/×·])|(?<=\\(?:pm|ln))|(?<=\\(?:log|sin|cos|tan))|(?<=\\(?:sqrt|cdot))|(?<=\\times))[ ]
 )"""
@@ -69,7 +73,7 @@ _FORMULA_AFTER = re.compile(rf"{_FORMULA}*", re.VERBOSE)
 # What makes a formula more than a number. The sign # stands for the number itself.
 _SYMBOLIC = re.compile(
     r"""
-    \\(?:sqrt|pi|[cdt]?frac|log|ln|sin|cos|tan|binom|infty|pm)(?![a-z]) | [√π∞^⁰¹²³⁴-⁹]
+    \\(?:sqrt|pi|[cdt]?frac|log|ln|sin|cos|tan|binom|infty|pm|overline|bar|dot)(?![a-z]) | [√π∞^⁰¹²³⁴-⁹]
   | (?<![A-Za-z])(?:sqrt|log|ln)\( | (?<![A-Za-z])pi(?![A-Za-z])
   | (?<![A-Za-z\\])[xyz](?![A-Za-z\d]) | (?<![A-Za-z\\])[a-z]\ ?[+/]\ ?\# | \#i(?![A-Za-z])
   | \d(?:\*\*|[/.]|_\{?)\#
@@ -129,7 +133,8 @@ def _is_in_an_expression(before: str, after: str, is_near_the_start: bool) -> bo
     left, right = _FORMULA_BEFORE.search(before), _FORMULA_AFTER.match(after)
     assert left
     assert right
-    if _SYMBOLIC.search(f"{left[0]}#{right[0]}") or _TIME_OR_DECIMAL_COMMA.search(before):
+    is_a_multiple = re.match(r"x [a-z]{2}", after)  # As in "3x bigger".
+    if _SYMBOLIC.search(f"{left[0]}#{'' if is_a_multiple else right[0]}") or _TIME_OR_DECIMAL_COMMA.search(before):
         return True
     # In a sentence, the last term of a sum is still the last number, as in lm-eval. As the whole answer it is not.
     _, box, inside = before.rpartition("\\boxed{")

@@ -126,9 +126,9 @@ def find_answer(reply: str, thinking: Thinking, stops: Iterable[str] = (), is_ch
     The answer is the last text outside the blocks of thinking that is not blank. A closing marker with no opening
     one ends a block too, because some chat templates put the opening one in the prompt.
     """
-    found = None
-    for start, end, family in _outside_thinking(reply, thinking):
-        start, end = _trimmed(reply, start, end, family)
+    found, stretches = None, _outside_thinking(reply, thinking)
+    for start, limit, family in stretches:
+        start, end = _trimmed(reply, start, limit, family)
         first_word = _after(_SPACE, reply, start, end)
         is_blank = first_word == end
         # Only a base model's plain continuation is ended by a stop string in its leading blank space.
@@ -136,7 +136,9 @@ def find_answer(reply: str, thinking: Thinking, stops: Iterable[str] = (), is_ch
         stop = min((index for each in stops if (index := reply.find(each, origin, end)) >= 0), default=None)
         if stop is not None:
             return Span(start, stop, bool(family), stop)
-        if not is_blank or (found is None and end == len(reply)):
+        # What a reply says before its first block, such as "Let me see.", is no answer if the block never closes.
+        is_preamble = family is None and limit < len(reply) and len(stretches) == 1
+        if not is_preamble and (not is_blank or (found is None and limit == len(reply))):
             found = Span(start, end, bool(family))
     return found
 
@@ -162,6 +164,8 @@ def _outside_thinking(reply: str, thinking: Thinking) -> list[tuple[int, int, _F
             if marker.mention:
                 doubtful = marker if is_open else None
                 continue
+            if family and not is_open and _after(_SPACE, reply, marker.end, len(reply)) == len(reply):
+                return [*stretches, (start, marker.start, family)]  # A stray closing after the answer.
             stretches += [(start, opening.start, family)] if opening else []
             start, family, is_open, opening, doubtful = marker.end, marker.family, False, None, None
     if not is_open:
@@ -169,8 +173,8 @@ def _outside_thinking(reply: str, thinking: Thinking) -> list[tuple[int, int, _F
     before = [(start, opening.start, family)] if opening else []
     if doubtful:  # It looked like a mention, but nothing else closes the block.
         return [*stretches, *before, (doubtful.end, len(reply), doubtful.family)]
-    if opening and family is None and reply[: opening.start].strip():
-        return [(0, len(reply), None)]  # An unclosed marker in the middle of a reply is only a part of its text.
+    if opening and family is None and reply[: opening.start].rstrip().endswith(":"):
+        return [(0, len(reply), None)]  # The reply quotes it, as in "The output starts with:".
     return [*stretches, *before]
 
 

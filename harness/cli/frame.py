@@ -9,6 +9,8 @@ import click
 from harness.api.errors import HarnessError, InputError, explain
 from harness.report.escapes import harmless
 
+_INPUTS = ("--model", "--metric", "--sources", "--task", "--suite", "--score", "--sort", "--backbone", "--kind")
+
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
@@ -26,12 +28,15 @@ debug_option = click.option(
 
 
 def _refuse_repeats(command: click.Command, context: click.Context, arguments: list[str]) -> None:
-    """Refuse an option of one value that is given twice, of which click would silently keep the last."""
+    """Refuse an input that is named twice, of which click would keep the last. A setting's last value holds."""
     context = click.Context(command, context, resilient_parsing=True)
     _, rest, given = command.make_parser(context).parse_args(list(arguments))
     for option, count in Counter(given).items():
         if count > 1 and isinstance(option, click.Option) and not (option.multiple or option.is_flag):
-            raise click.UsageError(f"{option.opts[0]} is given {count} times, and takes one value. Run once for each.")
+            message = f"{option.opts[0]} is given {count} times, and takes one value"
+            if option.opts[0] in _INPUTS:
+                raise click.UsageError(f"{message}. Run once for each.")
+            logging.getLogger("harness").warning("%s. The last is used.", message)
     if rest and (inner := getattr(command, "commands", {}).get(rest[0])):
         _refuse_repeats(inner, context, rest[1:])
 

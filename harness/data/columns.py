@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from harness.api.errors import InputError, suggest
-from harness.data.layouts import refuse_other_layouts
+from harness.data.layouts import check_layout
 from harness.data.other_tools import with_outputs
 from harness.data.rows import STRUCTURED, read_rows
+from harness.data.table import INDEX
 from harness.data.text import file_format
 
 _log = logging.getLogger(__name__)
@@ -31,7 +32,7 @@ class TextFile:
         self._chosen, self._can_choose = dict(columns or {}), columns is not None
         for role in self._chosen.keys() - NAMES.keys():
             raise InputError(f"a column cannot be chosen for {role!r}. {suggest(role, NAMES)}")
-        wanted = [*(name for names in NAMES.values() for name in names), "text", *self._chosen.values()]
+        wanted = [*(name for names in NAMES.values() for name in names), "text", INDEX, *self._chosen.values()]
         self.rows = read_rows(path, wanted, encoding=encoding)
         self.is_plain = file_format(path) not in STRUCTURED
         if not self.rows:
@@ -57,13 +58,15 @@ class TextFile:
         """Each row's texts for a role; a file with no such column may have one named `text` instead."""
         names = self.columns(role) or [name for name in self._columns if name == "text"]
         if not names:
-            choice = f", or choose it with --column {role}=NAME" if self._can_choose else ""
+            choice = (
+                f", or choose it: --column {role}=NAME, or column=NAME for a `file:` model" if self._can_choose else ""
+            )
             raise InputError(
                 f"{self.path}: has no column {self._chosen.get(role, NAMES[role][0])!r}; its columns are "
                 f"{', '.join(map(repr, self._columns[:20]))}. Rename one{choice}."
             )
         if self.is_plain:
-            refuse_other_layouts(self.path, [row["text"] for row in self.rows])
+            check_layout(self.path, [row["text"] for row in self.rows], role)
         found = [self._cells(row, names, number) for number, row in enumerate(self.rows, 1)]
         if "json" not in file_format(self.path) and all(_SPELT_OUT.fullmatch(c[0] or "") for c in found if c):
             _log.warning(

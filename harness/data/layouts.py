@@ -1,5 +1,6 @@
 """Recognising text files whose lines are not simply one text each."""
 
+import logging
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,7 +8,8 @@ from pathlib import Path
 from harness.api.errors import InputError
 from harness.data.text import file_format
 
-_MOSTLY = 0.5
+_log = logging.getLogger(__name__)
+SOME, _MOSTLY = 0.1, 0.5
 _INNER_TAB = re.compile(r"\S[ ]*\t+[ ]*\S")
 _MARKUP_FORMATS = (".xml", ".sgm", ".sgml", ".tmx", ".xlf", ".xliff")
 _TEST_SET = re.compile(r"(?i)\s*<(?:refset|srcset|tstset|mteval|dataset|doc|seg|tmx|xliff)[\s>]")
@@ -15,10 +17,12 @@ _SEGMENT = re.compile(r"(?i)\s*<(?:seg|tu|trans-unit)[\s>]")
 _LINES_SEARCHED = 200
 
 
-def is_tab_separated(texts: Sequence[str]) -> bool:
-    """Return whether most texts have a tab between two words, as the cells of a table do."""
+def divided_share(texts: Sequence[str]) -> float:
+    """Return the share of the texts that have a tab or `|||` between two words, as the cells of a table do."""
     filled = [text for text in texts if text.strip()]
-    return sum("\t" in text and bool(_INNER_TAB.search(text)) for text in filled) > _MOSTLY * len(filled)
+    return sum(" ||| " in text or ("\t" in text and bool(_INNER_TAB.search(text))) for text in filled) / max(
+        1, len(filled)
+    )
 
 
 def refuse_a_test_set_in_markup(path: Path, lines: Sequence[str]) -> None:
@@ -29,17 +33,18 @@ def refuse_a_test_set_in_markup(path: Path, lines: Sequence[str]) -> None:
         raise _markup_error(path)
 
 
-def refuse_other_layouts(path: Path, lines: Sequence[str]) -> None:
-    """Refuse a file of outputs, references or sources whose lines are markup or the rows of a table."""
+def check_layout(path: Path, lines: Sequence[str], role: str) -> None:
+    """Refuse a text file whose lines are markup or several references, and warn of one that looks like a table."""
     first = next((line.lstrip() for line in lines if line.strip()), "")
     if first.startswith("<") and (file_format(path) in _MARKUP_FORMATS or _TEST_SET.match(first)):
         raise _markup_error(path)
-    if is_tab_separated(lines):
-        raise InputError(
-            f"{path}: most of its lines are tab-separated, and each line would be scored as one text. For several "
-            "references, give a file for each, or name this one .tsv and add a header such as `ref1<TAB>ref2`. "
-            "If the tabs belong to the texts, use JSON Lines."
-        )
+    if (share := divided_share(lines)) <= SOME:
+        return
+    cause = f"{path}: {share:.0%} of its lines are tab-separated or hold `|||`, and each is scored as one text."
+    remedy = "For several references, give a file for each, or name this one .tsv and add a header `ref1<TAB>ref2`."
+    if role == "references" and share > _MOSTLY:
+        raise InputError(f"{cause} {remedy} If they belong to the texts, use JSON Lines.")
+    _log.warning("%s %s", cause, remedy if role == "references" else "If it is a table, name it .tsv and add a header.")
 
 
 def _markup_error(path: Path) -> InputError:

@@ -69,4 +69,8 @@ def _reply(choice: Mapping[str, Any]) -> str:
 def _text(content: str | Sequence[Mapping[str, Any]] | None) -> str:
     if isinstance(content, str | None):
         return content or ""
-    return "".join(part.get("text") or part.get("refusal") or "" for part in content)
+    return "".join(part.get("text") or part.get("refusal") or "" for part in content if not _is_thinking(part))
+
+
+def _is_thinking(part: Mapping[str, Any]) -> bool:
+    return bool(part.get("thought")) or str(part.get("type")).startswith(("think", "reasoning"))

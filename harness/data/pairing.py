@@ -1,5 +1,6 @@
 """Finding which sample each row of a file belongs to, so that rows in another order are never paired by position."""
 
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -9,8 +10,9 @@ from typing import Any
 from harness.api.errors import InputError
 
 Rows = Sequence[Mapping[str, Any]]
-_ID = re.compile(r"(?i)(?:\w+[ _-])?(?:id|idx|index)|[qu]{1,2}id|row|no|number|key|unnamed: 0")
-_QUESTION = re.compile(r"(?i)(?:question|prompt|input|problem|query|instruction|source|src)s?(?:[ _-]text)?")
+_COUNTER = re.compile(r"idx|index|row|line|i|no|number|unnamed: 0|__index_level_0__", re.IGNORECASE)
+_ID = re.compile(rf"(?i)(?:\w+[ _-])?(?:id|idx|index)|\w+(?-i:Id)|[qu]{1, 2}id|key|{_COUNTER.pattern}")
+_QUESTION = re.compile(r"(?i)(?:question|prompt|input|problem|query|instruction|source|src|message)s?(?:[ _-]text)?")
 _PREDICTION = re.compile(r"(?i).*(?:answer|label|pred|output|respon|completion|hypothesis|solution|score|generat).*")
 _NUMBERED = re.compile(r"(\D*)(\d{1,12})")
 _MOSTLY_DISTINCT = 0.8
@@ -49,10 +51,22 @@ def by_shared_column(rows: Rows, samples: Rows, name: str, ignored: Collection[s
 
 
 def id_columns(rows: Rows) -> Iterator[tuple[str, list[str]]]:
-    """Yield each column that is named like an id, with its values."""
+    """Yield each column that is named like an id, with its values. It may be nested, as in `metadata`."""
+    rows = list(map(_flattened, rows))
     for column in filter(_ID.fullmatch, rows[0]):
         if values := _values(rows, column):
             yield column, values
+
+
+def counts_rows(column: str) -> bool:
+    """Return whether a column's name says that it counts rows, where `custom_id` would name them."""
+    return bool(_COUNTER.fullmatch(column))
+
+
+def is_in_no_order(ids: Sequence[str]) -> bool:
+    """Return whether some distinct ids do not ascend, so that their rows may have been shuffled."""
+    numbers = numbers_in(ids)
+    return len(set(ids)) == len(ids) and not (numbers == sorted(numbers) if numbers else list(ids) == sorted(ids))
 
 
 def numbers_in(ids: Sequence[str]) -> list[int] | None:
@@ -85,13 +99,33 @@ def _shared_columns(rows: Rows, samples: Rows, ignored: Collection[str]) -> Iter
     Questions come first, because a number may have been given after the rows were shuffled.
     """
     theirs = {column: values for column in samples[0] if (values := _values(samples, column))}
-    rows = [{**row["doc"], **row} if isinstance(row.get("doc"), dict) else row for row in rows]
+    rows = list(map(_flattened, rows))
     usable = [column for column in rows[0] if column not in ignored and not _PREDICTION.fullmatch(column)]
     for column in sorted(usable, key=lambda column: not _QUESTION.fullmatch(column)):
         if own := _values(rows, column):
             named_alike = [other for other in theirs if other.casefold() == column.casefold()]
             others = [other for other in theirs if other not in named_alike and _QUESTION.fullmatch(column)]
             yield from ((column, own, theirs[other]) for other in named_alike + others)
+            # A prompt may be a question inside a template, which is the same on every row.
+            if _QUESTION.fullmatch(column) and len(set(own)) > 2:
+                yield from ((column, _cores(own), _cores(theirs[other])) for other in named_alike + others)
+
+
+def _cores(texts: Sequence[str]) -> list[str]:
+    """Return the texts without the start and the end that all of them share."""
+    start = len(os.path.commonprefix(texts))  # noqa: RUF071
+    end = len(os.path.commonprefix([text[start:][::-1] for text in texts]))  # noqa: RUF071
+    return [text[start : len(text) - end] for text in texts]
+
+
+def _flattened(row: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Return a row with the fields of its `doc` or `metadata`, and with its last user turn as its `messages`."""
+    nested = {
+        key: item for name in ("doc", "metadata") if isinstance(row.get(name), dict) for key, item in row[name].items()
+    }
+    turns = row["messages"] if isinstance(row.get("messages"), list) else []
+    asked = [turn.get("content") for turn in turns if isinstance(turn, dict) and turn.get("role") == "user"]
+    return {**nested, **row, **({"messages": asked[-1]} if asked else {})}
 
 
 def _values(rows: Rows, column: str) -> list[str] | None:

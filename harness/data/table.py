@@ -13,6 +13,8 @@ from harness.api.errors import InputError
 from harness.data.text import file_format, read_text
 
 _log = logging.getLogger(__name__)
+INDEX = "Unnamed: 0"
+"""What pandas calls a first column that has no name. It is kept only if it is wanted."""
 _DELIMITERS = ",;\t|"
 _MAX_TITLE_LINES = 20
 
@@ -40,6 +42,8 @@ def parse_table(text: str, path: Path, wanted: Collection[str], delimiters: str)
     names = [cell if cell in wanted else spellings.get(_fold(cell), cell) for cell in header.cells]
     if len(set(names)) < len(set(header.cells)):
         names = header.cells  # Two columns differ only in case, so the case matters.
+    if INDEX in wanted and not names[0]:
+        names = [INDEX, *names[1:]]
     for name, count in Counter(filter(None, names)).items():
         if count > 1:
             raise InputError(f"{path}:{header.line + 1}: the column {name!r} is repeated. Rename one.")

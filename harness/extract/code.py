@@ -28,6 +28,18 @@ _PROSE = re.compile(
     re.VERBOSE,
 )
 _DEFINITION = re.compile(r"(?m)^(?:async def|def|class) ")
+_COUNTEREXAMPLE = re.compile(
+    r"(?i)(?:\A|[.!\n])(?![^.!\n]*\b(?:fix|correct|improv|updat|revis))[^.!\n]*"
+    r"\b(?:common (?:mistake|error|bug)|(?:original|buggy|incorrect|wrong|broken) (?:code|version|implementation))"
+    r"[^.!\n]*:[*\s]*\Z"
+)
+# Some models, such as Code Llama, put tags round their code in place of a fence.
+_TAGS: tuple[tuple[str, str], ...] = (
+    ("[PYTHON]", "[/PYTHON]"),
+    ("[BEGIN]", "[DONE]"),
+    ("\\begin{code}", "\\end{code}"),
+)
+_TAGS += tuple((f"<{name}>", f"</{name}>") for name in ("code", "answer", "solution"))
 _FUTURE_IMPORT = re.compile(r"(?m)^from __future__ import [\w, ]+(?:#.*)?(?:\r?\n|\Z)")
 
 
@@ -52,7 +64,7 @@ def code(reply: str, context: CodeContext) -> str:
     """Return the solution in a reply, or its last block in another language, or else the whole reply."""
     if not context.is_chat and _is_plain_continuation(reply, context):
         return reply
-    lead, *rest = pieces(reply)
+    lead, *rest = pieces(_fenced_by_tags(reply))
     is_body = bool(re.match(r"\s*?^(?: {2}|\t)", lead.text, re.MULTILINE)) and not _is_prose(lead.text.lstrip()[:200])
     if is_body and not context.is_chat:
         return lead.text if rest else reply
@@ -97,6 +109,17 @@ def _tested_names(tests: str) -> frozenset[str]:
     return frozenset(re.findall(r"[A-Za-z_]\w*", tests)) - set(re.findall(r"(?m)^def (\w+)", tests))
 
 
+def _fenced_by_tags(reply: str) -> str:
+    """Return a reply that has no fence with one in place of the tags round its code, if it has such tags."""
+    for opening, closing in () if "```" in reply else _TAGS:
+        before, found, rest = reply.partition(opening)
+        opens_a_line = not before.strip() or before.endswith(("\n", ": "))
+        if found and closing in rest and opens_a_line and not (_DEFINITION.search(before) or starts_indented(before)):
+            code, _, after = rest.partition(closing)
+            return f"{before}\n```\n{code.strip(chr(10))}\n```\n{after}"
+    return reply
+
+
 def _is_prose(line: str) -> bool:
     return bool(_PROSE.match(line))
 
@@ -125,7 +148,10 @@ def _candidates(parts: Sequence[Piece]) -> Iterator[Piece]:
     reads_prose = not any(_DEFINITION.search(each.text) for each in fenced)
     for number, piece in enumerate(parts):
         if _may_be_python(piece):
-            yield piece
+            is_a_counterexample = piece is not fenced[0] and _COUNTEREXAMPLE.search(parts[number - 1].text[-200:])
+            yield from () if is_a_counterexample else [piece]
+        elif piece.language in ("markdown", "md"):
+            yield from filter(_may_be_python, pieces(piece.text))
         elif piece.language is None and (reads_prose or number == 0):
             runs = _runs_of_code(piece.text)
             is_code = len(parts) == 1 or any(_DEFINITION.search(run) or starts_indented(run) for run in runs)

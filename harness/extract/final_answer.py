@@ -1,31 +1,37 @@
 """The answer that a reply boxes or states, and only failing that its last number."""
 
+import collections
 import re
 
 from harness.api.numbers import last_number, numbers_in, without_units
-from harness.extract.labels import ANSWER_IS, LABEL_END
+from harness.extract.labels import ANSWER_IS, LABEL_END, is_an_aside
 
 _LONGEST_ANSWER = 400
 _MOST_TRIED = 50
 """A reply that loops can hold any number of boxes or statements. Only the last so many are read."""
 _BOX = re.compile(r"\\(?:boxed|fbox) ?\{|<\|begin_of_box\|>|<answer>")
 _BRACE = re.compile(r"(?<!\\)[{}]")
-_STATEMENT = re.compile(rf"(?P<hashes>####)[ \t]*(?=[-−$\d])|(?:{ANSWER_IS}){LABEL_END}")
-_FINAL = re.compile(r"(?i)(?:final|最终|最終|최종)\W{0,3}\Z")
-_SENTENCE_END = re.compile(r"\n|[.!?](?=[\s*]|\Z)|[。；]|;\s|,? (?:because|since|which|as)\b|[ ]\((?=[A-Za-z]{2})")
+_STATEMENT = re.compile(rf"(?P<hashes>####)[ \t]{{0,4}}(?=[-−$\d])(?!\d{{1,2}}[.)] \S)|(?:{ANSWER_IS}){LABEL_END}")
+_FINAL = re.compile(r"(?i)(?:final|\bcorrect|最终|最終|최종)\W{0,3}\Z")
+_SENTENCE_END = re.compile(r"\n|[.!?](?=[\s*]|\Z)|[。；（]|;\s|,? (?:because|since|which|as)\b|[ ]\((?=[A-Za-z]{2})")
 _LEAD_IN = re.compile(r"""(?:[\s*_`"'$€£¥₩₹≈~({\[]|\\[$(\[]|\\(?:text|math)\w*|about|approximately|exactly)*""")
 _WRAPPER = re.compile(r"\\(?:text|textbf|mathbf|mathrm)\{([^{}]*)\}")
 _JOINER = re.compile(r" ?(?:[-+*×,]|or|\\times) ?")
+_LIST_MARKER = re.compile(r"\d{1,2}[.)] +\S")
+_LATER_NUMBER = re.compile(r"(?>.{0,400}?(?:\n|[.!?]\s|。))\D{0,2000}\d")
+"""A number in a later sentence."""
+_STRUCK_OUT = re.compile(r"~~[^~\n]*~~")
 _EQUALS = re.compile(r"=|≈|\\approx")
 
 
 def final_answer(text: str) -> str | None:
     """Return the final answer: a number as ``last_number`` spells it, and anything else as the reply wrote it."""
     boxed, box_end = _last_box(text)
-    statements = list(_STATEMENT.finditer(text, box_end))[-_MOST_TRIED:][::-1]
+    last_statements = reversed(collections.deque(_STATEMENT.finditer(text, box_end), _MOST_TRIED))
+    statements = [each for each in last_statements if not is_an_aside(text, each.start())]
     final = list(filter(_is_final, statements))
     for statement in final if boxed else final + statements:
-        if number := _stated_number(_clause(text, statement.end())):
+        if not _heads_the_working(statement) and (number := _stated_number(_clause(text, statement.end()))):
             return number
     if boxed:
         return _boxed_number(boxed) or _unwrapped(boxed)
@@ -41,6 +47,22 @@ def _is_final(statement: re.Match[str]) -> bool:
     return bool(
         statement["hashes"] or _FINAL.search(statement.string, max(0, statement.start() - 12), statement.start())
     )
+
+
+def _heads_the_working(statement: re.Match[str]) -> bool:
+    """Return whether a label such as "Answer:" stands before the whole working, and not before its result."""
+    text, clause = statement.string, without_units(_clause(statement.string, statement.end()))
+    is_on_a_new_line = "\n" in statement[0]
+    if not (is_on_a_new_line or ":" in statement[0] or "：" in statement[0]):
+        return False
+    if is_on_a_new_line and _LIST_MARKER.match(text, statement.end()):
+        return True
+    if not (numbers := list(numbers_in(clause))) or not _LATER_NUMBER.match(text, statement.end()):
+        return False
+    if _EQUALS.search(clause):
+        return is_on_a_new_line
+    is_bold = any(clause.count("**", 0, each.start) % 2 for each in numbers)
+    return not (is_bold or _is_final(statement) or _LEAD_IN.fullmatch(clause, 0, numbers[0].start))
 
 
 def _is_an_answer(clause: str, statement: re.Match[str], text: str) -> bool:
@@ -70,7 +92,7 @@ def _closing_brace(text: str) -> int:
 
 def _boxed_number(content: str) -> str | None:
     """Return the number that a box holds alone, or with words and units, or as the right side of an equation."""
-    numbers = list(numbers_in(without_units(_EQUALS.split(content)[-1])))
+    numbers = list(numbers_in(without_units("{" + _EQUALS.split(content)[-1])))
     return numbers[0].value if len(numbers) == 1 else None
 
 
@@ -83,7 +105,7 @@ def _clause(text: str, start: int) -> str:
 
 def _stated_number(clause: str) -> str | None:
     """Return the number that opens the clause or follows its last equals sign, else a bold one, else its last."""
-    clause = without_units(_EQUALS.split(clause)[-1])
+    clause = without_units(_EQUALS.split(_STRUCK_OUT.sub("", clause))[-1])
     if not (numbers := list(numbers_in(clause))):
         return None
     if _LEAD_IN.fullmatch(clause, 0, numbers[0].start):

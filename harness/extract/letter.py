@@ -4,11 +4,11 @@ import collections
 import re
 from collections.abc import Sequence
 
-from harness.extract.labels import ANSWER_IS, any_case
+from harness.extract.labels import ANSWER, ANSWER_IS, any_case, is_an_aside
 
 _LATIN = r"A-Za-z0-9À-ɏ"
 # "A" and "I" are also words. Before a word in lower case they count only if that is a connective.
-_NO_WORD = r"(?![AI] (?!(?:is|because|since|and|or|but|not|which|as)\b)[a-z]|I['’])"
+_NO_WORD = r"(?![AI] (?!(?:is|because|since|and|or|but|not|which|as)\b)[a-z]|I['’]|I(?: and|,) II|E\. coli)"
 # A letter with a subscript, or one that opens an equation or an abbreviation, is no choice.
 _CAPITAL = rf"(?P<letter>[A-J])(?![{_LATIN}]|_[{_LATIN}{{]| ?= |\.[A-Za-z]\.)"
 _LETTER = _NO_WORD + _CAPITAL
@@ -17,8 +17,8 @@ _NOUN = rf"(?:(?:(?i:the |la |a )?(?i:option|choice|letter|opción|opção|letra
 _OPTION_IS = (
     rf"(?:{any_case('correct', 'best', 'right', 'final', 'closest', 'appropriate', 'accurate', 'likely')})"
     r"(?<!ncorrect)(?<!nappropriate)(?<!naccurate)(?<!nlikely)(?<!least likely) (?i:option|choice|one|letter)"
-    r"(?: (?:is|would be)\b|[*_]{0,3}:)"
-    r"|正确的?选项[是为：:]|[故应應]?[选選][择擇]?|\"(?:choice|option|letter)\":"
+    r"(?: (?:is|(?:would|should|must) be)\b|[*_]{0,3}:)"
+    r"|[Aa]ctually,? it(?:'s| is)|正确的?选项[是为：:]|[故应應]?[选選][择擇]?|\"(?:choice|option|letter)\":"
 )
 _BOX = r"\\boxed\b|\\fbox\b|<(?i:(?:final[_ ])?answer|choice|option|solution)>|<\|begin_of_box\|>"
 _INTRODUCTION = rf"(?:{ANSWER_IS}|{_OPTION_IS}|{_BOX})"
@@ -28,13 +28,14 @@ _STATED_IN_LOWER_CASE = re.compile(
     rf"""{_INTRODUCTION}{_MARKUP}{_NOUN}(?P<letter>[a-j])(?:[)\]]|[.*_`"'}}$]{{0,6}}(?:\n|</|\Z))"""
 )
 _PRAISED = re.compile(
-    rf"(?P<letter>[A-J])(?<![{_LATIN}].)[)\]*_`\"]{{0,4}} (?:is|would be) (?:the )?(?:most )?(?:correct|right|best)\b"
+    rf"(?P<letter>[A-J])(?<![{_LATIN}].)(?<!or .)[)\]*_`\"]{{0,4}}"
+    r"(?: (?:is|would be) (?:the )?(?:most )?(?:correct|right|best)|(?<=\))[ *]{1,3}Correct|[.:][ *]{1,3}Correct)\b"
 )
 _INTRODUCED = re.compile(_INTRODUCTION)
 _CHOOSING = re.compile(any_case("choose", "select", "pick", "go with", "corresponds to", "matches"))
 _CHOSEN = re.compile(rf"(?:{_CHOOSING.pattern}){_MARKUP}{_NOUN}{_LETTER}")
-_ANSWER = re.compile(any_case("answer"))
-_NOT_RULED_OUT = r"(?![)\]*_`]{0,3} is (?:wrong|incorrect|false|not))"
+_ANSWER = re.compile(ANSWER)
+_NOT_RULED_OUT = r"(?![)\]*_`]{0,3} is (?:wrong|incorrect|false|not|a distractor))"
 _NAMED = re.compile(rf"(?:{_ANSWER.pattern}){_MARKUP}{_NOUN}{_LETTER}{_NOT_RULED_OUT}")
 _LEADING = re.compile(
     rf"""[\s(（\[*_`"]{{0,24}}(?P<letter>[A-J]){_NOT_RULED_OUT}(?:[)）\].:*_`"。]|[ \t]{{0,8}}(?:\n|\Z))"""
@@ -42,10 +43,12 @@ _LEADING = re.compile(
 _LAST_LINE = re.compile(r"""[\s(\[*_`#$]{0,8}(?P<letter>[A-J])(?:[)\]*_`$.\s]{0,8}\Z|[).:][ *])""")
 _BOLD = re.compile(r"\*\*(?:Option )?\(?(?P<letter>[A-J])(?:[).:]|\*\*)")
 _ALONE = re.compile(rf"(?=[A-J])(?<![{_LATIN}Α-ω]){_NO_WORD}(?P<letter>[A-J])(?![{_LATIN}Α-ω])")
+_OPTION = re.compile(rf"(?:[Oo]ption |(?:Hence|Thus|Therefore|So),? \(|[Ii]t is ){_LETTER}{_NOT_RULED_OUT}")
 _LIST_ITEM = re.compile(r"^[ \t*(-]{0,8}(?:Option )?(?P<letter>[A-J])[).:]", re.MULTILINE)
 _FULL_WIDTH = re.compile("[Ａ-Ｊ]")
 _LIST_REACH = 1000
-_MOST_TRIED = 2000
+_LAST_WORDS = 80
+_MOST_TRIED = 500
 """A reply that loops can hold any number of statements. Only the last so many are read."""
 
 
@@ -53,6 +56,7 @@ def letter(text: str) -> str | None:
     """Return the last letter that is stated as the answer, or else one that the reply singles out."""
     text = _FULL_WIDTH.sub(lambda found: chr(ord(found[0]) - ord("Ａ") + ord("A")), text)
     places = _last_places(_INTRODUCED, text)
+    places.sort(key=lambda place: is_an_aside(text, place))  # An aside counts only if nothing else is stated.
     stated = _letter_at(places, _STATED, text) or _letter_at(places, _STATED_IN_LOWER_CASE, text)
     leading = None if stated else _LEADING.match(text)
     if chosen := stated or (leading and not _opens_a_list(leading) and leading["letter"]):
@@ -60,7 +64,9 @@ def letter(text: str) -> str | None:
     for verb, pattern in ((_CHOOSING, _CHOSEN), (_ANSWER, _NAMED)):
         if chosen := _letter_at(_last_places(verb, text), pattern, text):
             return chosen
-    return _only(_PRAISED, text) or _on_the_last_line(text) or _only(_BOLD, text) or _only(_ALONE, _without_list(text))
+    singled_out = _only(_PRAISED, text) or _on_the_last_line(text) or _only(_BOLD, text)
+    rest = "" if singled_out else _without_list(text)
+    return singled_out or _only(_ALONE, rest) or _only(_OPTION, rest[-_LAST_WORDS:])
 
 
 def _last_places(pattern: re.Pattern[str], text: str) -> list[int]:

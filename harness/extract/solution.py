@@ -69,7 +69,8 @@ def _demonstration(statements: Sequence[Statement], entries: set[str], tested: C
     # Calling one of these tries the solution out, even through a `main` or a test of the model's own.
     trials = set(entries)
     for each in definitions:
-        if not each.binds & needed and (each.reads & trials or each.reads_input or each.shows_or_checks):
+        is_set_up = each.binds & needed or each.changes & needed
+        if not is_set_up and (each.reads & trials or each.reads_input or each.shows_or_checks):
             trials |= each.binds
     found, dropped_names = set(), set[str]()
     for each in statements:

@@ -48,10 +48,13 @@ class Statement:
     @property
     def is_stub(self) -> bool:
         """Whether it is a function that does nothing, such as a signature quoted from the prompt."""
-        return isinstance(self.node, ast.FunctionDef) and all(
-            isinstance(each, ast.Pass) or (isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant))
-            for each in self.node.body
-        )
+        return isinstance(self.node, ast.FunctionDef) and all(map(_does_nothing, self.node.body))
+
+    @property
+    def changes(self) -> set[str]:
+        """The global names whose objects a function changes when it is called."""
+        inner = {name for statement in getattr(self.node, "body", ()) for name in _bound(statement)}
+        return inner & self.reads | {n for e in ast.walk(self.node) if isinstance(e, ast.Global) for n in e.names}
 
     @property
     def reads_input(self) -> bool:
@@ -92,6 +95,14 @@ def statements(code: str) -> list[Statement] | None:
 def starts_indented(code: str) -> bool:
     """Return whether the first line that is neither blank nor a comment is indented."""
     return bool(re.match(r"(?:[ \t\r]*+(?:#[^\n]*+)?\n)*+[ \t]+\S", code))
+
+
+def _does_nothing(node: ast.stmt) -> bool:
+    if isinstance(node, ast.Expr):
+        return isinstance(node.value, ast.Constant)
+    if isinstance(node, ast.Return):
+        return node.value is None or (isinstance(node.value, ast.Constant) and node.value.value is None)
+    return isinstance(node, ast.Pass)
 
 
 def _bound(node: ast.stmt) -> set[str]:

@@ -59,7 +59,7 @@ class FileModel(Model):
         """Return the draws of the first ``count`` of the samples with these ids. ``rows`` are their data."""
         file = self._read()
         outputs = file.values("output")
-        if (given := self._sample_ids(file, ids, rows, are_row_numbers)) is not None:
+        if (given := self._sample_ids(file, ids, count, rows, are_row_numbers)) is not None:
             outputs = self._by_id(given, outputs, ids, count)
         elif file.is_plain:
             wanted = len(ids) if len(outputs) >= len(ids) else count
@@ -87,7 +87,7 @@ class FileModel(Model):
         return file
 
     def _sample_ids(
-        self, file: TextFile, ids: Sequence[str], rows: pairing.Rows, are_row_numbers: bool
+        self, file: TextFile, ids: Sequence[str], count: int, rows: pairing.Rows, are_row_numbers: bool
     ) -> list[str] | None:
         """Return the id of each row's sample, or None if nothing but their order pairs them."""
         if file.is_plain:
@@ -96,7 +96,7 @@ class FileModel(Model):
         if given and are_row_numbers:
             self._check_ids_are_meant(file.columns("id")[0], given, ids, rows)
         if given and self.options.id_column:
-            return _as_task_ids(given, ids) or given
+            return _as_task_ids(given, ids) or _named(self.options.id_column, given, ids, count) or given
         shared = pairing.by_shared_column(file.rows, rows, self.name, [*file.columns("output"), *file.columns("id")])
         if given and (known := _as_task_ids(given, ids)):
             if shared:
@@ -106,7 +106,7 @@ class FileModel(Model):
             return [ids[sample] for sample in shared.samples]
         if given and file.columns("id") != ["doc_id"]:
             return given
-        return self._by_other_ids(file, ids) or given
+        return self._by_other_ids(file, ids, count) or given
 
     def _check_they_agree(self, named: Sequence[str], shared: pairing.Pairing, ids: Sequence[str]) -> None:
         numbers = {sample_id: number for number, sample_id in enumerate(ids)}
@@ -117,25 +117,21 @@ class FileModel(Model):
                     f"sample {ids[sample]!r}. Delete the column that is wrong."
                 )
 
-    def _by_other_ids(self, file: TextFile, ids: Sequence[str]) -> list[str] | None:
+    def _by_other_ids(self, file: TextFile, ids: Sequence[str], count: int) -> list[str] | None:
         """Pair by a column such as `custom_id` or `idx`, which holds the task's ids or counts its rows."""
-        columns = list(pairing.id_columns(file.rows))
-        for _, values in columns:
-            numbers = pairing.row_numbers(values)
-            counted = [ids[number] for number in numbers] if numbers and max(numbers) < len(ids) else None
-            # Counted from 1, row numbers would pass for the ids of a task that counts from 0.
-            found = counted if ids[0] == "0" and counted else _as_task_ids(values, ids) or counted
-            # A column such as `run_id` or `sample_idx` has a few values, and does not tell samples apart.
-            if found and len(set(found)) in (len(found), len(ids)):
-                return found
-        for column, values in columns:
-            numbers = pairing.numbers_in(values)
-            if len(set(values)) == len(values) and not (numbers and numbers == sorted(numbers)):
-                message = f"{self.name}: its column {column!r} holds neither the task's ids nor its row numbers"
-                if column == "custom_id":  # A batch's answers come back in any order.
-                    raise InputError(f"{message}. Its ids run from {ids[0]!r} to {ids[-1]!r}.")
-                _log.warning("%s, so the rows are paired with the samples in their order.", message)
-        return None
+        columns = dict(pairing.id_columns(file.rows))
+        pairings = {name: found for name, values in columns.items() if (found := _named(name, values, ids, count))}
+        if len({tuple(found) for found in pairings.values()}) > 1:
+            raise InputError(
+                f"{self.name}: its columns {' and '.join(map(repr, pairings))} give the rows to different samples. "
+                "Name the right one with id_column=NAME."
+            )
+        for name in () if pairings else (name for name, values in columns.items() if pairing.is_in_no_order(values)):
+            message = f"{self.name}: its column {name!r} holds neither the task's ids nor its row numbers"
+            if name == "custom_id":  # A batch's answers come back in any order.
+                raise InputError(f"{message}. Its ids run from {ids[0]!r} to {ids[-1]!r}.")
+            _log.warning("%s, so the rows are paired with the samples in their order.", message)
+        return next(iter(pairings.values()), None)
 
     def _check_ids_are_meant(self, column: str, given: list[str], ids: Sequence[str], rows: pairing.Rows) -> None:
         """The data's own ids can look like row numbers, and would then pair outputs with the wrong rows."""
@@ -163,6 +159,18 @@ class FileModel(Model):
         return list(found.values())
 
 
+def _named(column: str, values: Sequence[str], ids: Sequence[str], count: int) -> list[str] | None:
+    """Return the id of the sample that each of a column's values stands for, if they tell the samples apart."""
+    # A column such as `run_id` has a few values. Numbers from 1 that do not cover the task may be ids that lack 0.
+    if len(set(values)) not in (len(ids), count) and len(set(values)) < len(values):
+        return None
+    numbers = pairing.row_numbers(values)
+    counted = [ids[number] for number in numbers] if numbers and len(set(numbers)) in (len(ids), count) else None
+    if pairing.counts_rows(column) or (counted and ids[0] == "0" and not set(values) <= set(ids[: len(set(values))])):
+        return counted or _as_task_ids(values, ids)
+    return _as_task_ids(values, ids) or counted
+
+
 def _as_task_ids(given: Sequence[str], ids: Sequence[str]) -> list[str] | None:
     """Return the task's ids that these are. One side may have a prefix that the other lacks, as `Mbpp/2` has."""
     if set(given) <= set(ids):
@@ -178,6 +186,12 @@ def stored_output(text: str | None, thinking: Thinking) -> Generation:
     return Generation("", error=NULL_OUTPUT) if text is None else Generation(text, thinking=thinking)
 
 
-def join_keys(sample: Sample) -> dict[str, object]:
-    """Return what a file may repeat of a sample: its row, and the source or prompt that the templates made of it."""
-    return {"the source": sample.source, "the prompt": sample.prompt or None, **sample.row}
+def join_keys(samples: Sequence[Sample], other_rows: pairing.Rows = ()) -> pairing.Rows:
+    """Return what a file may repeat of each sample: its row, and the source or prompt that the templates made of it.
+
+    ``other_rows`` are those past a limit. The references are left out, because a question may equal another sample's
+    reference, as in a set of opposites.
+    """
+    references = {name for name in samples[0].row if all(str(e.row.get(name)) in e.references for e in samples)}
+    rows = [{"the source": each.source, "the prompt": each.prompt or None, **each.row} for each in samples]
+    return [{name: value for name, value in row.items() if name not in references} for row in (*rows, *other_rows)]

@@ -53,7 +53,7 @@ def _grade(
     measurements = measure(bound, answered, memo)
     rows = [each.row for each in measurements]
     each = values_of_each(metric, rows)
-    whole = Summary(metric, rows, clusters)
+    whole = Summary(metric, rows, clusters, each=each)
     names = {score: bound.shown(score.name) for score in whole.scores}
     signatures = {score: _signature(bound, score.name, fingerprint) for score in whole.scores}
 
@@ -64,10 +64,11 @@ def _grade(
     for index, one in enumerate(answered):
         if one.sample.group is not None:
             members[one.sample.group].append(index)
-    groups = {
-        group: estimates(Summary(metric, [rows[i] for i in indices], [clusters[i] for i in indices if clusters]))
-        for group, indices in members.items()
-    }
+    groups = {}
+    for group, indices in members.items():
+        own_rows, own_values = [rows[index] for index in indices], [each[index] for index in indices]
+        own_clusters = [clusters[index] for index in indices if clusters]
+        groups[group] = estimates(Summary(metric, own_rows, own_clusters, each=own_values))
     declared = {score.name for score in metric.scores()}
     details = {key: value for key, value in whole.values.items() if key not in declared} | dict(metric.describe())
     if dtypes := [dtype for client in bound.lender.lent if (dtype := client.describe().get("dtype"))]:

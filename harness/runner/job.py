@@ -72,7 +72,7 @@ class Job:
         return task
 
     def _from_file(self, file: FileModel, task: LoadedTask) -> list[list[Generation]]:
-        rows = [join_keys(item.sample) for item in task.items] + [view.row for view in task.views[len(task.items) :]]
+        rows = join_keys([item.sample for item in task.items], [view.row for view in task.views[len(task.items) :]])
         whole = file.answers(task.ids, len(task.items), rows, are_row_numbers=task.file.spec.id is None)
         stored_outputs.warn_if_thinking_starts_open(whole, file.name)
         cut = stored_outputs.at_stops(task, whole, file.name, is_asked=file.options.stop)

@@ -15,12 +15,13 @@ from harness.data.fetch import public_url
 
 _DECLARED = str(SecretStr("a secret"))
 _SECRET_NAME = re.compile(
-    r"(?i)(?:^|[_.-])(?:(?:api|access|auth|bearer|hf|hub|private|refresh|secret|session|subscription)[_-]?(?:key|token)"
-    r"|secret|password|passwd|authorization|credentials?)$"
+    r"(?i)(?:^|[_.-])(?:(?:api|access|auth|bearer|hf|hub|private|refresh|secret|session|subscription|anthropic|aws|azure"
+    r"|cohere|gemini|gh|github|google|groq|mistral|openai|server|service|wandb)[_-]?(?:key|token)"
+    r"|jwt|pwd|secret|password|passwd|authorization|credentials?)$"
 )
 _DOUBTFUL_NAME = re.compile(r"(?i)(?:^|[_.-])(?:key|token|sig|signature|code|auth)$")
 _BARE_NAME = re.compile(r"(?i)key|token")
-_CREDENTIAL = re.compile(r"(?:sk-|hf_|gsk_|ghp_|xai-|AIza|Bearer )\S+|(?=.*\d)(?=.*[A-Za-z])[\w+/=%.~-]{20,}")
+_CREDENTIAL = re.compile(r"(?:sk-|hf_|gsk_|ghp_|xai-|AIza|Bearer )\S+|(?=.*[\dA-Z])(?=.*[a-z])[\w+/=%.~-]{20,}")
 _URL = re.compile(r"[a-z]+://[^\s,]+")
 _OPTION = re.compile(r",\s*([\w.-]+)\s*=([^,]*)")
 _MODEL = re.compile(r"[\w.-]+:[^\s/]|[\w.-]+:/(?!/)|[^\s,]+,[\w.-]+=")

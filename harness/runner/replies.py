@@ -48,7 +48,17 @@ class ReplyReader:
                 dataclasses.replace(reply, thinking=opened) if reply.finish_reason == "length" else reply
                 for reply in replies
             ]
-        return [self.cut(request, reply) for request, reply in zip(requests, replies, strict=True)]
+        cut = [self.cut(request, reply) for request, reply in zip(requests, replies, strict=True)]
+        pairs = zip(replies, cut, strict=True)
+        endless = sum(
+            whole.finish_reason == "length" and short.text != whole.text == whole.answer for whole, short in pairs
+        )
+        if self.is_chat and 2 * endless > len(replies):
+            _log.warning(
+                "most replies ran on to `max_tokens`, and are scored up to their first stop string. If the chat "
+                "template opens the model's thinking, that text is a thought: give the model the option thinking_open=true."
+            )
+        return cut
 
     def cut(self, request: GenerationRequest, reply: Generation) -> Generation:
         end = dataclasses.replace(request, thinking=reply.thinking, is_chat=self.is_chat).stop_index(reply.text)

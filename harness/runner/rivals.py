@@ -8,7 +8,7 @@ from harness.api.errors import InputError
 from harness.api.options import ModelRef
 from harness.api.requests import Generation, Prompt
 from harness.api.sample import Sample
-from harness.extract.code import CodeContext
+from harness.extract.code import CodeContext, ends_in_a_function
 from harness.result.read import load_result
 from harness.result.schema import RESULT
 from harness.runner.client import Client
@@ -63,12 +63,16 @@ class Rivals:
 
     def _answered(self, client: Client, samples: Sequence[Sample]) -> Outputs:
         if isinstance(client.model, FileModel):
-            samples = self._samples
-            ids = self._ids or [each.id for each in samples]
-            draws = [some[0] for some in client.model.answers(ids, len(samples), list(map(join_keys, samples)))]
+            ids = self._ids or [each.id for each in self._samples]
+            stored = client.model.answers(ids, len(self._samples), join_keys(self._samples))
+            by_id = {sample.id: own[0] for sample, own in zip(self._samples, stored, strict=True)}
+            draws = [by_id[sample.id] for sample in samples]
         else:
             draws = self._generated(client, samples)
-        return {sample.id: self._answer(draw, sample) for sample, draw in zip(samples, draws, strict=True)}
+        return {
+            sample.id: self._answer(draw, sample, client.reader.is_chat)
+            for sample, draw in zip(samples, draws, strict=True)
+        }
 
     def _generated(self, client: Client, samples: Sequence[Sample]) -> list[Generation]:
         client.require("generate")
@@ -78,9 +82,12 @@ class Rivals:
         prompts = ((each.id, Prompt(each.prompt or each.source or "")) for each in samples)
         return client.generate([generation_requests(*each, settings)[0] for each in prompts])
 
-    def _answer(self, draw: Generation, sample: Sample) -> str | None:
+    def _answer(self, draw: Generation, sample: Sample, is_chat: bool) -> str | None:
         """Treated as the outputs that it is compared with were."""
         if draw.error or self._spec is None:
             return None if draw.error else draw.text
-        method, context = self._spec.get("extract"), CodeContext(sample.tests or "", sample.entry_point)
+        # What stands before the sample's own output in its program stands before this one too.
+        before = sample.programs[0].rpartition(sample.output)[0] if sample.programs and sample.output else ""
+        context = CodeContext(sample.tests or "", sample.entry_point, ends_in_a_function(before), is_chat)
+        method = self._spec.get("extract")
         return read_answer(draw, Extract.model_validate(method) if method else None, context)[1] or ""

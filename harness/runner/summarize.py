@@ -117,7 +117,11 @@ class Summary:
         rows: Sequence[Row | None],
         clusters: Sequence[int | None] = (),
         version: int = intervals.VERSION,
+        each: Sequence[Values] = (),
     ) -> None:
+        """``each`` holds the samples' own scores, if they have been computed already."""
+        if each and type(metric).summarize_sample is Metric.summarize_sample:
+            self._each = [values for row, values in zip(rows, each, strict=True) if row is not None]
         self._metric, self._version = metric, version
         self._rows = [row for row in rows if row is not None]
         self._clusters = [each for row, each in zip(rows, clusters, strict=False) if row is not None]

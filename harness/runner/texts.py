@@ -134,7 +134,7 @@ def join(
 def _put_in_one_order(given: Sequence[Column]) -> None:
     """Reorder the files that a shared column, such as the question, shows to be in another order than the first."""
     first, *others = given
-    known, is_placed = list(first.rows), _is_in_order(first)
+    known, is_placed = _without_references(first), _is_in_order(first)
     for column in others:
         texts = column.file.columns("output") if column.file else ()
         is_table = column.file is not None and not column.file.is_plain and len(column.rows) == len(known)
@@ -147,13 +147,21 @@ def _put_in_one_order(given: Sequence[Column]) -> None:
                 f"{odd.name}: its column {_shuffled_numbers(odd)!r} numbers the rows in another order than they stand, "
                 f"and {other.name} has no such column. Sort the rows by it, or give every file an `id`."
             )
-        known = [{**own, **row} for row, own in zip(known, column.rows, strict=False)]
+        known = [{**own, **row} for row, own in zip(known, _without_references(column), strict=False)]
+
+
+def _without_references(column: Column) -> list[dict[str, Any]]:
+    """A question may equal another sample's reference, as in a set of opposites, so references place no row."""
+    names = {"references", "text", *(column.file.columns("references") if column.file else ())}
+    return [{name: value for name, value in row.items() if name not in names} for row in column.rows]
 
 
 def _shuffled_numbers(column: Column) -> str | None:
     """Return the name of a column that numbers the rows, if they do not stand in its order."""
-    numbered = ((name, pairing.row_numbers(values)) for name, values in pairing.id_columns(column.rows))
-    return next((name for name, own in numbered if own and len(set(own)) == len(own) and own != sorted(own)), None)
+    for name, values in pairing.id_columns(column.rows):
+        if pairing.is_in_no_order(values) and (name == "custom_id" or pairing.row_numbers(values)):
+            return name
+    return None
 
 
 def _is_in_order(column: Column) -> bool:

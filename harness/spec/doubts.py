@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Callable, Sequence
 
-from harness.data.layouts import is_tab_separated
+from harness.data.layouts import SOME, divided_share
 from harness.data.rows import Row
 from harness.spec.render import Item, Templates
 
@@ -67,9 +67,9 @@ def doubt_repeats(place: str, items: Sequence[Item]) -> None:
 
 def doubt_references(templates: Templates, items: Sequence[Item]) -> None:
     """Warn of references that are several texts with tabs between them."""
-    if "references" in templates.by_key and is_tab_separated([text for e in items for text in e.sample.references]):
+    if divided_share([text for item in items for text in item.sample.references]) > SOME:
         _log.warning(
-            "%s: most references hold a tab, and each is scored as one text. If tabs separate several references, "
+            "%s: many references hold a tab or `|||`, and each is scored as one text. If that divides several, "
             "write `{{ column.split('\\t') }}`.",
             templates.by_key["references"][0].place,
         )

@@ -33,6 +33,19 @@ class Ballot:
     """Why there is none."""
 
 
+@dataclass
+class Asker:
+    """Has a model generate, and remembers the settings that it did not take, which belong in the signature."""
+
+    model: ModelClient
+    dropped_settings: set[str] = field(default_factory=set)
+
+    def generate(self, requests: Sequence[GenerationRequest]) -> list[Generation]:
+        replies = self.model.generate(requests)
+        self.dropped_settings.update(setting for reply in replies for setting in reply.dropped_settings)
+        return replies
+
+
 _TRUNCATED = Ballot(details={"error": "the prompt does not fit the judge's window"}, flag="too_long")
 
 
@@ -40,9 +53,9 @@ def _failed(error: str) -> Ballot:
     return Ballot(details={"error": error}, flag="failed")
 
 
-def explained(model: ModelClient, questions: Sequence[Question], max_tokens: int) -> list[Ballot]:
+def explained(asker: Asker, questions: Sequence[Question], max_tokens: int) -> list[Ballot]:
     ballots = []
-    replies = model.generate([GenerationRequest(each.prompt, max_tokens) for each in questions])
+    replies = asker.generate([GenerationRequest(each.prompt, max_tokens) for each in questions])
     for question, reply in zip(questions, replies, strict=True):
         if reply.error or reply.truncated:
             ballots.append(_failed(reply.error) if reply.error else _TRUNCATED)
@@ -57,8 +70,8 @@ def explained(model: ModelClient, questions: Sequence[Question], max_tokens: int
 class Weigher:
     """G-Eval's distribution over the verdicts: from log-probabilities if the model gives them, or else from draws."""
 
-    def __init__(self, model: ModelClient, verdicts: Sequence[str]) -> None:
-        self._model = model
+    def __init__(self, asker: Asker, verdicts: Sequence[str]) -> None:
+        self._asker, self._model = asker, asker.model
         self._verdicts = tuple(verdicts)
 
     @functools.cached_property
@@ -98,7 +111,7 @@ class Weigher:
             for each in questions
             for draw in range(DRAWS)
         ]
-        replies, ballots = iter(self._model.generate(requests)), []
+        replies, ballots = iter(self._asker.generate(requests)), []
         for question in questions:
             own = [next(replies) for _ in range(DRAWS)]
             if error := next((each.error for each in own if each.error), None):

@@ -12,7 +12,7 @@ import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from harness import GenerationRequest, InputError, Measurement, Metric, ModelClient, RunError, Sample, Score, TaskInfo
-from harness_judge.ballots import DRAWS, Ballot, Question, Weigher, explained
+from harness_judge.ballots import DRAWS, Asker, Ballot, Question, Weigher, explained
 from harness_judge.criteria import CRITERIA, NEED_AN_INPUT
 from harness_judge.options import JudgeOptions
 from harness_judge.prompts import Questions, input_of
@@ -39,6 +39,10 @@ class Judge(Metric):
     def _model(self) -> ModelClient:
         return self.resources.model(self.options.model, needs="generate")
 
+    @functools.cached_property
+    def _asker(self) -> Asker:
+        return Asker(self._model)
+
     def check(self, task: TaskInfo) -> None:
         self._model.signature  # noqa: B018 - Finds a wrong name, address or permission before the run.
         if self.options.criterion in NEED_AN_INPUT and not all(map(input_of, task.samples)):
@@ -55,7 +59,7 @@ class Judge(Metric):
     def _questions(self) -> Questions:
         if not self.options.writes_steps:
             return Questions(self.options)
-        [reply] = self._model.generate([GenerationRequest(Questions(self.options).for_steps(), _STEPS_TOKENS)])
+        [reply] = self._asker.generate([GenerationRequest(Questions(self.options).for_steps(), _STEPS_TOKENS)])
         if reply.error:
             raise RunError(f"the judge could not write its steps: {reply.error}")
         return Questions(self.options, (reply.answer or "").strip())
@@ -63,12 +67,12 @@ class Judge(Metric):
     @functools.cached_property
     def _weigher(self) -> Weigher:
         low, high = self.options.bounds
-        return Weigher(self._model, [str(k) for k in range(low, high + 1)] if self.options.baseline is None else "AB")
+        return Weigher(self._asker, [str(k) for k in range(low, high + 1)] if self.options.baseline is None else "AB")
 
     def _ballots(self, questions: Sequence[Question]) -> list[Ballot]:
         if self.options.method == "weighted":
             return self._weigher(questions)
-        return explained(self._model, questions, self.options.max_tokens)
+        return explained(self._asker, questions, self.options.max_tokens)
 
     def measure(self, batch: Sequence[Sample]) -> Iterable[Measurement]:
         if self.options.baseline is None:
@@ -111,6 +115,7 @@ class Judge(Metric):
             "method": method,
             "prompt": self._questions.digest,
             **({"max_tokens": options.max_tokens} if method == "explained" else {}),
+            **({"without": sorted(dropped)} if (dropped := self._asker.dropped_settings) else {}),
         }
         if options.baseline is None:
             return fields | {"scale": list(options.bounds)}

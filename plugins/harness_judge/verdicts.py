@@ -4,13 +4,19 @@ import re
 from collections.abc import Sequence
 
 _VALUE = r"([ABCabc]|\d+(?:\.\d+)?(?:/\d+)?)"
-_LABEL = r"\b(?i:rating|verdict|score)(?: is)?\W{0,6}"
+_LABEL = r"\b(?i:rating|verdict|score|overall)(?: is| \(\d+ ?- ?\d+\))?\W{0,6}(?:boxed\{)?"
 _MARKER = re.compile(rf"\[\[ *{_VALUE} *\]\]")
 _LABELLED = re.compile(rf"{_LABEL}\Z")
 # Judges often drop brackets. Such a verdict must close the reply, after a label or on a line of its own.
-_BARE = re.compile(rf"(?:{_LABEL}|^[ *\[]*)(?<![\w.-]){_VALUE}\]?[\s*.]*\Z", re.MULTILINE)
+_BARE = re.compile(rf"(?:{_LABEL}|^[ *\[]*)(?<![\w.-]){_VALUE}\]?[\s*.}}$]*\Z", re.MULTILINE)
 # Words before a label that leave it the whole verdict's. Any other, as in "style score", makes it a part's.
-_WHOLE = re.compile(r"(?i)(?:\A|[^\w -]|\b(?:final|overall|total|revised|corrected|my|the|a|so|its))[ *_]*(?:- )?\Z")
+_WHOLE = re.compile(r"(?i)(?:\A|[^\w *-]|\b(?:final|overall|total|revised|corrected|my|the|a|so|its))[ *_]*(?:- )?\Z")
+_SCORED = re.compile(rf"{_LABEL}(?<![\w.-]){_VALUE}(?![\w\]])")
+# The start of a sentence whose marker is a remark: "Clarity: [[4]]", or "with sources it would be a [[9]]".
+_REMARK = re.compile(
+    r"(?i)(?:\b(?:if|would|expected|reference)\b[^.\n]*"
+    r"|(?:\A|\n|\. )(?![^\n]*\b(?:final|overall|total|revised|corrected|my)\b)[-* ]*\w+(?: rating| score)?[*: ]+)\Z"
+)
 _TRAILING = re.compile(r"[\s*.]*")
 _LEAD = 20
 _MOST_MARKERS = 200
@@ -27,14 +33,21 @@ def final_verdict(answer: str, judged: Sequence[str]) -> str | None:
 
     The answer is the judge's reply without its thinking. If the verdict is unclear, there is none.
     """
-    reply = answer.strip()
+    reply = answer.strip().replace("\\[\\[", "[[").replace("\\]\\]", "]]")
     markers = [each for each in list(_MARKER.finditer(reply))[-_MOST_MARKERS:] if not _is_quoted(each, judged)]
-    if markers and _closes(markers[-1]):
-        return markers[-1][1].upper()
     labelled = [each for each in markers if _is_whole(_LABELLED.search(reply, each.start() - _LEAD, each.start()))]
+    if (
+        markers
+        and _closes(markers[-1])
+        and not (labelled and markers[-1] is not labelled[-1] and _is_a_remark(markers[-1]))
+    ):
+        return markers[-1][1].upper()
     bare = _BARE.search(reply, max(0, len(reply) - _LONGEST_ENDING))
-    if bare and markers and not _is_whole(bare):
-        bare = None
+    if bare and not _is_whole(bare):
+        scored = list(_SCORED.finditer(reply, max(0, len(reply) - 10 * _LONGEST_ENDING)))
+        # The score of one aspect is the verdict only if the reply has no other.
+        if markers or len(scored) > 1:
+            bare = None if markers else next(filter(_is_whole, reversed(scored)), None)
     if bare and (reply == bare[1] or not any(bare[0].strip(" *.") in text for text in judged)):
         # It may be a change of mind, or a remark such as "the maximum score is 10".
         return None if labelled and labelled[-1][1].upper() != bare[1].upper() else bare[1].upper()
@@ -45,6 +58,10 @@ def final_verdict(answer: str, judged: Sequence[str]) -> str | None:
 def _is_whole(label: re.Match[str] | None) -> bool:
     """Return whether there is a label, and it names the whole verdict and not that of one aspect."""
     return bool(label and _WHOLE.search(label.string, max(0, label.start() - _LEAD), label.start()))
+
+
+def _is_a_remark(marker: re.Match[str]) -> bool:
+    return bool(_REMARK.search(marker.string[max(0, marker.start() - _LONGEST_ENDING) : marker.start()]))
 
 
 def _closes(marker: re.Match[str]) -> bool:

@@ -14,7 +14,10 @@ _log = logging.getLogger("harness.lexical")
 _LONGEST_NUMBER = 1000
 _REMEDY = "Write it as one number, such as 2.5, or use exact_match."
 _ONE_NUMBER = re.compile(r"\\[cdt]?frac|(?:\\times|\\cdot|[×x*·]) ?10|(?<=\d)[eE][-+]?(?=\d)|\^\{?-?\d+|\\[,;!]|\{,\}")
-_TWO_NUMBERS = re.compile(r"\d[^\d]*?(?:[^\W\d]|[-+–=;&]|,\s)\D*\d|(?<![\d,])\d{1,2}(?:,\d{1,2})+(?![\d,])")
+_TWO_NUMBERS = re.compile(
+    r"\d[^\d]*?(?:[^\W\d]|[-+–=;&]|,\s)\D*\d|(?<![\d,])\d{1,2}(?:,\d{1,2})+(?![\d,])"
+    r"|[<>≤≥万億亿만억]|\\(?:infty|[lg]eq?)\b|(?i:\b(?:[mb]illion|thousand))"
+)
 
 
 @metric(bounds=(0, 1))
@@ -58,8 +61,8 @@ class NumericMatch(Metric):
             doubtful += [(sample.id, text) for text in texts if _value(text) is None or _has_several_numbers(text)]
         if doubtful:
             _log.warning(
-                "%s: %d references are more than one number, and at most the last counts. The first is that of sample "
-                "%r: %.80r. %s",
+                "%s: %d references are more than a number, and only their last digits count. The first is that of "
+                "sample %r: %.80r. %s",
                 *(self.name, len(doubtful), *doubtful[0], _REMEDY),
             )
 

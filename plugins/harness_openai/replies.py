@@ -41,7 +41,7 @@ def generation(reply: Any) -> Generation:
     choice = reply["choices"][0]
     reason = str(choice.get("finish_reason") or "stop")
     reason = _FINISH_REASONS.get(reason.lower(), reason)
-    if reason in ("abort", "error"):
+    if reason in ("abort", "error", "insufficient_system_resource"):
         raise TryAgainError(f"the server ended its reply with the `finish_reason` {reason!r}")
     is_chat = "text" not in choice or "message" in choice
     # Gemini leaves the message out when it has nothing to show.

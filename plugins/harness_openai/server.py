@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+_GATEWAYS_VARIANTS = ("free", "beta", "nitro", "floor", "online", "extended", "exacto", "thinking")
 OLLAMA_FINGERPRINT = "fp_ollama"
 OLLAMA_NEEDS_CHAT = (
     "Ollama applies the model's chat template to plain completions too, so chat=false would sign a chat run as a "
@@ -66,4 +67,6 @@ def _is_named(entry: Mapping[str, Any], name: str) -> bool:
 def _is_ollamas(entry: Mapping[str, Any]) -> bool:
     """Ollama lists a model as `[[host/]namespace/]name:tag`, and gives the namespace as its owner."""
     *path, name = str(entry.get("id")).split("/")
-    return entry.get("owned_by") == "library" or (":" in name and path[-1:] == [entry.get("owned_by")])
+    # Gateways end a name in a variant, such as `:free`, and may give its maker as the owner.
+    has_a_tag = ":" in name and name.rpartition(":")[2] not in _GATEWAYS_VARIANTS
+    return entry.get("owned_by") == "library" or (has_a_tag and path[-1:] == [entry.get("owned_by")])

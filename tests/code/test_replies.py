@@ -48,6 +48,15 @@ WHOLE = [
     f"Sure! Here is the function:\n\n{RIGHT}\nThis uses Euclid's way.\n\n1. It loops.\n   - Until b is 0.\n",
     f"{RIGHT}\n**Explanation:** it loops.",
     f"Here it is:\n{RIGHT}\nassert {NAME}(1, 1) == 2\n\nRun it with:\n```bash\npython gcd.py\n```",
+    f"{fenced(RIGHT)}\nA common mistake is to write:\n```python\n{WRONG}```\nwhich is wrong.",
+    f"{fenced(RIGHT)}\nYour original buggy code was:\n```python\n{WRONG}```",
+    f"{fenced(WRONG)}\nHere is the fix for the buggy code:\n```python\n{RIGHT}```",
+    fenced(RIGHT, f"def {NAME}(a, b):\n    # your code\n    return None\nassert {NAME}(3, 5) == 1\n"),
+    fenced("import math\nT = {}\ndef fill():\n    assert not T\n    T['f'] = math.gcd\nfill()\n"
+           f"def {NAME}(a, b):\n    return T['f'](a, b)\n"),
+    f"[PYTHON]\n{RIGHT}[/PYTHON]",
+    f"<answer>{RIGHT}</answer>",
+    f"````markdown\n{fenced(RIGHT)}\n````",
     f"<think>Hm.</think>\n{RIGHT}\nassert {NAME}(1, 1) == 2\n",
 ]  # fmt: skip
 AFTER_THE_PROMPT = [

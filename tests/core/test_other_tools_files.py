@@ -42,6 +42,10 @@ def shuffled(columns):
         lambda n: {"problem": ROWS[n]["question"] + "\n"},
         lambda n: {"prompt": "Q: " + ROWS[n]["question"]},
         lambda n: {"idx": ORDER.index(n), "question": ROWS[n]["question"]},
+        lambda n: {"prompt": f"<|im_start|>user\nSolve it.\n\n{ROWS[n]['question']}<|im_end|>"},
+        lambda n: {"messages": [{"role": "user", "content": "Q: " + ROWS[n]["question"]}]},
+        lambda n: {"metadata": {"id": n}},
+        lambda n: {"questionId": n},
         lambda n: {"run_id": 0, "question_id": n},
     ],
 )
@@ -53,6 +57,7 @@ def test_shuffled_rows_are_joined_by_what_identifies_them(columns):
     ("columns", "words"),
     [
         (lambda n: {"custom_id": f"{n * 2654435761:x}"}, "'custom_id' holds neither"),
+        (lambda n: {"index": ORDER.index(n), "custom_id": n}, "give the rows to different samples"),
         (lambda n: {"odd": ROWS[n]["odd"]}, "'odd' is in another order"),
         (lambda n: {"question": ROWS[n]["question"] if n else "Another"}, "unknown 'question'"),
         (lambda n: {"id": ORDER.index(n), "question": ROWS[n]["question"]}, "its 'question' is that of the sample"),
@@ -61,6 +66,38 @@ def test_shuffled_rows_are_joined_by_what_identifies_them(columns):
 def test_rows_that_cannot_be_placed_are_refused(columns, words):
     with pytest.raises(InputError, match=words):
         sums(shuffled(columns))
+
+
+def test_pandas_unnamed_index_joins_rows():
+    outputs = write("o.csv", ",output\n" + "".join(f"{n},{ROWS[n]['sum']}\n" for n in ORDER))
+    file = task(rows=ROWS, prompt="{{ question }}", references="{{ sum }}")
+    assert harness.run(file, f"file:{outputs}")[0].scores["exact_match"].value == 1
+
+
+@pytest.mark.parametrize("column", ["custom_id", "row"])
+@pytest.mark.parametrize("ids", [ORDER, [n + 1 for n in ORDER], [0, *range(9, 0, -1)]])
+def test_rows_in_order_stay_so_when_the_tasks_ids_are_shuffled_numbers(column, ids):
+    rows = [row | {"name": ids[n]} for n, row in enumerate(ROWS)]
+    outputs = [{column: n + 1 if column == "row" else row["name"], "output": row["sum"]} for n, row in enumerate(rows)]
+    file = task(rows=rows, id="{{ name }}", prompt="{{ question }}", references="{{ sum }}")
+    assert harness.run(file, "file:" + jsonl("o.jsonl", outputs))[0].scores["exact_match"].value == 1
+
+
+def test_ids_that_lack_their_first_are_not_shifted():
+    outputs = jsonl("o.jsonl", [{"custom_id": n, "output": ROWS[n]["sum"]} for n in range(1, 10)])
+    with pytest.raises(InputError, match="no output for the id '0'"):
+        harness.run(task(rows=ROWS, prompt="{{ question }}", references="{{ sum }}"), f"file:{outputs}", limit=5)
+
+
+def test_a_question_that_is_another_samples_reference_places_no_row():
+    pairs = [("hot", "cold"), ("cold", "hot"), ("up", "down"), ("down", "up")]
+    outputs = jsonl("o.jsonl", [{"input": word, "output": opposite} for word, opposite in pairs])
+    assert (
+        harness.score(outputs, [opposite for _, opposite in pairs], metrics="exact_match").scores["exact_match"].value
+        == 1
+    )
+    file = task(rows=[{"b": b, "a": a} for a, b in pairs], prompt="Not {{ a }}", references="{{ b }}")
+    assert harness.run(file, f"file:{outputs}")[0].scores["exact_match"].value == 1
 
 
 def test_a_models_answers_never_place_a_row():
@@ -80,7 +117,7 @@ def test_score_joins_its_files_by_a_column_that_they_share(column):
     assert [sample["group"] for sample in result.samples()] == list("01" * 5)
 
 
-@pytest.mark.parametrize("column", ["id", "idx"])
+@pytest.mark.parametrize("column", ["id", "idx", "custom_id"])
 def test_score_refuses_shuffled_numbers_beside_a_file_that_has_none(column):
     outputs = jsonl("o.jsonl", shuffled(lambda n: {column: n}))
     with pytest.raises(InputError, match=f"'{column}' numbers the rows in another order"):
@@ -145,6 +182,7 @@ def test_stops_are_advised_for_continuations_and_not_for_whole_programs(output, 
     ("name", "content", "words"),
     [
         ("r.txt", "a b\ta c\nd e\td f\n", "tab-separated"),
+        ("r.txt", "a b ||| a c\nd e ||| d f\n", "hold `...`"),
         ("r.de", "1\ta b\n2\td e\n", "tab-separated"),
         ("r.sgm", '<refset setid="x">\n<doc>\n<seg id="1">a b</seg>\n</doc>\n</refset>\n', "SGML or XML"),
         ("r.txt", '<seg id="1">a b</seg>\n<seg id="2">d e</seg>\n', "SGML or XML"),
@@ -159,9 +197,14 @@ def test_references_in_another_layout_are_refused(name, content, words):
 def test_a_task_names_those_layouts_too(caplog):
     keys = {"prompt": "Say", "references": "{{ text }}"}
     harness.validate(task(dataset=write("r.txt", "a b\ta c\nd e\td f\n"), **keys))
-    assert "most references hold a tab" in caplog.text
+    assert "many references hold a tab" in caplog.text
     with pytest.raises(InputError, match="SGML or XML"):
         harness.validate(task(dataset=write("r.sgm", '<refset>\n<seg id="1">a b</seg>\n</refset>\n'), **keys))
+
+
+def test_tabs_in_sources_are_only_warned_of(caplog):
+    harness.score(["a"], ["a"], sources=write("s.txt", "title\tbody\n"), metrics="exact_match")
+    assert "tab-separated" in caplog.text
 
 
 def test_a_stray_tab_or_tag_is_text():

@@ -98,7 +98,7 @@ def test_an_option_that_is_no_secret_is_signed_and_stored(option):
     "option",
     [
         {"api_key": "hunter2"},
-        {"openai_key": "sk-hunter2"},
+        {"openai_key": "hunter2"},
         {"system": "See https://me:hunter2@a.example/?q=1&access_token=hunter2"},
         {"pin": SecretStr("hunter2")},
     ],
@@ -184,7 +184,6 @@ def test_an_option_may_be_a_json_object(serve, quote):
     "arguments",
     [
         "run task.yaml --model file:a.txt --model file:b.txt",
-        "run task.yaml --model=file:a.txt --limit 1 --limit 2",
         "score --outputs a.txt --metric chrf --column group=a --column group=b",
         "score --outputs a.txt --sources a.txt --sources b.txt --metric chrf",
         "plugin new mine --kind metric --kind model",
@@ -194,6 +193,11 @@ def test_a_flag_of_one_value_is_refused_if_it_is_repeated(arguments):
     done = cli(*arguments.split())
     assert done.exit_code == 2
     assert "is given twice" in done.stderr or "is given 2 times" in done.stderr
+
+
+def test_a_repeated_setting_takes_its_last_value():
+    done = cli("run", task(), "--model", "file:" + jsonl("o.jsonl", ["a"] * 3), "--out", "first", "--out", "last")
+    assert (done.exit_code, Path("last").exists(), "The last is used" in done.stderr) == (0, True, True)
 
 
 def test_a_metric_that_exits_fails_and_the_others_are_stored():

@@ -20,6 +20,12 @@ from support.files import task
         (r"\boxed{36\ 000}", 36000),
         ("CHF 1'200", 1200),
         ("In 2023 400 came", 400),
+        ("On day 3 100 people came", 100),
+        ("It is 3x bigger", 3),
+        (r"$$ - \frac{1}{2} $$", -0.5),
+        ("The area is 18 cm$^2$.", 18),
+        ("18 cm<sup>2</sup>", 18),
+        ("It takes 2 and 1/2 hours", 2.5),
         ("He has 3 100-dollar bills", 100),
         (r"\boxed{3\frac{1}{2}}", 3.5),
         (r"so $-2 \tfrac{1}{4}$", -2.25),
@@ -63,6 +69,7 @@ def test_the_number_is_read_whole(text, number):
         *(r"5\sqrt{2}", r"5 \sqrt 2", "5√2", "5*sqrt(2)", r"\sqrt[3]{8}", r"\sqrt{2} + 1", r"1 + \sqrt{2}"),
         *(r"2\pi", "3π", r"\pi/4", r"\frac{\sqrt{3}}{2}", r"\frac{1}{2} + \frac{1}{3}", r"\frac{1}{0}"),
         *("2^10", "10³", "2**5", "x^2", "3x^2", "2x + 1", "n+1", "3 + 4i", r"\log 2", r"\ln(2)", "101_2"),
+        r"0.\overline{3}",
         *("10:30", "It is at 10:30.", "2,5", "on 12/25/2023", r"\boxed{2 + 3}", "(1, 2)", r"\boxed{(1,2)}"),
     ],
 )
@@ -106,6 +113,21 @@ def final_answer(reply):
         ("After 3 tries. Final answer: Paris", "Paris"),
         ("She has 3 and buys 4, so 7", "7"),
         ("I do not know.", ""),
+        ("**Answer:**\n\nFirst, 16 - 7 = 9 eggs.\nThen 9 × 2 = $18.\n\nShe makes **$18**.", "18"),
+        ("Answer: Janet has 16 eggs. She uses 7, leaving 9. She makes $18.", "18"),
+        ("Answer:\n1. She has 16 eggs.\n2. She sells 9.\n3. She makes $18.", "18"),
+        ("Let's find the answer:\n16 - 7 = 9\n9 * 2 = 18", "18"),
+        ("#### 1. Eggs\n9\n\n**Answer:** 18\n\n#### 3. Check\n18/2=9", "18"),
+        ("\\boxed{18}\n\nVerification of the final answer: 18/2 = 9.", "18"),
+        ("The answer is 18.\n\nTo verify the answer: 18 / 2 = 9.", "18"),
+        ("The answer is 18. If she ate 4, the answer would be 16.", "18"),
+        ("The answer is 18. A common wrong answer is 20.", "18"),
+        ("\\boxed{20}\n\nWait, that is wrong. The correct answer is 18.", "18"),
+        ("Final answer: ~~20~~ 18", "18"),
+        ("答：她每天赚18元（9个鸡蛋）。", "18"),
+        ("The answer is—18.", "18"),
+        (r"\boxed{- 5}", "-5"),
+        ("The answer is negative 5.", "-5"),
     ],
 )
 def test_the_final_answer_is_the_boxed_or_stated_one(reply, answer):
@@ -118,7 +140,7 @@ def test_a_reference_that_is_no_number_is_refused(reference):
         harness.score(["1", r"3\sqrt{2}"], ["1", reference], metrics="numeric_match")
 
 
-@pytest.mark.parametrize("reference", ["3 or 5", "1 hour 30 minutes", "1,2,3", "between 2 and 4"])
+@pytest.mark.parametrize("reference", ["3 or 5", "1 hour 30 minutes", "1,2,3", "between 2 and 4", "x > 3", "3万"])
 def test_a_reference_of_several_numbers_is_warned_of(reference, caplog):
     harness.score(["1", "5"], ["1", reference], metrics="numeric_match")
     assert "that of sample '1'" in caplog.text

@@ -55,6 +55,10 @@ def test_each_familys_thinking_is_left_out_and_stops_do_not_fire_in_it(opening, 
         ("<think>Lyon.</think>Oslo<think>Was that right?</think>", "Oslo"),
         ("<think>Lyon.</think>\n<think>Or Oslo", None),
         ("<think>Lyon.</think>", ""),
+        ("<think>a</think>Paris</think>", "Paris"),
+        ("Okay, let me see. <think>Maybe Rome, or", None),
+        ("<think>In the '90s it was 5.</think>The kids' total is 5.", "The kids' total is 5."),
+        ("<think>a</think>模型用<think>标签思考。", "模型用<think>标签思考。"),
         ("<think> Lyon or so </think> the capital is Oslo", "the capital is Oslo"),
         ("<think>I must write `</think>` and then Oslo", None),
         ("<think>```python\nx = 1\n</think>\n```python\nx = 2\n```", "```python\nx = 2\n```"),
@@ -160,3 +164,8 @@ def test_gpt_osss_header_is_kept_and_added_only_for_gpt_oss():
     assert Thinking().tokens_to_keep({"<|end|>", "<|pad|>"}) == set()
     assert Thinking().skip("Hi<|end|><|start|>assistant") == "<|channel|>final<|message|>"
     assert Thinking().skip("Hi<|eot|><|start|>assistant") == ""
+
+
+def test_inline_code_on_both_sides_never_hides_the_closing_marker():
+    for padding in range(300):
+        assert Thinking().answer(f"<think>By `f` {'o' * padding} it is 42.</think>It is `42`.") == "It is `42`."

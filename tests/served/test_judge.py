@@ -39,6 +39,19 @@ def prefers_longer(body, request):
         ("Rating: [6]", "", "6"),
         ("Rating: [[3]]\n\nThe maximum score is 10.", "", "3"),
         ("It earns [[7]].\nStyle score: 4", "", "7"),
+        ("Overall score: 7\nAccuracy score: 9\nClarity score: 4", "", "7"),
+        ("Accuracy score: 9\nClarity score: 4", "", None),
+        ("It is clear. Clarity score: 4", "", "4"),
+        ("Overall: [[7]]\nAccuracy: [[9]]\nClarity: [[4]]", "", "7"),
+        ("Overall rating: [[7]]\n\nBreakdown:\n- Accuracy rating: [[9]]\n- Clarity rating: [[4]]", "", "7"),
+        ("Rating: [[7]]\n\nIf it had cited sources it would be a [[9]].", "", "7"),
+        ("Rating: [[7]]. On reflection: [[8]]", "", "8"),
+        ("Rating: [[7]]\n\n**Style** score: 4", "", "7"),
+        ("Rating: [[7]]\nThe reply leaves a stray </think>", "", "7"),
+        ('{"score": 7}', "", "7"),
+        ("Rating: $\\boxed{7}$", "", "7"),
+        ("Rating: \\[\\[7\\]\\]", "", "7"),
+        ("Rating (1-10): 7", "", "7"),
         ("It earns [[7]].\nsubscore: 2", "", "7"),
         ("Rating: [[7]]\n\n- **Clarity rating:** 4/10", "", "7"),
         ("Rating: [[7]]. Style score: [[4]], for the record.", "", "7"),
@@ -252,3 +265,9 @@ def test_a_judge_that_thinks_is_read_by_its_answer(serve):
     stub = serve(lambda body, request: "<plan>Rating: [[9]]</plan>I cannot tell." if shown(body) == "a" else "[[2]]")
     score = harness.score(["a", "b"], metrics=judge(stub, model=stub.model("thinking_markers=[<plan>,</plan>]")))
     assert (score.scores["judge"].value, score.scores["judge"].missing) == (2, 1)
+
+
+def test_a_judge_that_refuses_temperature_0_has_another_signature(serve):
+    stub = serve(lambda body, request: refusal(400, param="temperature") if "temperature" in body else "[[7]]")
+    first, cached = (harness.score(["a"], metrics=judge(stub)).scores["judge"] for _ in range(2))
+    assert (first.value, "without:temperature" in first.signature, cached.signature) == (7, True, first.signature)
