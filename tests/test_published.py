@@ -32,6 +32,7 @@ def test_they_make_two_boards_on_which_all_are_ranked():
 @pytest.mark.parametrize(
     ("task", "score", "cited"),
     [
+        ("arc_challenge", "accuracy_norm", 0.2270),
         ("piqa", "accuracy_norm", 0.6251),
         ("winogrande", "accuracy", 0.5162),
         ("lambada", "accuracy", 0.3256),

@@ -56,7 +56,7 @@ class ReplyReader:
         if self.is_chat and 2 * endless > len(replies):
             _log.warning(
                 "most replies ran on to `max_tokens`, and are scored up to their first stop string. If the chat "
-                "template opens the model's thinking, that text is a thought: give the model the option thinking_open=true."
+                "template opens the thinking, that text is a thought: give the model the option thinking_open=true."
             )
         return cut
 
