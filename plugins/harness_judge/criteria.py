@@ -1,4 +1,4 @@
-"""What a judge can be asked about by name. Changing a text changes the signature of every score that used it."""
+"""Lists the criteria that can be given by name. Changing a text changes the signature of every score that used it."""
 
 CRITERIA = {
     "overall": "How well the response serves the request: it is helpful, accurate, relevant and complete.",

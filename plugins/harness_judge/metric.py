@@ -12,7 +12,7 @@ import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from harness import GenerationRequest, InputError, Measurement, Metric, ModelClient, RunError, Sample, Score, TaskInfo
-from harness_judge.ballots import DRAWS, Asker, Ballot, Question, Weigher, explained
+from harness_judge.asking import DRAWS, JudgeClient, Question, Verdict, WeightedVerdicts, explained_verdicts
 from harness_judge.criteria import CRITERIA, NEED_AN_INPUT
 from harness_judge.options import JudgeOptions
 from harness_judge.prompts import Questions, input_of
@@ -40,8 +40,8 @@ class Judge(Metric):
         return self.resources.model(self.options.model, needs="generate")
 
     @functools.cached_property
-    def _asker(self) -> Asker:
-        return Asker(self._model)
+    def _client(self) -> JudgeClient:
+        return JudgeClient(self._model)
 
     def check(self, task: TaskInfo) -> None:
         self._model.signature  # noqa: B018 - Finds a wrong name, address or permission before the run.
@@ -52,49 +52,61 @@ class Judge(Metric):
 
     def prepare(self, corpus: Sequence[Sample]) -> None:
         if (baseline := self.options.baseline) is not None:
-            found = self.resources.outputs(baseline, corpus)
-            self._rivals = {sample.id: output for sample, output in zip(corpus, found, strict=True)}
+            outputs = self.resources.outputs(baseline, corpus)
+            self._baseline_outputs = {sample.id: output for sample, output in zip(corpus, outputs, strict=True)}
 
     @functools.cached_property
     def _questions(self) -> Questions:
         if not self.options.writes_steps:
             return Questions(self.options)
-        [reply] = self._asker.generate([GenerationRequest(Questions(self.options).for_steps(), _STEPS_TOKENS)])
+        [reply] = self._client.generate([GenerationRequest(Questions(self.options).for_steps(), _STEPS_TOKENS)])
         if reply.error:
             raise RunError(f"the judge could not write its steps: {reply.error}")
         return Questions(self.options, (reply.answer or "").strip())
 
     @functools.cached_property
-    def _weigher(self) -> Weigher:
+    def _weighted_verdicts(self) -> WeightedVerdicts:
         low, high = self.options.bounds
-        return Weigher(self._asker, [str(k) for k in range(low, high + 1)] if self.options.baseline is None else "AB")
+        return WeightedVerdicts(
+            self._client, [str(k) for k in range(low, high + 1)] if self.options.baseline is None else "AB"
+        )
 
-    def _ballots(self, questions: Sequence[Question]) -> list[Ballot]:
+    def _verdicts(self, questions: Sequence[Question]) -> list[Verdict]:
         if self.options.method == "weighted":
-            return self._weigher(questions)
-        return explained(self._asker, questions, self.options.max_tokens)
+            return self._weighted_verdicts(questions)
+        return explained_verdicts(self._client, questions, self.options.max_tokens)
 
     def measure(self, batch: Sequence[Sample]) -> Iterable[Measurement]:
         if self.options.baseline is None:
-            questions = [Question(self._questions.rating(each, each.output), [each.output]) for each in batch]
-            return map(self._rating, self._ballots(questions))
-        pairs = [(each, each.output, rival) for each in batch if (rival := self._rivals[each.id]) is not None]
-        orders = [(each, texts) for each, own, rival in pairs for texts in ((own, rival), (rival, own))]
-        ballots = iter(
-            self._ballots([Question(self._questions.comparison(each, *texts), texts) for each, texts in orders])
+            questions = [Question(self._questions.rating(sample, sample.output), [sample.output]) for sample in batch]
+            return map(self._rating, self._verdicts(questions))
+        pairs = [
+            (sample, sample.output, baseline)
+            for sample in batch
+            if (baseline := self._baseline_outputs[sample.id]) is not None
+        ]
+        orders = [
+            (sample, texts) for sample, output, baseline in pairs for texts in ((output, baseline), (baseline, output))
+        ]
+        verdicts = iter(
+            self._verdicts([Question(self._questions.comparison(sample, *texts), texts) for sample, texts in orders])
         )
         absent = Measurement(None, {"error": "the baseline has no output"})
         return [
-            absent if (rival := self._rivals[each.id]) is None else _comparison(next(ballots), next(ballots), rival)
-            for each in batch
+            absent
+            if (baseline := self._baseline_outputs[sample.id]) is None
+            else _comparison(next(verdicts), next(verdicts), baseline)
+            for sample in batch
         ]
 
-    def _rating(self, ballot: Ballot) -> Measurement:
+    def _rating(self, verdict: Verdict) -> Measurement:
         low, high = self.options.bounds
-        ratings = {each.removesuffix(f"/{high}"): share for each, share in ballot.shares.items()}
-        if not ratings or not all(each.replace(".", "").isdigit() and low <= float(each) <= high for each in ratings):
-            return Measurement(None, ballot.details, [ballot.flag or "no_verdict"])
-        return Measurement((math.fsum(float(k) * p for k, p in ratings.items()), 1), ballot.details)
+        ratings = {label.removesuffix(f"/{high}"): probability for label, probability in verdict.probabilities.items()}
+        if not ratings or not all(
+            label.replace(".", "").isdigit() and low <= float(label) <= high for label in ratings
+        ):
+            return Measurement(None, verdict.details, [verdict.flag or "no_verdict"])
+        return Measurement((math.fsum(float(k) * p for k, p in ratings.items()), 1), verdict.details)
 
     def summarize(self, totals: Sequence[float]) -> Mapping[str, float]:
         *sums, count = totals
@@ -107,7 +119,7 @@ class Judge(Metric):
             "explained"
             if options.method == "explained"
             else "weighted"
-            if self._weigher.has_probabilities
+            if self._weighted_verdicts.has_probabilities
             else f"{DRAWS} draws"
         )
         fields = {
@@ -115,37 +127,41 @@ class Judge(Metric):
             "method": method,
             "prompt": self._questions.digest,
             **({"max_tokens": options.max_tokens} if method == "explained" else {}),
-            **({"without": sorted(dropped)} if (dropped := self._asker.dropped_settings) else {}),
+            **({"without": sorted(dropped)} if (dropped := self._client.dropped_settings) else {}),
         }
         if options.baseline is None:
             return fields | {"scale": list(options.bounds)}
-        return fields | {"baseline": hashlib.sha256(json.dumps(self._rivals).encode()).hexdigest()[:12]}
+        return fields | {"baseline": hashlib.sha256(json.dumps(self._baseline_outputs).encode()).hexdigest()[:12]}
 
     def describe(self) -> Mapping[str, object]:
         return {"steps": self._questions.steps} if self.options.writes_steps else {}
 
 
-def _choice(ballot: Ballot) -> str | None:
-    if not ballot.shares or not ballot.shares.keys() <= set("ABC"):
+def _choice(verdict: Verdict) -> str | None:
+    """Return `A` or `B` for the preferred response, `C` for a tie, or None if there is no verdict."""
+    if not verdict.probabilities or not verdict.probabilities.keys() <= set("ABC"):
         return None
-    first, second = (ballot.shares.get(verdict, 0) for verdict in "AB")
+    first, second = (verdict.probabilities.get(label, 0) for label in "AB")
     return "A" if first > second else "B" if second > first else "C"
 
 
-def _comparison(own_first: Ballot, own_second: Ballot, rival: str) -> Measurement:
-    """The row is the outcome, whether one position won twice, each of `_SHARES`, then 1."""
-    verdicts = _choice(own_first), _choice(own_second)
+def _comparison(output_first: Verdict, output_second: Verdict, baseline: str) -> Measurement:
+    """Combine the verdicts from both orders into one measurement.
+
+    Its row holds the outcome, whether the same position won twice, each of `_SHARES`, and a count of 1.
+    """
+    choices = _choice(output_first), _choice(output_second)
     details = {
-        "baseline": rival,
-        "verdicts": verdicts,
-        "own_first": own_first.details,
-        "own_second": own_second.details,
+        "baseline": baseline,
+        "verdicts": choices,
+        "own_first": output_first.details,
+        "own_second": output_second.details,
     }
-    if None in verdicts:
-        cause = own_first.details.get("error") or own_second.details.get("error")
+    if None in choices:
+        cause = output_first.details.get("error") or output_second.details.get("error")
         error = {"error": cause} if cause else {}
-        return Measurement(None, details | error, [own_first.flag or own_second.flag or "no_verdict"])
-    both = "".join(map(str, verdicts))
+        return Measurement(None, details | error, [output_first.flag or output_second.flag or "no_verdict"])
+    both = "".join(map(str, choices))
     outcome = {"AB": 1.0, "BA": 0.0}.get(both, 0.5)
     shares = both in ("AB", "BA", "CC"), both == "AA", both == "BB", outcome == 0.5
     return Measurement((outcome, both in ("AA", "BB"), *shares, 1), details)

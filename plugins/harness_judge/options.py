@@ -1,4 +1,4 @@
-"""The options of `judge`. docs/judges.md describes them."""
+"""Defines the options of `judge`, which docs/judges.md describes."""
 
 from typing import Literal, Self
 

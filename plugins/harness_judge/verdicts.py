@@ -1,4 +1,4 @@
-"""Reading the judge's own final verdict from its reply."""
+"""Reads the judge's own final verdict from its reply."""
 
 import re
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ _LABELLED = re.compile(rf"{_LABEL}\Z")
 # Judges often drop brackets. Such a verdict must close the reply, after a label or on a line of its own.
 _BARE = re.compile(rf"(?:{_LABEL}|^[ *\[]*)(?<![\w.-]){_VALUE}\]?[\s*.}}$]*\Z", re.MULTILINE)
 # Words before a label that leave it the whole verdict's. Any other, as in "style score", makes it a part's.
-_WHOLE = re.compile(r"(?i)(?:\A|[^\w *-]|\b(?:final|overall|total|revised|corrected|my|the|a|so|its))[ *_]*(?:- )?\Z")
+_OVERALL = re.compile(r"(?i)(?:\A|[^\w *-]|\b(?:final|overall|total|revised|corrected|my|the|a|so|its))[ *_]*(?:- )?\Z")
 _SCORED = re.compile(rf"{_LABEL}(?<![\w.-]){_VALUE}(?![\w\]])")
 # The start of a sentence whose marker is a remark: "Clarity: [[4]]", or "with sources it would be a [[9]]".
 _REMARK = re.compile(
@@ -18,13 +18,13 @@ _REMARK = re.compile(
     r"|(?:\A|\n|\. )(?![^\n]*\b(?:final|overall|total|revised|corrected|my)\b)[-* ]*\w+(?: rating| score)?[*: ]+)\Z"
 )
 _TRAILING = re.compile(r"[\s*.]*")
-_LEAD = 20
-_MOST_MARKERS = 200
-_LONGEST_ENDING = 200
+_LOOKBEHIND_CHARS = 20
+_MAX_MARKERS = 200
+_MAX_ENDING_CHARS = 200
 
 
-def disarmed(text: str) -> str:
-    """`[[5]]` becomes `[[ 5 ]]`, which means the same in code, and by which a quotation is known."""
+def escape_markers(text: str) -> str:
+    """Rewrite `[[5]]` as `[[ 5 ]]`, which means the same in code, and lets us recognise it if the judge quotes it."""
     return _MARKER.sub(r"[[ \1 ]]", text)
 
 
@@ -34,34 +34,38 @@ def final_verdict(answer: str, judged: Sequence[str]) -> str | None:
     The answer is the judge's reply without its thinking. If the verdict is unclear, there is none.
     """
     reply = answer.strip().replace("\\[\\[", "[[").replace("\\]\\]", "]]")
-    markers = [each for each in list(_MARKER.finditer(reply))[-_MOST_MARKERS:] if not _is_quoted(each, judged)]
-    labelled = [each for each in markers if _is_whole(_LABELLED.search(reply, each.start() - _LEAD, each.start()))]
+    markers = [marker for marker in list(_MARKER.finditer(reply))[-_MAX_MARKERS:] if not _is_quoted(marker, judged)]
+    labelled = [
+        marker
+        for marker in markers
+        if _is_overall(_LABELLED.search(reply, marker.start() - _LOOKBEHIND_CHARS, marker.start()))
+    ]
     if (
         markers
         and _closes(markers[-1])
         and not (labelled and markers[-1] is not labelled[-1] and _is_a_remark(markers[-1]))
     ):
         return markers[-1][1].upper()
-    bare = _BARE.search(reply, max(0, len(reply) - _LONGEST_ENDING))
-    if bare and not _is_whole(bare):
-        scored = list(_SCORED.finditer(reply, max(0, len(reply) - 10 * _LONGEST_ENDING)))
+    bare = _BARE.search(reply, max(0, len(reply) - _MAX_ENDING_CHARS))
+    if bare and not _is_overall(bare):
+        scored = list(_SCORED.finditer(reply, max(0, len(reply) - 10 * _MAX_ENDING_CHARS)))
         # The score of one aspect is the verdict only if the reply has no other.
         if markers or len(scored) > 1:
-            bare = None if markers else next(filter(_is_whole, reversed(scored)), None)
+            bare = None if markers else next(filter(_is_overall, reversed(scored)), None)
     if bare and (reply == bare[1] or not any(bare[0].strip(" *.") in text for text in judged)):
         # It may be a change of mind, or a remark such as "the maximum score is 10".
         return None if labelled and labelled[-1][1].upper() != bare[1].upper() else bare[1].upper()
-    verdicts = {each[1].upper() for each in labelled[-1:] or markers}
+    verdicts = {marker[1].upper() for marker in labelled[-1:] or markers}
     return verdicts.pop() if len(verdicts) == 1 else None
 
 
-def _is_whole(label: re.Match[str] | None) -> bool:
+def _is_overall(label: re.Match[str] | None) -> bool:
     """Return whether there is a label, and it names the whole verdict and not that of one aspect."""
-    return bool(label and _WHOLE.search(label.string, max(0, label.start() - _LEAD), label.start()))
+    return bool(label and _OVERALL.search(label.string, max(0, label.start() - _LOOKBEHIND_CHARS), label.start()))
 
 
 def _is_a_remark(marker: re.Match[str]) -> bool:
-    return bool(_REMARK.search(marker.string[max(0, marker.start() - _LONGEST_ENDING) : marker.start()]))
+    return bool(_REMARK.search(marker.string[max(0, marker.start() - _MAX_ENDING_CHARS) : marker.start()]))
 
 
 def _closes(marker: re.Match[str]) -> bool:
@@ -69,8 +73,16 @@ def _closes(marker: re.Match[str]) -> bool:
 
 
 def _is_quoted(marker: re.Match[str], judged: Sequence[str]) -> bool:
-    """One that a judged text holds too is the judge's only if it closes the reply, unspaced, after its own words."""
+    """Return whether the judge is only quoting this marker from a text under judgement.
+
+    A marker that such a text also holds counts as the judge's own only if it closes the reply, has no spaces, and
+    follows the judge's own words.
+    """
     if not any(marker[1] in _MARKER.findall(text) for text in judged):
         return False
-    lead = marker.string[max(0, marker.start() - _LEAD) : marker.end()]
-    return " " in marker[0] or not _closes(marker) or (marker.start() >= _LEAD and any(lead in each for each in judged))
+    lead = marker.string[max(0, marker.start() - _LOOKBEHIND_CHARS) : marker.end()]
+    return (
+        " " in marker[0]
+        or not _closes(marker)
+        or (marker.start() >= _LOOKBEHIND_CHARS and any(lead in text for text in judged))
+    )
