@@ -158,7 +158,7 @@ def test_without_probabilities_twenty_draws_are_averaged_and_the_signature_says_
 
 
 def test_a_weighted_rating_from_a_local_model_is_its_expectation(monkeypatch):
-    monkeypatch.setattr("harness_judge.ballots._LEAST_SHARE", 0)  # Random weights follow no format.
+    monkeypatch.setattr("harness_judge.asking._MIN_PROBABILITY", 0)  # Random weights follow no format.
     name = saved(model=tiny_model(n_positions=512))
     options = {"name": "judge", "model": name, "method": "weighted", "steps": False}
     asked = Questions(JudgeOptions(model=name, method="weighted")).rating(harness.Sample(), "a").plain()
