@@ -11,11 +11,11 @@ _METRICS = [
 ]
 _RECIPES = [
     ("ctc", "An aligner, from texts in which a model has rewritten some words", "ctc.recipe:CtcRecipe"),
-    ("manplts", "On stories that a model writes from spoilt plots", "manplts.recipe:ManpltsRecipe"),
+    ("manplts", "On stories that a model writes from corrupted plots", "manplts.recipe:ManpltsRecipe"),
     ("storyer", "On readers' preferences, ratings and comments together", "storyer.recipe:StoryErRecipe"),
     ("t5score", "On paraphrases, then on outputs that people have ranked", "t5score.recipe:T5ScoreRecipe"),
     ("unieval", "One dimension after another, on good texts and damaged ones", "unieval.recipe:UniEvalRecipe"),
-    ("union", "On good stories and spoilt ones", "union.recipe:UnionRecipe"),
+    ("union", "On good stories and corrupted ones", "union.recipe:UnionRecipe"),
 ]
 _PERTURBATIONS = [
     ("repeated_words", "A few words are said twice", "RepeatedWords"),

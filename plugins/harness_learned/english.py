@@ -1,4 +1,4 @@
-"""English text as sentences and words."""
+"""Splits English text into sentences and words."""
 
 import functools
 import re
@@ -24,7 +24,7 @@ STOP_WORDS = frozenset(
     ).split()
     + [f"{stem}'t" for stem in _NEGATED.split()]
 )
-"""The 179 words that NLTK's English list had when CTC was published."""
+"""These are the 179 words that NLTK's English list had when CTC was published."""
 
 _ABBREVIATIONS = (
     "mr mrs ms dr prof st jr sr gen gov sen rep lt col maj sgt capt rev mt ft ave inc co corp ltd bros vs "
@@ -48,24 +48,24 @@ def _punkt() -> Any:
 
 
 def sentences(text: str) -> list[str]:
-    """The stop of a known abbreviation, of `U.N.` or of `No. 1` never ends one."""
-    hidden = _INNER_STOP.sub(lambda found: found[0].replace(".", "_"), text)
+    """Split a text into sentences. The full stop of a known abbreviation, of `U.N.` or of `No. 1` never ends one."""
+    hidden = _INNER_STOP.sub(lambda match: match[0].replace(".", "_"), text)
     return [text[start:end] for start, end in _punkt().span_tokenize(hidden)]
 
 
 def attached(text: str) -> str:
-    """Straight quotes, single spaces, and all other punctuation where people type it."""
+    """Return the text with straight quotes, single spaces, and all other punctuation where people type it."""
     spaced = " ".join(text.translate(_STRAIGHT).replace("''", '"').split())
     return _SPACED.sub("", _CLITIC.sub("'", spaced))
 
 
 def natural(text: str) -> str:
-    """As people type it, whether or not it was tokenised."""
+    """Detokenise a text, so that it is as people type it whether or not it was tokenised."""
     return _QUOTED.sub(r'"\1"', attached(text))
 
 
 def bare(word: str) -> str:
-    """In lower case, without the punctuation round it."""
+    """Return the word in lower case, without the punctuation round it."""
     return re.sub(r"^\W+|\W+$", "", word.lower())
 
 

@@ -1,4 +1,4 @@
-"""What the learned metrics ask of the model that a user names."""
+"""Checks the model that a user names for a learned metric, and loads its head."""
 
 import re
 from typing import Any
@@ -15,16 +15,16 @@ HEAD_FILE = "head.safetensors"
 
 
 def name_of(model: ModelRef) -> str:
-    """Without the adapter and options."""
+    """Return the model's name without its adapter prefix and options."""
     text = str(model.get("name") if isinstance(model, dict) else model)
     return re.sub(r",\s*[\w.]+\s*=.*", "", text.partition(":")[2]).strip(" \"'")
 
 
 class Head:
-    """The linear layer that a recipe trained on top of an encoder."""
+    """Applies the linear layer that a recipe trained on top of an encoder's hidden states."""
 
     def __init__(self, model: ModelClient, recipe: str, **options: str) -> None:
-        """Refuses weights that are not from this recipe, with these options."""
+        """Load the head, and refuse weights that were not trained by this recipe with these options."""
         card, path = model.card, model.file(HEAD_FILE)
         if not path or card.get("recipe") != recipe or not options.items() <= card.get("options", {}).items():
             command = ":".join([recipe, *(f"{key}={value}" for key, value in options.items())])

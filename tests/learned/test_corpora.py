@@ -92,24 +92,24 @@ def test_text_rank_puts_the_linking_sentence_first():
 
 
 def test_edits_change_one_thing():
-    chance = random.Random(0)
-    assert damage.swapped("Hot tea, not shot.", {"hot": ["cold"]}, chance) == "Cold tea, not shot."
-    assert damage.renumbered("No numbers.", chance) is None
-    assert {len(each) for _ in range(20) if (each := damage.renumbered("In 2019.", chance))} == {8}
+    rng = random.Random(0)
+    assert damage.swapped("Hot tea, not shot.", {"hot": ["cold"]}, rng) == "Cold tea, not shot."
+    assert damage.renumbered("No numbers.", rng) is None
+    assert {len(each) for _ in range(20) if (each := damage.renumbered("In 2019.", rng))} == {8}
     assert damage.names_in(["We met Ann. Rain fell on Ann and May in may.", "ann ann ann"]) == ["ann"]
 
 
 def test_each_dimension_spoils_its_own_quality():
-    chance, given = random.Random(0), [Sample(source=text) for text in training.documents()]
-    makers = Summaries(given, {}, chance)
-    for each in drawn(makers.coherence, given, 20, chance):
+    rng, given = random.Random(0), [Sample(source=text) for text in training.documents()]
+    makers = Summaries(given, {}, rng)
+    for each in drawn(makers.coherence, given, 20, rng):
         assert sum(part not in each.shown["source"] for part in sentences(each.good)) == 0
         assert sum(part not in each.shown["source"] for part in sentences(each.bad)) == 1
-    for each in drawn(makers.consistency, given, 20, chance):
+    for each in drawn(makers.consistency, given, 20, rng):
         assert (each.good in each.shown["source"], each.bad in each.shown["source"]) == (True, False)
-    for each in drawn(makers.fluency, given, 20, chance):
+    for each in drawn(makers.fluency, given, 20, rng):
         assert set(each.bad.split()) <= set(each.good.split())
-    for each in drawn(makers.relevance, given, 20, chance):
+    for each in drawn(makers.relevance, given, 20, rng):
         (own,) = (document.source for document in given if each.shown["reference"] in document.source)
         assert [sentences(text)[0] in own for text in (each.good, each.bad)] == [True, False]
 

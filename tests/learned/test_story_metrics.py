@@ -95,7 +95,7 @@ def test_the_checkpoint_with_the_lowest_held_out_loss_is_kept(monkeypatch):
 
     def scripted(loop, stage):
         weights.append(loop._network.head.weight.detach().clone())
-        judge(loop, dataclasses.replace(stage, judge=lambda: next(losses)))
+        judge(loop, dataclasses.replace(stage, validation_loss=lambda: next(losses)))
 
     monkeypatch.setattr(Loop, "_judge", scripted)
     (stage,) = train(out="m", **recipe("union") | {"batch": 2, "slips": 0})["stages"]

@@ -15,11 +15,11 @@ from harness import Sample
 from harness_learned.manplts.filtering import filtered
 from harness_learned.manplts.plots import Manipulator, plot_of, plot_text
 from harness_learned.stories import damage
-from harness_learned.stories.corpus import Sieve, text_of
+from harness_learned.stories.corpus import OverlapFilter, text_of
 from harness_learned.stories.text import passages, story_of, told_once, untitled, whole_story, written
 from harness_learned.training.data import corpus_named
 from harness_learned.training.linear import ranker
-from harness_learned.training.overlap import Judged
+from harness_learned.training.overlap import EvaluationTexts
 from harness_learned.union import slips
 from harness_learned.union.negatives import KINDS, Negatives, drawn_kinds
 from support.files import write
@@ -105,17 +105,17 @@ def test_negation_follows_the_papers_rules(sentence, full, short):
 
 @given(st.integers())
 def test_each_kind_of_damage_is_what_it_says(seed):
-    chance, substitutes = random.Random(seed), damage.Substitutes([STORY, OTHER], ANTONYMS)
-    assert max(Counter(damage.repeated_sentence(STORY, chance)).values()) == 3
-    assert re.search(r"\b(\w+(?: \w+){0,3}) \1\b", " ".join(damage.repeated_words(STORY, chance)))
-    assert sorted(reordered := damage.reordered(STORY, chance)) == sorted(STORY)
+    rng, substitutes = random.Random(seed), damage.Substitutes([STORY, OTHER], ANTONYMS)
+    assert max(Counter(damage.repeated_sentence(STORY, rng)).values()) == 3
+    assert re.search(r"\b(\w+(?: \w+){0,3}) \1\b", " ".join(damage.repeated_words(STORY, rng)))
+    assert sorted(reordered := damage.reordered(STORY, rng)) == sorted(STORY)
     assert reordered != STORY
-    assert set() < set(substitutes.sentences(STORY, chance)) - set(STORY) <= set(OTHER)
-    words = zip(" ".join(STORY).split(), " ".join(substitutes.words(STORY, chance)).split(), strict=True)
+    assert set() < set(substitutes.sentences(STORY, rng)) - set(STORY) <= set(OTHER)
+    words = zip(" ".join(STORY).split(), " ".join(substitutes.words(STORY, rng)).split(), strict=True)
     swaps = {old: new for old, new in words if old != new}
     assert len(swaps) <= 1
     assert all(swaps.get(old, new) == new for old, new in {"bought": "sold", "small": "large"}.items())
-    negative = Negatives([STORY, OTHER], ANTONYMS).made(STORY, drawn_kinds(chance), chance)
+    negative = Negatives([STORY, OTHER], ANTONYMS).made(STORY, drawn_kinds(rng), rng)
     assert (negative[0], len(negative)) == (STORY[0], len(STORY))
 
 
@@ -154,8 +154,8 @@ def test_a_slip_borrows_from_a_story_on_the_same_topic_in_the_same_person():
 
 
 def test_kinds_are_drawn_by_the_papers_weights():
-    chance = random.Random(0)
-    drawn = [drawn_kinds(chance) for _ in range(5000)]
+    rng = random.Random(0)
+    drawn = [drawn_kinds(rng) for _ in range(5000)]
     assert all(len(set(each)) == len(each) for each in drawn)
     counts, firsts = Counter(map(len, drawn)), Counter(each[0] for each in drawn)
     assert [counts[n] / 5000 for n in (1, 2, 3, 4)] == pytest.approx([0.5, 0.2, 0.2, 0.1], abs=0.02)
@@ -208,7 +208,7 @@ def test_filtering_trades_easy_negatives_for_hard_ones():
 
 
 def test_an_opening_matches_with_any_name_and_spacing():
-    judged = Judged([write("judged.txt", "[MALE]'s dog wasn't well . it died .\nThe sun rose. Birds sang.\n")])
+    judged = EvaluationTexts([write("judged.txt", "[MALE]'s dog wasn't well . it died .\nThe sun rose. Birds sang.\n")])
     texts = ["Tobias 's dog was n't well. He wept.", "the sun rose . we left .", "His cat wasn't well.", "The sun set."]
     assert [judged.shares_opening(each) for each in texts] == [True, True, False, False]
 
@@ -217,9 +217,9 @@ def test_an_opening_matches_with_any_name_and_spacing():
 def test_the_overlaps_that_the_datas_notes_count_are_found(data):
     data("rocstories"), data("union"), data("openmeva"), data("manplts")
     prompts = {item.sample.source for item in harness.read_corpus("openmeva_roc").items}
-    judged = Judged([write("prompts.txt", "\n".join(prompts))])
+    judged = EvaluationTexts([write("prompts.txt", "\n".join(prompts))])
     negatives = corpus_named("manplts_negatives").items
     assert sum(judged.shares_opening(each.sample.output) for each in negatives if each.human["overall"]) >= 102
     corpus = corpus_named("roc_train")
     texts = [text_of(item.sample) for item in corpus.items]
-    assert 38 + 7 + 5 <= len(texts) - len(Sieve([corpus], []).kept(corpus, texts, lambda text: [text])) < 200
+    assert 38 + 7 + 5 <= len(texts) - len(OverlapFilter([corpus], []).kept(corpus, texts, lambda text: [text])) < 200

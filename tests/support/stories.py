@@ -12,8 +12,8 @@ _LED = {"max_encoder_position_embeddings": 512, "max_decoder_position_embeddings
 
 
 def stories(count=40):
-    chance = random.Random(0)
-    drawn = (chance.sample(_THINGS, 3) for _ in range(count))
+    rng = random.Random(0)
+    drawn = (rng.sample(_THINGS, 3) for _ in range(count))
     return [f"A {a} met the {b} on day {n}. The {b} was hot. Then the {c} left." for n, (a, b, c) in enumerate(drawn)]
 
 

@@ -24,14 +24,14 @@ _WORDS = (
 )
 
 
-def sentence(chance):
-    a, b, c, d = chance.sample(_WORDS, 4)
-    return f"The {a} and the {b} left {chance.randint(2, 99)} of the {c} by the {d}."
+def sentence(rng):
+    a, b, c, d = rng.sample(_WORDS, 4)
+    return f"The {a} and the {b} left {rng.randint(2, 99)} of the {c} by the {d}."
 
 
 def documents(count=12):
-    chance = random.Random(0)
-    return [" ".join(sentence(chance) for _ in range(10)) for _ in range(count)]
+    rng = random.Random(0)
+    return [" ".join(sentence(rng) for _ in range(10)) for _ in range(count)]
 
 
 def t5_parts():
@@ -51,9 +51,9 @@ def fill(body, request):
 
 def rated_set(name="ranked"):
     """People dislike the word `zzz`."""
-    chance, rows = random.Random(1), []
+    rng, rows = random.Random(1), []
     for _ in range(30):
-        good = sentence(chance)
+        good = sentence(rng)
         rows += [{"ref": good, "out": good.replace("the", "zzz", n), "score": -n} for n in range(3)]
     keys = "references: '{{ ref }}'\noutput: '{{ out }}'\nhuman: '{{ score }}'\n"
     return write(f"{name}.yaml", f"name: {name}\ndataset: {jsonl('rated.jsonl', rows)}\n{keys}")

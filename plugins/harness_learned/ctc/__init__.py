@@ -1,1 +1,1 @@
-"""CTC: information alignment between texts (Deng et al., 2021)."""
+"""Implements CTC, which measures information alignment between texts (Deng et al., 2021)."""

@@ -1,4 +1,4 @@
-"""align(a -> b): for each token of a, how well b supports it."""
+"""Computes align(a -> b), which says for each token of a how well b supports it."""
 
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,7 +21,7 @@ class Alignment:
     tokens: Sequence[str] = ()
     scores: Sequence[float] = ()
     is_content: Sequence[bool] = ()
-    """Whether each token is no stop word."""
+    """Says for each token whether it is a content word, and not a stop word."""
     truncated: bool = False
 
     @property
@@ -38,7 +38,7 @@ class Aligner:
     layer: int = -1
 
     def align(self, texts: Sequence[Texts]) -> Iterator[Alignment]:
-        """Neither text of a pair is blank."""
+        """Align the first text of each pair with the second. Neither text may be blank."""
         raise NotImplementedError
 
     def signature(self) -> Mapping[str, object]:
@@ -46,7 +46,10 @@ class Aligner:
 
 
 class Embedding(Aligner):
-    """A token's highest cosine with a token of the other text. Unlike in BERTScore, the markers cannot be matched."""
+    """Scores a token by its highest cosine with a token of the other text.
+
+    Unlike in BERTScore, special tokens cannot be matched.
+    """
 
     def __init__(self, model: ModelClient, layer: int) -> None:
         self.model, self.layer = model, layer
@@ -55,14 +58,19 @@ class Embedding(Aligner):
         space = " " if self.model.describe().get("architecture") in _WITH_A_SPACE else ""
         distinct = list(dict.fromkeys(text for both in texts for text in both))
         split = self.model.tokenize([TokenizeRequest(space + text.strip(), WINDOW) for text in distinct])
-        states = self.model.embeddings([each.ids for each in split], [self.layer])
-        found = {text: (each, _unit(each, own[0])) for text, each, own in zip(distinct, split, states, strict=True)}
+        states = self.model.embeddings([tokens.ids for tokens in split], [self.layer])
+        encoded = {
+            text: (tokens, _unit(tokens, layers[0]))
+            for text, tokens, layers in zip(distinct, split, states, strict=True)
+        }
         for text, support in texts:
-            (own, vectors), (other, candidates) = found[text], found[support]
-            tokens = [piece for piece, is_marker in zip(own.pieces, own.markers, strict=True) if not is_marker]
+            (tokenized, vectors), (support_tokens, candidates) = encoded[text], encoded[support]
+            tokens = [
+                piece for piece, is_marker in zip(tokenized.pieces, tokenized.markers, strict=True) if not is_marker
+            ]
             scores = (vectors @ candidates.T).max(axis=1).tolist() if len(candidates) else [0.0] * len(tokens)
             is_content = [token.lower() not in STOP_WORDS for token in tokens]
-            yield Alignment(tokens, scores, is_content, own.truncated or other.truncated)
+            yield Alignment(tokens, scores, is_content, tokenized.truncated or support_tokens.truncated)
 
     def signature(self) -> Mapping[str, object]:
         return {"layer": self.layer}
@@ -75,7 +83,10 @@ def _unit(tokens: Tokenized, states: Array) -> Array:
 
 
 class Trained(Aligner):
-    """`discriminative` classifies each word. `regression` gives their mean, which then stands for each."""
+    """Aligns with a trained head.
+
+    `discriminative` classifies each word. `regression` predicts the words' mean, which then stands for each of them.
+    """
 
     def __init__(self, model: ModelClient, kind: str) -> None:
         self.model, self._kind = model, kind
@@ -83,10 +94,10 @@ class Trained(Aligner):
 
     def align(self, texts: Sequence[Texts]) -> Iterator[Alignment]:
         words = [(words_of(text), words_of(support)) for text, support in texts]
-        made = pairs(self.model, words)
-        found = self.model.embeddings([pair.ids for pair in made], [self.layer])
-        for (own, _), pair, (states,) in zip(words, made, found, strict=True):
-            tokens = [own[place] for place in pair.places]
+        inputs = pairs(self.model, words)
+        hidden_states = self.model.embeddings([pair.ids for pair in inputs], [self.layer])
+        for (text_words, _), pair, (states,) in zip(words, inputs, hidden_states, strict=True):
+            tokens = [text_words[place] for place in pair.places]
             scores = self._scores(states[: pair.bounds[-1]], pair.bounds[:-1]) if tokens else []
             yield Alignment(tokens, scores, [bare(word) not in STOP_WORDS for word in tokens], pair.truncated)
 

@@ -1,4 +1,4 @@
-"""The aligners' self-supervised data: take a supported text, paraphrase it, mask some spans, and have them filled in.
+"""Makes the aligners' self-supervised data: a supported text is paraphrased, and spans of it are masked and filled in.
 
 The words of a filling that differs from what was masked are the unsupported ones.
 """
@@ -23,8 +23,8 @@ _TEXT_SENTENCES = (1, 1, 2, 3)
 _SENTENCE_WORDS = range(3, 41)
 _SPAN_WORDS = (1, 1, 2, 2, 3, 4, 5)
 _WORDS_PER_SPAN = 12
-_FEWEST_SHARED = 0.75
-"""Of a paraphrase's content words, in its original. One that strays further has usually made something up."""
+_MIN_SHARED = 0.75
+"""This share of a paraphrase's content words must be in its original, or it has usually made something up."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Claim:
     sentences: Sequence[str]
     support: str
     is_extract: bool
-    """Its sentences are the support's own, so they are paraphrased."""
+    """Says that the sentences were taken from the support, and so must be paraphrased."""
 
 
 @dataclass(frozen=True)
@@ -42,30 +42,32 @@ class Labelled:
     support: str
 
 
-def claims(documents: Sequence[Sample], chance: random.Random, count: int) -> list[Claim]:
-    """In rounds over the documents, each with other cuts, until there are enough."""
-    found: list[Claim] = []
-    while len(found) < count:
-        more = [claim for each in documents for claim in _claims_of(each, chance) if claim.sentences]
+def claims(documents: Sequence[Sample], rng: random.Random, count: int) -> list[Claim]:
+    """Draw ``count`` claims, passing over the documents with new cuts until there are enough."""
+    drawn: list[Claim] = []
+    while len(drawn) < count:
+        more = [claim for document in documents for claim in _claims_of(document, rng) if claim.sentences]
         if not more:
             break
-        found += chance.sample(more, min(len(more), count - len(found)))
-    return found
+        drawn += rng.sample(more, min(len(more), count - len(drawn)))
+    return drawn
 
 
-def _claims_of(document: Sample, chance: random.Random) -> Iterator[Claim]:
-    whole = "\n\n\n".join(filter(None, (document.context, document.source)))
+def _claims_of(document: Sample, rng: random.Random) -> Iterator[Claim]:
+    support = "\n\n\n".join(filter(None, (document.context, document.source)))
     for good in document.outputs:
-        own = sentences(natural(good))
-        yield Claim(own[(start := chance.randrange(len(own))) : start + max(_TEXT_SENTENCES)], whole, False)
+        good_sentences = sentences(natural(good))
+        yield Claim(
+            good_sentences[(start := rng.randrange(len(good_sentences))) : start + max(_TEXT_SENTENCES)], support, False
+        )
     # With a context this is a dialogue, whose history is no text to take sentences from.
-    for passage in passages(natural(document.context or source_of(document)), chance, _PASSAGE_SENTENCES):
+    for passage in passages(natural(document.context or source_of(document)), rng, _PASSAGE_SENTENCES):
         usable = [index for index in text_rank(passage) if len(passage[index].split()) in _SENTENCE_WORDS]
-        yield Claim([passage[i] for i in sorted(usable[: chance.choice(_TEXT_SENTENCES)])], " ".join(passage), True)
+        yield Claim([passage[i] for i in sorted(usable[: rng.choice(_TEXT_SENTENCES)])], " ".join(passage), True)
 
 
 def text_rank(passage: Sequence[str]) -> list[int]:
-    """The sentences' numbers, the most central first (Mihalcea and Tarau, 2004)."""
+    """Return the sentences' indices by TextRank, the most central first (Mihalcea and Tarau, 2004)."""
     words = [set(content_words(sentence)) for sentence in passage]
     links = np.zeros((len(words), len(words)))
     for a, b in itertools.permutations(range(len(words)), 2):
@@ -76,32 +78,34 @@ def text_rank(passage: Sequence[str]) -> list[int]:
 
 
 def paraphrases(model: ModelClient, originals: Sequence[str], draws: int, seed: int) -> dict[str, str]:
-    """Of several draws, the one furthest from the original that still keeps to it."""
+    """Map each sentence to the paraphrase, among several draws, that differs most while keeping to its content."""
     distinct = list(dict.fromkeys(originals))
     seeds = (
         (text, random.Random(repr((seed, text, draw))).getrandbits(60)) for text in distinct for draw in range(draws)
     )
-    requests = [_request("paraphrase: ", text, 0.8, own) for text, own in seeds]
+    requests = [_request("paraphrase: ", text, 0.8, draw_seed) for text, draw_seed in seeds]
     answers, chosen = iter(_texts(model.generate(requests))), {}
     for text in distinct:
         known = set(content_words(text))
-        kept = [each for each in itertools.islice(answers, draws) if _keeps_to(known, content_words(each))]
+        kept = [
+            candidate for candidate in itertools.islice(answers, draws) if _keeps_to(known, content_words(candidate))
+        ]
         chosen[text] = max(
-            [text, *kept], key=lambda each: Levenshtein.distance(each.lower().split(), text.lower().split())
+            [text, *kept], key=lambda candidate: Levenshtein.distance(candidate.lower().split(), text.lower().split())
         )
     return chosen
 
 
 def _keeps_to(known: set[str], words: Sequence[str]) -> bool:
-    return len(words) >= len(known) / 3 and sum(word in known for word in words) >= _FEWEST_SHARED * len(words) > 0
+    return len(words) >= len(known) / 3 and sum(word in known for word in words) >= _MIN_SHARED * len(words) > 0
 
 
-def masked_spans(words: Sequence[str], chance: random.Random) -> list[range]:
-    """Never adjacent, never the whole sentence, and never only stop words or punctuation."""
+def masked_spans(words: Sequence[str], rng: random.Random) -> list[range]:
+    """Choose spans to mask, which are never adjacent, the whole sentence, or only stop words or punctuation."""
     spans: list[range] = []
-    wanted = chance.randint(1, 1 + len(words) // _WORDS_PER_SPAN)
+    wanted = rng.randint(1, 1 + len(words) // _WORDS_PER_SPAN)
     for _ in range(5 * wanted):
-        span = range(start := chance.randrange(len(words)), min(len(words), start + chance.choice(_SPAN_WORDS)))
+        span = range(start := rng.randrange(len(words)), min(len(words), start + rng.choice(_SPAN_WORDS)))
         is_apart = all(span.stop < other.start or other.stop < span.start for other in spans)
         if is_apart and len(span) < len(words) and content_words(" ".join(words[span.start : span.stop])):
             spans.append(span)
@@ -109,7 +113,7 @@ def masked_spans(words: Sequence[str], chance: random.Random) -> list[range]:
 
 
 def _kept_parts(words: Sequence[str], spans: Sequence[range]) -> list[str]:
-    """The text before, between and after the spans. Punctuation that ends a span stays."""
+    """Return the text before, between and after the spans. Punctuation that ends a span is kept."""
     edges = [0, *(edge for span in spans for edge in (span.start, span.stop)), len(words)]
     parts = [" ".join(words[start:stop]) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
     marks = ["", *(re.sub(r".*?([.,;:!?]*)$", r"\1", words[span.stop - 1], count=1) for span in spans)]
@@ -117,48 +121,53 @@ def _kept_parts(words: Sequence[str], spans: Sequence[range]) -> list[str]:
 
 
 def labels(words: Sequence[str], spans: Sequence[range], filled: str) -> list[tuple[str, bool]] | None:
-    """Each word of the filled sentence, and whether it is unsupported. None if the unmasked text has changed."""
+    """Return each word of the filled sentence and whether it is unsupported, or None if the unmasked text changed."""
     pattern = r"\s*(\S.*?)\s*".join(map(re.escape, _kept_parts(words, spans)))
-    if not (found := re.fullmatch(pattern, filled, re.IGNORECASE)):
+    if not (match := re.fullmatch(pattern, filled, re.IGNORECASE)):
         return None
     marked = np.zeros(len(filled), bool)
     for number, span in enumerate(spans, 1):
         original = set(map(bare, words[span.start : span.stop]))
         # A filling that only shortens what was masked, or adds a stop word to it, says nothing new.
-        if set(map(bare, found[number].split())) - original - (STOP_WORDS - {"no", "not"}) - {""}:
-            for word in re.finditer(r"\S+", found[number]):
-                start = found.start(number) + word.start()
+        if set(map(bare, match[number].split())) - original - (STOP_WORDS - {"no", "not"}) - {""}:
+            for word in re.finditer(r"\S+", match[number]):
+                start = match.start(number) + word.start()
                 marked[start : start + len(word[0])] = bare(word[0]) not in original
     return [(word[0], bool(marked[word.start() : word.end()].any())) for word in re.finditer(r"\S+", filled)]
 
 
 def labelled(
-    model: ModelClient, given: Sequence[Claim], rewritten: dict[str, str], chance: random.Random
+    model: ModelClient, given: Sequence[Claim], rewritten: dict[str, str], rng: random.Random
 ) -> list[Labelled]:
-    """A sentence whose filling is discarded stays as it was, and is an example of full support."""
+    """Corrupt and label each claim.
+
+    A sentence whose filling is discarded stays as it was, and is an example of full support.
+    """
     texts = [
-        [(rewritten.get(each, each) if claim.is_extract else each).split() for each in claim.sentences]
+        [(rewritten.get(sentence, sentence) if claim.is_extract else sentence).split() for sentence in claim.sentences]
         for claim in given
     ]
-    plans = [(words, masked_spans(words, chance)) for text in texts for words in text]
+    plans = [(words, masked_spans(words, rng)) for text in texts for words in text]
     prompts = (natural(f" {MASK} ".join(_kept_parts(*plan))) for plan in plans)
-    requests = [_request("", text, 1, chance.getrandbits(60)) for text in prompts]
+    requests = [_request("", text, 1, rng.getrandbits(60)) for text in prompts]
     answers = zip(plans, _texts(model.generate(requests)), strict=True)
     marked = (labels(words, spans, filled) or [(word, False) for word in words] for (words, spans), filled in answers)
-    found = []
+    examples = []
     for claim, text in zip(given, texts, strict=True):
         words, unsupported = zip(*itertools.chain(*itertools.islice(marked, len(text))), strict=True)
-        found.append(Labelled([word.lower() for word in words], unsupported, claim.support))
-    return found
+        examples.append(Labelled([word.lower() for word in words], unsupported, claim.support))
+    return examples
 
 
 def _request(opening: str, text: str, temperature: float, seed: int) -> GenerationRequest:
     # Requests with equal limits share a batch, so the limit is a round number.
-    most = min(96, 8 * (len(text) // 32 + 2))
-    return GenerationRequest(Prompt(opening + text), most, temperature=temperature, top_p=0.95, top_k=120, seed=seed)
+    max_tokens = min(96, 8 * (len(text) // 32 + 2))
+    return GenerationRequest(
+        Prompt(opening + text), max_tokens, temperature=temperature, top_p=0.95, top_k=120, seed=seed
+    )
 
 
 def _texts(answers: Sequence[Generation]) -> list[str]:
-    if error := next((each.error for each in answers if each.error), None):
+    if error := next((answer.error for answer in answers if answer.error), None):
         raise RunError(f"a model that writes the training data failed: {error}. The same command goes on.")
-    return [natural(each.text) if each.finish_reason == "stop" else "" for each in answers]
+    return [natural(answer.text) if answer.finish_reason == "stop" else "" for answer in answers]

@@ -36,7 +36,7 @@ _LAYERS = {"bert-base-uncased": 9, "roberta-base": 10, "roberta-large": 17, "rob
 
 class CtcOptions(Options):
     aspects: tuple[Aspect, ...] = ()
-    """By default consistency, and relevance where there are references."""
+    """The default is consistency, and also relevance where there are references."""
     aligner: Literal["embedding", "discriminative", "regression"] = "embedding"
     model: ModelRef
     layer: int | None = Field(None, ge=0)
@@ -68,7 +68,7 @@ class Ctc(Metric):
     batch_size = 32
 
     def needs(self, kind: str) -> Collection[str]:
-        return ["outputs", *(field for each in self.options.aspects or ["consistency"] for field in _READS[each])]
+        return ["outputs", *(field for aspect in self.options.aspects or ["consistency"] for field in _READS[aspect])]
 
     @property
     def optional_fields(self) -> Collection[str]:
@@ -91,7 +91,9 @@ class Ctc(Metric):
 
     def check(self, task: TaskInfo) -> None:
         for sample in task.samples:
-            if {"consistency", "relevance", "preservation"} & {*self._aspects(sample)} and not _has(sample.source):
+            if {"consistency", "relevance", "preservation"} & {*self._aspects(sample)} and not _has_words(
+                sample.source
+            ):
                 raise InputError(f"sample {sample.id!r} has no source text to align with. Fill it in, or delete it.")
             if "relevance" in self.options.aspects and not sample.references:
                 raise InputError(f"sample {sample.id!r} has no reference, which relevance needs.")
@@ -99,27 +101,27 @@ class Ctc(Metric):
 
     def measure(self, batch: Sequence[Sample]) -> Iterator[Measurement]:
         plans = [{aspect: _texts(aspect, sample) for aspect in self._aspects(sample)} for sample in batch]
-        every = (texts for plan in plans for some in plan.values() for texts in some)
-        asked = list(dict.fromkeys(texts for texts in every if all(map(_has, texts))))
-        found = dict(zip(asked, self._aligner.align(asked), strict=True)) if asked else {}
+        all_pairs = (texts for plan in plans for pairs in plan.values() for texts in pairs)
+        asked = list(dict.fromkeys(texts for texts in all_pairs if all(map(_has_words, texts))))
+        aligned = dict(zip(asked, self._aligner.align(asked), strict=True)) if asked else {}
         for plan in plans:
-            own = {aspect: [found.get(texts, Alignment()) for texts in some] for aspect, some in plan.items()}
+            by_aspect = {aspect: [aligned.get(texts, Alignment()) for texts in pairs] for aspect, pairs in plan.items()}
             row = [
                 n
                 for aspect in get_args(Aspect)
-                for n in ((_value(aspect, own[aspect]), 1) if aspect in own else (0, 0))
+                for n in ((_value(aspect, by_aspect[aspect]), 1) if aspect in by_aspect else (0, 0))
             ]
-            is_cut = any(each.truncated for some in own.values() for each in some)
-            yield Measurement(row, self._details(own), ["truncated"] * is_cut)
+            is_truncated = any(alignment.truncated for pairs in by_aspect.values() for alignment in pairs)
+            yield Measurement(row, self._details(by_aspect), ["truncated"] if is_truncated else [])
 
-    def _details(self, own: Mapping[str, Sequence[Alignment]]) -> dict[str, Any] | None:
-        """The output's tokens, with their support from each text."""
+    def _details(self, by_aspect: Mapping[str, Sequence[Alignment]]) -> dict[str, Any] | None:
+        """Return the output's tokens, each with its support from the source or context."""
         if self.options.aligner == "regression":
             return None
         names = {"engagingness": "context_and_source", "groundedness": "context"}
         return {
             names.get(aspect, "source"): [[t, round(s, 4)] for t, s in zip(first.tokens, first.scores, strict=True)]
-            for aspect, (first, *_) in own.items()
+            for aspect, (first, *_) in by_aspect.items()
         }
 
     def summarize(self, totals: Sequence[float]) -> Mapping[str, float]:
@@ -130,13 +132,16 @@ class Ctc(Metric):
         return {"aligner": self.options.aligner, **self._aligner.signature()}
 
 
-def _has(text: str | None) -> bool:
-    """Words, that is: a trained aligner finds a lone full stop well supported."""
+def _has_words(text: str | None) -> bool:
+    """Return whether a text has any words.
+
+    Punctuation is not enough, since a trained aligner finds a lone full stop well supported.
+    """
     return any(map(str.isalnum, text or ""))
 
 
 def _texts(aspect: str, sample: Sample) -> list[Texts]:
-    """What an aspect aligns. The output's own alignment comes first."""
+    """Return the pairs of texts that an aspect aligns. The pair that aligns the output comes first."""
     output, source, fact = sample.output, sample.source or "", sample.context or ""
     return {
         "consistency": [(output, source)],
@@ -148,9 +153,9 @@ def _texts(aspect: str, sample: Sample) -> list[Texts]:
 
 
 def _value(aspect: str, alignments: Sequence[Alignment]) -> float:
-    own, *others = alignments
+    output, *others = alignments
     if aspect == "relevance":
-        return own.mean * statistics.fmean(each.mean for each in others)
+        return output.mean * statistics.fmean(alignment.mean for alignment in others)
     if aspect == "preservation":
-        return statistics.harmonic_mean([max(each.mean, 0) for each in alignments])
-    return own.mean if aspect == "consistency" else own.content_sum
+        return statistics.harmonic_mean([max(alignment.mean, 0) for alignment in alignments])
+    return output.mean if aspect == "consistency" else output.content_sum

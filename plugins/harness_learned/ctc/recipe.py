@@ -1,4 +1,4 @@
-"""Training CTC's discriminative and regression aligners."""
+"""Trains CTC's discriminative and regression aligners."""
 
 import functools
 import itertools
@@ -16,7 +16,7 @@ from harness_learned.ctc import examples
 from harness_learned.ctc.pairs import Pair, pairs, words_of
 from harness_learned.training.documents import DocumentOptions, documents, source_of
 from harness_learned.training.figures import auc, pearson
-from harness_learned.training.loop import Figures, Plan, Stage, portions
+from harness_learned.training.loop import Figures, Plan, Stage, micro_batches
 from harness_learned.training.network import Network
 from harness_learned.training.options import Backbone
 from harness_learned.training.recipe import LoopRecipe
@@ -49,42 +49,47 @@ class CtcRecipe(LoopRecipe):
         options = self.options
         network = Network(options, self.backbone, outputs=1)
         training, held = self.split(documents(corpora, options.excluded), source_of)
-        taught = self._examples(training, "training", options.examples)
-        unseen = self._examples(held, "held out", max(1, round(options.examples * options.held_out / 2)))
-        stage = Stage(options.aligner, taught, functools.partial(self._loss, network), _size)
-        return Plan(network, [stage], lambda: self._measure(network, unseen))
+        train = self._examples(training, "training", options.examples)
+        test = self._examples(held, "held out", max(1, round(options.examples * options.held_out / 2)))
+        stage = Stage(options.aligner, train, functools.partial(self._loss, network), _size)
+        return Plan(network, [stage], lambda: self._measure(network, test))
 
-    def _examples(self, given: Sequence[Sample], part: str, count: int) -> list[_Example]:
-        options, chance, rewritten = self.options, self.chance(part), {}
-        claims = examples.claims(given, chance, count)
+    def _examples(self, samples: Sequence[Sample], part: str, count: int) -> list[_Example]:
+        options, rng, rewritten = self.options, self.rng(part), {}
+        claims = examples.claims(samples, rng, count)
         if not claims:
             raise InputError(f"{', '.join(options.data)}: no sentence has 3 to 40 words. Give running text.")
         if options.paraphrases:
             originals = [sentence for claim in claims if claim.is_extract for sentence in claim.sentences]
             model = self.helper(options.paraphraser, "generate")
             rewritten = examples.paraphrases(model, originals, options.paraphrases, options.seed)
-        found = examples.labelled(self.helper(options.infiller, "generate"), claims, rewritten, chance)
-        if not any(any(each.unsupported) for each in found) and part == "training":
+        labelled = examples.labelled(self.helper(options.infiller, "generate"), claims, rewritten, rng)
+        if not any(any(example.unsupported) for example in labelled) and part == "training":
             raise InputError(f"the infiller wrote no usable sentence. It must fill in {examples.MASK}, as BART does.")
-        made = pairs(self.backbone, [(e.words, words_of(e.support)) for e in found])
+        inputs = pairs(self.backbone, [(example.words, words_of(example.support)) for example in labelled])
         marks = (
-            [1.0 - each.unsupported[place] for place in pair.places] for pair, each in zip(made, found, strict=True)
+            [1.0 - example.unsupported[place] for place in pair.places]
+            for pair, example in zip(inputs, labelled, strict=True)
         )
-        return [_Example(pair, own) for pair, own in zip(made, marks, strict=True) if own]
+        return [_Example(pair, supported) for pair, supported in zip(inputs, marks, strict=True) if supported]
 
     def _logits(self, network: Network, batch: Sequence[_Example]) -> list[Tensor]:
-        """Of support: for each word, or one for the whole text."""
+        """Return each example's logits of support: one for each word, or one for the whole text."""
         assert network.head
-        found = []
-        states = network.model(**network.inputs([each.pair.ids for each in batch])).last_hidden_state
-        for own, example in zip(states, batch, strict=True):
+        logits = []
+        states = network.model(**network.inputs([item.pair.ids for item in batch])).last_hidden_state
+        for token_states, example in zip(states, batch, strict=True):
             bounds = example.pair.bounds
             sizes = [stop - start for start, stop in itertools.pairwise(bounds)]
-            tokens = own[bounds[0] : bounds[-1]].float()
+            tokens = token_states[bounds[0] : bounds[-1]].float()
             is_by_word = self.options.aligner == "discriminative"
-            pooled = torch.stack([each.sum(0) for each in tokens.split(sizes)]) if is_by_word else tokens.mean(0, True)
-            found.append(network.head(pooled)[:, 0].float())
-        return found
+            pooled = (
+                torch.stack([word_states.sum(0) for word_states in tokens.split(sizes)])
+                if is_by_word
+                else tokens.mean(0, True)
+            )
+            logits.append(network.head(pooled)[:, 0].float())
+        return logits
 
     def _loss(self, network: Network, batch: Sequence[_Example]) -> Tensor:
         losses = []
@@ -94,15 +99,15 @@ class CtcRecipe(LoopRecipe):
             losses.append(torch.nn.functional.binary_cross_entropy_with_logits(logits, target))
         return torch.stack(losses).mean()
 
-    def _measure(self, network: Network, unseen: Sequence[_Example]) -> Figures:
-        found = [
+    def _measure(self, network: Network, test: Sequence[_Example]) -> Figures:
+        predictions = [
             (logits.sigmoid().tolist(), example.supported)
-            for batch in portions(network, unseen, _size)
+            for batch in micro_batches(network, test, _size)
             for logits, example in zip(self._logits(network, batch), batch, strict=True)
         ]
-        means = ([statistics.fmean(each) for each in side] for side in zip(*found, strict=True))
+        means = ([statistics.fmean(values) for values in side] for side in zip(*predictions, strict=True))
         figures = {"text_pearson": pearson(*means)}
         if self.options.aligner == "discriminative":
-            words = [word for own in found for word in zip(*own, strict=True)]
+            words = [word for prediction in predictions for word in zip(*prediction, strict=True)]
             figures["word_auc"] = auc(*([score for score, label in words if label == side] for side in (1, 0)))
         return figures

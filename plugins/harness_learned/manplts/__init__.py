@@ -1,1 +1,1 @@
-"""MANPLTS's training (Ghazarian et al., 2021)."""
+"""Trains MANPLTS (Ghazarian et al., 2021)."""

@@ -1,4 +1,4 @@
-"""The options of MANPLTS's recipe. docs/training.md describes them."""
+"""Defines the options of MANPLTS's recipe, which docs/training.md describes."""
 
 from typing import Any, Self
 
@@ -9,14 +9,14 @@ from harness_learned.stories.options import ClassifierOptions
 from harness_learned.training.options import Backbone
 
 RELEASED = "manplts_negatives"
-FEWEST_PLOTS = 5
+MIN_PLOTS = 5
 
 
 class ManpltsRecipeOptions(ClassifierOptions):
     negative_data: tuple[str, ...] = (RELEASED,)
     generator: Backbone = "hf:facebook/bart-base"
     generator_examples: int = Field(1800, ge=4, le=10**7)
-    plots: int = Field(500, ge=FEWEST_PLOTS, le=10**7)
+    plots: int = Field(500, ge=MIN_PLOTS, le=10**7)
     draws: int = Field(6, ge=1, le=100)
     negatives: int = Field(1, ge=1, le=100)
     filter: ModelRef = "hf:FacebookAI/roberta-base"

@@ -1,4 +1,4 @@
-"""The generator, which writes the end of a story from its opening and the plot of the rest."""
+"""Trains and runs the generator, which writes the end of a story from its opening and the plot of the rest."""
 
 import random
 import statistics
@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from harness import Corpus, GenerationRequest, ModelClient, Prompt, RunError
 from harness_learned.manplts.plots import Manipulator, Plot, plot_of, plot_text
 from harness_learned.stories.text import PASSAGE, Story, story_of, written
-from harness_learned.training.loop import Figures, Plan, Stage, portions
+from harness_learned.training.loop import Figures, Plan, Stage, micro_batches
 from harness_learned.training.network import Network, Tokens
 from harness_learned.training.options import TrainingOptions
 from harness_learned.training.recipe import LoopRecipe
 
 _KEPT = 0.6
-"""Of a story's sentences: three of five."""
+"""This share of a story's sentences is given as its opening: three of five."""
 
 
 def _kept(story: Story) -> int:
@@ -34,7 +34,7 @@ class WriterOptions(TrainingOptions):
 
 
 class WriterRecipe(LoopRecipe):
-    """It is given its stories, so that none of them is also one that it must spoil."""
+    """Trains the generator. It is handed its stories, so that none of them is also one that it must corrupt."""
 
     stories: Sequence[Story]
     given: Sequence[Corpus]
@@ -44,37 +44,42 @@ class WriterRecipe(LoopRecipe):
 
     def plan(self, corpora: Sequence[Corpus]) -> Plan:
         network = Network(self.options, self.backbone, writes=True)
-        taught, unseen = (
-            [network.encode([_prompt(e, plot_of(e)), written(e[_kept(e) :])], PASSAGE // 2) for e in part]
+        train, test = (
+            [
+                network.encode([_prompt(story, plot_of(story)), written(story[_kept(story) :])], PASSAGE // 2)
+                for story in part
+            ]
             for part in self.split(self.stories, lambda story: story[0])
         )
 
         def measure() -> Figures:
-            found = (network.log_probabilities(some).tolist() for some in portions(network, unseen, _size))
-            return {"story_nats": -statistics.fmean(each for some in found for each in some)}
+            log_probabilities = (
+                network.log_probabilities(batch).tolist() for batch in micro_batches(network, test, _size)
+            )
+            return {"story_nats": -statistics.fmean(value for values in log_probabilities for value in values)}
 
-        stage = Stage("generator", taught, lambda batch: -network.log_probabilities(batch).mean(), _size)
+        stage = Stage("generator", train, lambda batch: -network.log_probabilities(batch).mean(), _size)
         return Plan(network, [stage], measure)
 
 
 def candidates(
-    writer: ModelClient, stories: Sequence[Story], manipulator: Manipulator, draws: int, chance: random.Random
+    writer: ModelClient, stories: Sequence[Story], manipulator: Manipulator, draws: int, rng: random.Random
 ) -> list[list[Story]]:
-    """For each story, the distinct ones that were written from one manipulation of its plot."""
+    """Return, for each story, the distinct stories that were written from one manipulation of its plot."""
     requests = []
     for story in stories:
-        prompt = Prompt(_prompt(story, manipulator.manipulated(plot_of(story), _kept(story), chance)))
+        prompt = Prompt(_prompt(story, manipulator.manipulated(plot_of(story), _kept(story), rng)))
         # Requests with equal limits share a batch, so the limit is a round number.
-        most = 48 if len(" ".join(story[_kept(story) :])) < 130 else 96
-        seeds = (chance.getrandbits(60) for _ in range(draws))
-        requests += [GenerationRequest(prompt, most, temperature=0.8, top_k=50, seed=seed) for seed in seeds]
-    answers, found = writer.generate(requests), []
-    if error := next((each.error for each in answers if each.error), None):
+        max_tokens = 48 if len(" ".join(story[_kept(story) :])) < 130 else 96
+        seeds = (rng.getrandbits(60) for _ in range(draws))
+        requests += [GenerationRequest(prompt, max_tokens, temperature=0.8, top_k=50, seed=seed) for seed in seeds]
+    answers, by_story = writer.generate(requests), []
+    if error := next((answer.error for answer in answers if answer.error), None):
         raise RunError(f"the generator failed: {error}. The same command goes on.")
     for number, story in enumerate(stories):
         # A classifier would learn to spot a cut sentence, or a missing one.
-        own = answers[number * draws : (number + 1) * draws]
-        endings = (story_of(each.text)[: None if each.finish_reason == "stop" else -1] for each in own)
-        whole = dict.fromkeys((*story[: _kept(story)], *ending)[: len(story)] for ending in endings)
-        found.append([each for each in whole if len(each) == len(story) and each != tuple(story)])
-    return [list(some) for some in found]
+        story_answers = answers[number * draws : (number + 1) * draws]
+        endings = (story_of(answer.text)[: None if answer.finish_reason == "stop" else -1] for answer in story_answers)
+        completed = dict.fromkeys((*story[: _kept(story)], *ending)[: len(story)] for ending in endings)
+        by_story.append([text for text in completed if len(text) == len(story) and text != tuple(story)])
+    return [list(texts) for texts in by_story]

@@ -1,1 +1,1 @@
-"""What the story metrics share."""
+"""Holds what the story metrics share."""

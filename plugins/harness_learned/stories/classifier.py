@@ -1,4 +1,4 @@
-"""Training an encoder to tell good stories from bad ones, as UNION and MANPLTS both do."""
+"""Trains an encoder to tell good stories from bad ones, as UNION and MANPLTS both do."""
 
 import statistics
 from collections.abc import Iterable, Sequence
@@ -8,13 +8,13 @@ from torch import Tensor
 
 from harness_learned.stories.text import PASSAGE, Story, written
 from harness_learned.training.figures import auc
-from harness_learned.training.loop import portions
+from harness_learned.training.loop import micro_batches
 from harness_learned.training.network import Network, Tokens
 
 Group = Sequence[Tokens]
-"""A good story, then its negatives."""
-MOST_HELD_OUT = 200
-"""Stories on which a checkpoint is chosen, and as many others for the card's figures."""
+"""A group is a good story, followed by its negatives."""
+MAX_HELD_OUT = 200
+"""A checkpoint is chosen on at most this many stories, and as many others give the card's figures."""
 
 
 def encoded(network: Network, stories: Iterable[Story]) -> Group:
@@ -26,7 +26,7 @@ def size(group: Group) -> int:
 
 
 def read(network: Network, groups: Sequence[Group]) -> tuple[Tensor, Sequence[Tensor]]:
-    """Every text's states, as [text, token, feature], and each group's logits."""
+    """Return every text's hidden states, as [text, token, feature], and each group's logits."""
     assert network.head
     inputs = network.inputs([text for group in groups for text in group])
     states, mask = network.model(**inputs).last_hidden_state, inputs["attention_mask"]
@@ -36,14 +36,14 @@ def read(network: Network, groups: Sequence[Group]) -> tuple[Tensor, Sequence[Te
 
 
 def cross_entropy(logits: Sequence[Tensor]) -> Tensor:
-    """The good story weighs as much as its negatives together."""
+    """Return the mean loss, in which a good story weighs as much as its negatives together."""
     softplus = torch.nn.functional.softplus
-    return torch.stack([softplus(-own[0]) + softplus(own[1:]).mean() for own in logits]).mean() / 2
+    return torch.stack([softplus(-group[0]) + softplus(group[1:]).mean() for group in logits]).mean() / 2
 
 
 def _scored(network: Network, groups: Sequence[Group]) -> list[Tensor]:
-    """The logits of each group, in no order."""
-    return [own for some in portions(network, groups, size) for own in read(network, some)[1]]
+    """Return the logits of each group, in no particular order."""
+    return [logits for batch in micro_batches(network, groups, size) for logits in read(network, batch)[1]]
 
 
 def held_out_loss(network: Network, groups: Sequence[Group]) -> float:
@@ -51,8 +51,8 @@ def held_out_loss(network: Network, groups: Sequence[Group]) -> float:
 
 
 def figures(network: Network, groups: Sequence[Group]) -> dict[str, float | None]:
-    if not (found := [own.tolist() for own in _scored(network, groups)]):
+    if not (logits := [group.tolist() for group in _scored(network, groups)]):
         return {}
-    wins = [(good > each) + (good == each) / 2 for good, *bad in found for each in bad]
-    separation = auc([own[0] for own in found], [each for own in found for each in own[1:]])
+    wins = [(good > negative) + (good == negative) / 2 for good, *bad in logits for negative in bad]
+    separation = auc([group[0] for group in logits], [negative for group in logits for negative in group[1:]])
     return {"pair_accuracy": statistics.fmean(wins), "auc": separation}

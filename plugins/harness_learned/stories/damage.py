@@ -1,4 +1,4 @@
-"""UNION's ways to spoil a story. The first sentence stays, and so does the letter case."""
+"""Corrupts a story in UNION's ways. The first sentence is kept, and so is the letter case."""
 
 import random
 import re
@@ -9,9 +9,9 @@ from harness_learned.stories.text import Story
 from harness_learned.stories.words import Word, inflected, words_in
 
 Change = Callable[[Story, random.Random], Story]
-FEWEST_SENTENCES = 3
+MIN_SENTENCES = 3
 _KEYWORDS_SWAPPED = 0.15
-_LONGEST_REPEAT = 4
+_MAX_REPEATED_WORDS = 4
 _TRIES = 10
 _NEGATED_STEMS = {"ca": "can", "wo": "will", "sha": "shall", "ai": "is"}
 _CONTRACTED = re.compile(r"(?i)\b(\w+?) ?n['’]t\b|\b(can)not\b")
@@ -21,47 +21,49 @@ _SHORT_FORMS = {"can": "can't", "will": "won't", "am": "am not", "may": "may not
 _DO = {"VB": "do", "VBZ": "does", "VBD": "did"}
 
 
-def _some(story: Story, chance: random.Random, fewest: int = 1) -> list[int]:
-    """The places of some sentences after the first."""
-    return chance.sample(range(1, len(story)), chance.randint(fewest, len(story) - 1))
+def _draw_places(story: Story, rng: random.Random, min_count: int = 1) -> list[int]:
+    """Draw the indices of some sentences after the first."""
+    return rng.sample(range(1, len(story)), rng.randint(min_count, len(story) - 1))
 
 
-def repeated_sentence(story: Story, chance: random.Random) -> Story:
-    places = chance.sample(range(len(story)), 1 + len(story) // 2)
-    return [story[min(places)] if place in places else each for place, each in enumerate(story)]
+def repeated_sentence(story: Story, rng: random.Random) -> Story:
+    places = rng.sample(range(len(story)), 1 + len(story) // 2)
+    return [story[min(places)] if place in places else sentence for place, sentence in enumerate(story)]
 
 
-def repeated_words(story: Story, chance: random.Random) -> Story:
+def repeated_words(story: Story, rng: random.Random) -> Story:
     changed = list(story)
-    for place in chance.choices(range(1, len(story)), k=len(story) // 2):
+    for place in rng.choices(range(1, len(story)), k=len(story) // 2):
         *words, last = changed[place].split()
         if words:
-            start = chance.randrange(len(words))
-            end = start + chance.randint(1, _LONGEST_REPEAT)
+            start = rng.randrange(len(words))
+            end = start + rng.randint(1, _MAX_REPEATED_WORDS)
             changed[place] = " ".join([*words[:end], *words[start:], last])
     return changed
 
 
-def reordered(story: Story, chance: random.Random) -> Story:
+def reordered(story: Story, rng: random.Random) -> Story:
     for _ in range(_TRIES):
-        places = _some(story, chance, fewest=2)
+        places = _draw_places(story, rng, min_count=2)
         moved = dict(zip(sorted(places), places, strict=True))
         if (changed := [story[moved.get(place, place)] for place in range(len(story))]) != list(story):
             break
     return changed
 
 
-def negated(story: Story, chance: random.Random) -> Story:
-    places = _some(story, chance)
-    return [opposite(each, chance.random() < 0.5) if place in places else each for place, each in enumerate(story)]
+def negated(story: Story, rng: random.Random) -> Story:
+    places = _draw_places(story, rng)
+    return [
+        opposite(sentence, rng.random() < 0.5) if place in places else sentence for place, sentence in enumerate(story)
+    ]
 
 
 def opposite(sentence: str, is_contracted: bool) -> str:
-    """By the first rule that suits: drop a negation, negate an auxiliary, or negate the first verb."""
-    if found := _CONTRACTED.search(sentence):
-        stem = found[1] or found[2]
-        whole = _NEGATED_STEMS.get(stem.lower(), stem)
-        return Word(stem.ljust(len(found[0])), found.start(), "", "").replaced(sentence, whole)
+    """Reverse a sentence by the first rule that suits: drop a negation, negate an auxiliary, or negate a verb."""
+    if match := _CONTRACTED.search(sentence):
+        stem = match[1] or match[2]
+        affirmative = _NEGATED_STEMS.get(stem.lower(), stem)
+        return Word(stem.ljust(len(match[0])), match.start(), "", "").replaced(sentence, affirmative)
     if _NEGATION.search(sentence):
         return _NEGATION.sub("", sentence, count=1)
 
@@ -71,8 +73,8 @@ def opposite(sentence: str, is_contracted: bool) -> str:
         return "cannot" if auxiliary == "can" else f"{auxiliary} not"
 
     words = words_in(sentence)
-    for word in (each for each in words if _AUXILIARY.fullmatch(each.text)):
-        return word.replaced(sentence, denied(word.text.lower()))
+    if first := next((word for word in words if _AUXILIARY.fullmatch(word.text)), None):
+        return first.replaced(sentence, denied(first.text.lower()))
     for word, following in zip(words, [*words[1:], None], strict=False):
         if word.lemma == "have" and following and following.may_be_past:
             return word.replaced(sentence, f"{word.text.lower()} not")
@@ -83,33 +85,34 @@ def opposite(sentence: str, is_contracted: bool) -> str:
 
 
 class Substitutes:
-    """The changes that borrow from other stories."""
+    """Makes the changes that borrow sentences or words from other stories."""
 
     def __init__(self, stories: Sequence[Story], antonyms: Mapping[str, Sequence[str]]) -> None:
         self._stories, self._antonyms = stories, antonyms
         # With repeats, so that a draw goes by frequency.
         self._by_tag: dict[str, list[str]] = defaultdict(list)
-        for word in (word for story in stories for each in story for word in words_in(each) if word.is_keyword):
+        for word in (word for story in stories for sentence in story for word in words_in(sentence) if word.is_keyword):
             self._by_tag[word.tag].append(word.text.lower())
 
-    def sentences(self, story: Story, chance: random.Random) -> Story:
+    def sentences(self, story: Story, rng: random.Random) -> Story:
         other = next(
-            (each for each in chance.sample(self._stories, min(2, len(self._stories))) if each != story), story
+            (candidate for candidate in rng.sample(self._stories, min(2, len(self._stories))) if candidate != story),
+            story,
         )
-        places = _some(story, chance)
-        return [chance.choice(other) if place in places else each for place, each in enumerate(story)]
+        places = _draw_places(story, rng)
+        return [rng.choice(other) if place in places else sentence for place, sentence in enumerate(story)]
 
-    def words(self, story: Story, chance: random.Random) -> Story:
+    def words(self, story: Story, rng: random.Random) -> Story:
         changed = list(story)
-        found = [(at, word) for at in range(1, len(story)) for word in words_in(story[at]) if word.is_keyword]
-        count = min(len(found), chance.randint(1, max(1, int(_KEYWORDS_SWAPPED * len(found)))))
+        keywords = [(at, word) for at in range(1, len(story)) for word in words_in(story[at]) if word.is_keyword]
+        count = min(len(keywords), rng.randint(1, max(1, int(_KEYWORDS_SWAPPED * len(keywords)))))
         # From the end, so that the places of the others still hold.
-        for place, word in (found[index] for index in sorted(chance.sample(range(len(found)), count), reverse=True)):
-            others = antonyms_of(word, self._antonyms) or self._by_tag.get(word.tag) or [word.text]
-            changed[place] = word.replaced(changed[place], chance.choice(others))
+        for place, word in (keywords[index] for index in sorted(rng.sample(range(len(keywords)), count), reverse=True)):
+            replacements = antonyms_of(word, self._antonyms) or self._by_tag.get(word.tag) or [word.text]
+            changed[place] = word.replaced(changed[place], rng.choice(replacements))
         return changed
 
 
 def antonyms_of(word: Word, antonyms: Mapping[str, Sequence[str]]) -> list[str]:
-    """In the word's own form."""
-    return [form for each in antonyms.get(word.lemma, ()) if word.tag and (form := inflected(each, word.tag))]
+    """Return the word's antonyms, inflected as the word is."""
+    return [form for antonym in antonyms.get(word.lemma, ()) if word.tag and (form := inflected(antonym, word.tag))]

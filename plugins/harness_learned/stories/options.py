@@ -1,4 +1,4 @@
-"""The options that the story recipes share. docs/training.md describes them."""
+"""Defines the options that the story recipes share, which docs/training.md describes."""
 
 from pydantic import Field
 
@@ -11,11 +11,11 @@ class StoryOptions(TrainingOptions):
 
 
 class ClassifierOptions(StoryOptions):
-    adapter_rate = 4e-4
+    lora_learning_rate = 4e-4
 
     backbone: Backbone = "hf:FacebookAI/roberta-large"
     data: tuple[str, ...] = ("roc_train", "writingprompts")
     examples: int = Field(2800, ge=1, le=10**7)
     rank: int = Field(6, ge=1, le=1024)
-    """The largest at which this backbone's adapter stays under 4 MB."""
+    """The default is the largest rank at which this backbone's adapter stays under 4 MB."""
     antonyms: str | None = CONCEPTNET

@@ -1,4 +1,4 @@
-"""The stress test's changes: UNION's kinds of damage, and OpenMEVA's harmless ones (Guan et al., 2021)."""
+"""Defines the stress test's changes: UNION's kinds of damage, and OpenMEVA's harmless ones (Guan et al., 2021)."""
 
 import random
 import re
@@ -10,7 +10,7 @@ from harness_learned.english import natural, sentences
 from harness_learned.stories import damage
 from harness_learned.training.data import corpus_named
 
-_MOST_BORROWED_FROM = 500
+_MAX_BORROWED_FROM = 500
 _MISTYPED = 0.02
 _CONTRACTIONS = {
     **{f"{verb} not": f"{verb}n't" for verb in ("do", "does", "did", "is", "are", "was", "were", "could", "would")},
@@ -27,9 +27,9 @@ class _Damage(Perturbation):
     change: damage.Change
 
     def apply(self, text: str, chance: random.Random) -> str:
-        """What stands between the sentences stays, or a metric could notice lost line breaks and not the damage."""
+        """Damage the sentences and keep what is between them, or a metric could react to lost line breaks alone."""
         story, rest, parts = sentences(text), text, []
-        if len(story) < damage.FEWEST_SENTENCES:
+        if len(story) < damage.MIN_SENTENCES:
             return text
         for old, new in zip(story, self.change(story, chance), strict=True):
             gap, _, rest = rest.partition(old)
@@ -64,14 +64,14 @@ class ForeignSentences(_Damage):
 
 
 def _substitutes(texts: Sequence[str], antonyms: dict[str, list[str]]) -> damage.Substitutes:
-    return damage.Substitutes(list(map(sentences, texts[:_MOST_BORROWED_FROM])), antonyms)
+    return damage.Substitutes(list(map(sentences, texts[:_MAX_BORROWED_FROM])), antonyms)
 
 
 class Case(Perturbation):
     is_harmless = True
 
     def apply(self, text: str, chance: random.Random) -> str:
-        capitalised = re.sub(r"(?:^|[.!?]\s)\W*\w|\bi\b", lambda found: found[0].upper(), text)
+        capitalised = re.sub(r"(?:^|[.!?]\s)\W*\w|\bi\b", lambda match: match[0].upper(), text)
         return capitalised if text.islower() else text.lower()
 
 
@@ -95,12 +95,12 @@ class Contractions(Perturbation):
     is_harmless = True
 
     def apply(self, text: str, chance: random.Random) -> str:
-        def other(found: re.Match[str]) -> str:
-            return found[0][0] + others[natural(found[0].lower())][1:]
+        def other(match: re.Match[str]) -> str:
+            return match[0][0] + replacements[natural(match[0].lower())][1:]
 
         # `it's` may be `it has`.
-        others = _CONTRACTIONS | {short: long for long, short in _CONTRACTIONS.items() if short != "it's"}
-        forms = "|".join(re.sub("(n?)'", r" ?\1['’]", each) for each in others)
+        replacements = _CONTRACTIONS | {short: long for long, short in _CONTRACTIONS.items() if short != "it's"}
+        forms = "|".join(re.sub("(n?)'", r" ?\1['’]", form) for form in replacements)
         return re.sub(rf"(?ia)\b(?:{forms})\b(?= \w)", other, text)
 
 
@@ -111,7 +111,7 @@ class Typos(Perturbation):
         words = list(re.finditer(r"[^\W\d_]{4,}", text))
         count = min(len(words), max(1, int(_MISTYPED * len(text.split()))))
         for at in sorted(
-            (chance.randrange(e.start() + 1, e.end() - 1) for e in chance.sample(words, count)), reverse=True
+            (chance.randrange(word.start() + 1, word.end() - 1) for word in chance.sample(words, count)), reverse=True
         ):
             first, second = text[at], text[at + 1]
             (typed,) = chance.choices([second + first, first + first + second, second], [2, 1, 1])

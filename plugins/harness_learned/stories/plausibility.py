@@ -10,7 +10,7 @@ from typing import ClassVar
 
 from harness import Measurement, Metric, ModelClient, ModelRef, Options, Sample, Score, TaskInfo
 from harness_learned.models import Array, Head, sigmoid
-from harness_learned.stories.damage import FEWEST_SENTENCES
+from harness_learned.stories.damage import MIN_SENTENCES
 from harness_learned.stories.reading import mean_states
 from harness_learned.stories.text import PASSAGE, SHORTEST_ECHO, Story, passages, whole_story, written
 
@@ -47,15 +47,21 @@ class _Plausibility(Metric):
     def measure(self, batch: Sequence[Sample]) -> Iterator[Measurement]:
         stories = list(map(whole_story, batch))
         texts = [list(_parts_of(story)) for story in stories]
-        readings = iter(mean_states(self._parts[0], list(filter(None, texts))))
-        for story, own in zip(stories, texts, strict=True):
+        encoded_stories = iter(mean_states(self._parts[0], list(filter(None, texts))))
+        for story, story_passages in zip(stories, texts, strict=True):
             if not story:
                 yield Measurement((0, 1), flags=["no_words"])
                 continue
-            reading = next(readings)
-            parts = [[text, round(self._score(state), 4)] for text, state in zip(own, reading.means, strict=True)]
-            flags = ["truncated"] * reading.truncated + ["too_short"] * (len(story) < FEWEST_SENTENCES)
-            yield Measurement((self._score(reading.mean), 1), {"passages": parts} if len(own) > 1 else None, flags)
+            encoded = next(encoded_stories)
+            parts = [
+                [text, round(self._score(state), 4)] for text, state in zip(story_passages, encoded.means, strict=True)
+            ]
+            flags = ["truncated"] if encoded.truncated else []
+            if len(story) < MIN_SENTENCES:
+                flags.append("too_short")
+            yield Measurement(
+                (self._score(encoded.mean), 1), {"passages": parts} if len(story_passages) > 1 else None, flags
+            )
 
     def _score(self, state: Array) -> float:
         return float(sigmoid(self._parts[1](state)[0] / 2))
@@ -65,11 +71,11 @@ class _Plausibility(Metric):
 
 
 def _parts_of(story: Story) -> Iterator[str]:
-    """A passage follows the earlier sentences that it repeats, or a story that loops would pass for a good one."""
+    """Yield each passage after the earlier sentences that it repeats, so that a looping story cannot pass as good."""
     earlier: set[str] = set()
     for passage in passages(story, PASSAGE):
-        yield written([*dict.fromkeys(each for each in passage if each in earlier), *passage])
-        earlier.update(each for each in passage if len(each) >= SHORTEST_ECHO)
+        yield written([*dict.fromkeys(sentence for sentence in passage if sentence in earlier), *passage])
+        earlier.update(sentence for sentence in passage if len(sentence) >= SHORTEST_ECHO)
 
 
 class Union(_Plausibility):

@@ -1,4 +1,4 @@
-"""Stories of any length as an encoder's mean state."""
+"""Encodes a story of any length as the mean of an encoder's hidden states."""
 
 import itertools
 from collections.abc import Sequence
@@ -11,27 +11,29 @@ from harness_learned.models import Array
 
 
 @dataclass(frozen=True)
-class Reading:
+class EncodedStory:
     means: Array
-    """As [passage, feature]."""
+    """Holds each passage's mean hidden state, as [passage, feature]."""
     tokens: Sequence[int]
-    """In each passage."""
+    """Holds the number of tokens in each passage."""
     truncated: bool
 
     @property
     def mean(self) -> Array:
-        """Over all the story's tokens."""
-        found: Array = np.average(self.means, axis=0, weights=self.tokens)
-        return found
+        """Return the mean hidden state over all the story's tokens."""
+        mean: Array = np.average(self.means, axis=0, weights=self.tokens)
+        return mean
 
 
-def mean_states(model: ModelClient, stories: Sequence[Sequence[str]], layer: int = -1) -> list[Reading]:
-    """Each story is given as its passages, of which it has at least one."""
+def mean_states(model: ModelClient, stories: Sequence[Sequence[str]], layer: int = -1) -> list[EncodedStory]:
+    """Encode each story, which is given as a list of one or more passages."""
     split = model.tokenize([TokenizeRequest(text) for story in stories for text in story])
-    read = zip(split, model.embeddings([each.ids for each in split], [layer]), strict=True)
-    found = []
+    read = zip(split, model.embeddings([passage.ids for passage in split], [layer]), strict=True)
+    encoded = []
     for story in stories:
         tokens, states = zip(*itertools.islice(read, len(story)), strict=True)
-        means = np.stack([own.mean(axis=0) for (own,) in states])
-        found.append(Reading(means, [len(each.ids) for each in tokens], any(each.truncated for each in tokens)))
-    return found
+        means = np.stack([layer_states.mean(axis=0) for (layer_states,) in states])
+        encoded.append(
+            EncodedStory(means, [len(passage.ids) for passage in tokens], any(passage.truncated for passage in tokens))
+        )
+    return encoded

@@ -1,4 +1,4 @@
-"""The words of a sentence, with their parts of speech: by a dictionary and, where it has several, the word before."""
+"""Tags the words of a sentence with parts of speech, by a dictionary and, where that has several, the word before."""
 
 import functools
 import re
@@ -27,7 +27,7 @@ class Word:
     start: int
     lemma: str
     tag: str
-    """The Penn Treebank's, and empty for a word that the dictionary lacks."""
+    """This is a Penn Treebank tag, or empty for a word that the dictionary lacks."""
 
     @property
     def end(self) -> int:
@@ -43,28 +43,28 @@ class Word:
         return bool({"VBD", "VBN"} & {*tags})
 
     def replaced(self, sentence: str, other: str) -> str:
-        """The sentence with another word in this one's place, and in its case."""
+        """Return the sentence with another word in this one's place, capitalised as this one is."""
         return sentence[: self.start] + (other.capitalize() if self.text.istitle() else other) + sentence[self.end :]
 
 
 @functools.cache
 def _readings(word: str) -> dict[str, tuple[str, list[str]]]:
-    """For each part of speech, the lemma and the tags that the word may have."""
+    """Map each part of speech that the word may have to its lemma and possible tags."""
     import lemminflect
 
-    found = {}
+    readings = {}
     for part, (lemma, *_) in lemminflect.getAllLemmas(word).items():
         forms = lemminflect.getAllInflections(lemma, part)
         if tags := [tag for tag in _TAGS.get(part, ()) if word in forms.get(tag, ())]:
-            found[part] = lemma, tags
-    return found
+            readings[part] = lemma, tags
+    return readings
 
 
-def _read(word: str, before: str, was: str) -> tuple[str, str]:
+def _read(word: str, before: str, previous_tag: str) -> tuple[str, str]:
     order = ("VERB", "ADJ", "NOUN", "ADV")
     if _BEFORE_AN_ADJECTIVE.fullmatch(before):
         order = ("ADJ", "VERB", "ADV", "NOUN")
-    elif _BEFORE_A_NOUN.fullmatch(before) or was.startswith(("JJ", "VB")) or not before:
+    elif _BEFORE_A_NOUN.fullmatch(before) or previous_tag.startswith(("JJ", "VB")) or not before:
         order = ("ADJ", "NOUN", "ADV", "VERB")
     readings = _readings(word)
     lemma, tags = next((readings[part] for part in order if part in readings), (word, [""]))
@@ -73,11 +73,11 @@ def _read(word: str, before: str, was: str) -> tuple[str, str]:
 
 
 def words_in(sentence: str) -> list[Word]:
-    found: list[Word] = []
-    for each in _WORD.finditer(sentence):
-        before, was = (found[-1].text.lower(), found[-1].tag) if found else ("", "")
-        found.append(Word(each[0], each.start(), *_read(each[0].lower(), before, was)))
-    return found
+    words: list[Word] = []
+    for match in _WORD.finditer(sentence):
+        before, previous_tag = (words[-1].text.lower(), words[-1].tag) if words else ("", "")
+        words.append(Word(match[0], match.start(), *_read(match[0].lower(), before, previous_tag)))
+    return words
 
 
 @functools.cache

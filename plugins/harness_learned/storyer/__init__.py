@@ -1,1 +1,1 @@
-"""StoryER (Chen et al., 2022)."""
+"""Implements StoryER (Chen et al., 2022)."""

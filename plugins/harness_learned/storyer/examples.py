@@ -1,4 +1,4 @@
-"""The preferences and the comments in a corpus."""
+"""Finds the preferences and the comments in a corpus."""
 
 import itertools
 import statistics
@@ -17,7 +17,7 @@ _ASPECT_NUMBERS = {
 @dataclass(frozen=True)
 class Preference:
     prompt: str
-    """What the split keeps together."""
+    """Pairs with the same prompt stay on one side of the split."""
     better: str
     worse: str
 
@@ -30,29 +30,29 @@ class Preference:
 class Comment:
     story: str
     aspect: int
-    """From 0."""
+    """This is an index into ``ASPECTS``, counted from 0."""
     rating: float
     text: str
 
 
 def preferences_in(corpus: Corpus) -> list[Preference]:
-    """A set's pairs, or every two stories for one input that are rated differently."""
+    """Return a set's pairs, or else every two stories for one input that are rated differently."""
     groups: dict[int, list[tuple[float, Rated]]] = defaultdict(list)
     for number, item in enumerate(corpus.items):
-        if ratings := [each for each in item.human.values() if each is not None]:
+        if ratings := [rating for rating in item.human.values() if rating is not None]:
             groups[number // 2 if corpus.is_pairs else item.input].append((statistics.fmean(ratings), item))
-    found = [
+    preferences = [
         Preference(better.sample.source or f"{corpus.name} {better.input}", better.sample.output, worse.sample.output)
         for group in groups.values()
         for (high, better), (low, worse) in itertools.permutations(group, 2)
         if high > low
     ]
-    if not found:
+    if not preferences:
         raise InputError(
             f"{corpus.name} has no input with two stories that people rated differently. --data takes a set as "
             "docs/meta.md defines one, whose `input` or `source` says which stories to compare."
         )
-    return found
+    return preferences
 
 
 def comments_in(corpus: Corpus) -> list[Comment]:
@@ -61,8 +61,8 @@ def comments_in(corpus: Corpus) -> list[Comment]:
 
 def _comment(item: Rated, place: str) -> Comment:
     row = {key.strip().lower(): str(value).strip() for key, value in item.sample.row.items() if value is not None}
-    for column in (each for each in ("aspect", "rating", "comment") if not row.get(each)):
-        raise InputError(f"{place} has no {column!r}. A row has the columns text, aspect, rating and comment.")
+    if missing := [column for column in ("aspect", "rating", "comment") if not row.get(column)]:
+        raise InputError(f"{place} has no {missing[0]!r}. A row has the columns text, aspect, rating and comment.")
     if (aspect := _ASPECT_NUMBERS.get(row["aspect"].lower())) is None:
         raise InputError(f"{place}: the aspect {row['aspect']!r} is not 1 to 10, nor one of {', '.join(ASPECTS)}.")
     rating = row["rating"].replace(",", ".")

@@ -26,12 +26,12 @@ from harness import (
     TaskInfo,
 )
 from harness_learned.models import Head, sigmoid
-from harness_learned.stories.reading import Reading, mean_states
+from harness_learned.stories.reading import EncodedStory, mean_states
 from harness_learned.stories.text import Story, passages, story_of, told_once, untitled, written
 from harness_learned.storyer import outputs
 from harness_learned.storyer.outputs import ASPECTS, HIGHEST_RATING, LOWEST_RATING
 
-_FEWEST_TOKENS = 200
+_MIN_TOKENS = 200
 """No story in the default pairs is shorter."""
 
 
@@ -52,10 +52,10 @@ class StoryEr(Metric):
 
     @property
     def _aspects(self) -> list[str]:
-        return [each for each in ASPECTS if each in self.options.aspects]
+        return [aspect for aspect in ASPECTS if aspect in self.options.aspects]
 
     def scores(self) -> Sequence[Score]:
-        ratings = (Score(f"{self.name}.{each}", bounds=(LOWEST_RATING, HIGHEST_RATING)) for each in self._aspects)
+        ratings = (Score(f"{self.name}.{aspect}", bounds=(LOWEST_RATING, HIGHEST_RATING)) for aspect in self._aspects)
         return [Score(f"{self.name}.preference", bounds=(0, 1)), *ratings]
 
     @functools.cached_property
@@ -72,24 +72,28 @@ class StoryEr(Metric):
     def measure(self, batch: Sequence[Sample]) -> Iterator[Measurement]:
         # Readers prefer long stories, and saying a sentence again must not pass for length.
         model, stories = self._parts[0], [told_once(story_of(untitled(sample.output))) for sample in batch]
-        told, most = list(filter(None, stories)), model.card["options"]["passage"]
-        readings = mean_states(model, [list(map(written, passages(story, most))) for story in told])
-        found = map(self._measured, readings, self._comments(told))
+        non_empty, max_chars = list(filter(None, stories)), model.card["options"]["passage"]
+        encoded = mean_states(model, [list(map(written, passages(story, max_chars))) for story in non_empty])
+        measurements = map(self._measured, encoded, self._comments(non_empty))
         for story in stories:
             yield (
-                next(found) if story else Measurement((0, *[LOWEST_RATING] * len(self._aspects), 1), None, ["no_words"])
+                next(measurements)
+                if story
+                else Measurement((0, *[LOWEST_RATING] * len(self._aspects), 1), None, ["no_words"])
             )
 
-    def _measured(self, reading: Reading, comments: Mapping[str, str]) -> Measurement:
-        logits = self._parts[1](np.append(reading.mean, outputs.length_feature(sum(reading.tokens))))
+    def _measured(self, encoded: EncodedStory, comments: Mapping[str, str]) -> Measurement:
+        logits = self._parts[1](np.append(encoded.mean, outputs.length_feature(sum(encoded.tokens))))
         ratings = outputs.rating_of(sigmoid(logits[outputs.RATINGS]))
         confidences = np.exp(logits[outputs.CONFIDENCES] - np.logaddexp.reduce(logits[outputs.CONFIDENCES]))
         places = {aspect: list(ASPECTS).index(aspect) for aspect in self._aspects}
         details: dict[str, Any] = {"confidences": {k: round(confidences[at], 4) for k, at in places.items()}}
         details |= {"comments": comments} if comments else {}
         row = (sigmoid(logits[outputs.PREFERENCE]), *ratings[list(places.values())], 1)
-        is_short = sum(reading.tokens) < _FEWEST_TOKENS and "storyer_pairs" in self._parts[0].card["trained_on"]
-        flags = ["truncated"] * reading.truncated + ["too_short"] * is_short
+        is_short = sum(encoded.tokens) < _MIN_TOKENS and "storyer_pairs" in self._parts[0].card["trained_on"]
+        flags = ["truncated"] if encoded.truncated else []
+        if is_short:
+            flags.append("too_short")
         return Measurement(row, details if places else None, flags)
 
     def _comments(self, stories: Sequence[Story]) -> list[dict[str, str]]:

@@ -1,4 +1,4 @@
-"""What StoryER's head reads and gives, and what its decoder is asked."""
+"""Defines the inputs and outputs of StoryER's head, and the prompt of its decoder."""
 
 import math
 from typing import Any
@@ -17,7 +17,7 @@ ASPECTS = {
     "funny": "funny/hilarious/laugh",
     "novelty": "novel/idea",
 }
-"""Our names, and the paper's, in its order."""
+"""Maps our name for each aspect to the paper's, in the paper's order."""
 PREFERENCE = 0
 RATINGS = slice(1, 1 + len(ASPECTS))
 CONFIDENCES = slice(RATINGS.stop, RATINGS.stop + len(ASPECTS))
@@ -28,7 +28,10 @@ _EXCERPT = 600
 
 
 def length_feature(tokens: int) -> float:
-    """The head's last input. It is flat outside the lengths that readers voted on, so padding a story gains little."""
+    """Return the head's last input.
+
+    It is flat outside the lengths that readers voted on, so padding a story gains little.
+    """
     return min(max(math.log2(tokens / _USUAL_TOKENS), -1), 1)
 
 
@@ -41,6 +44,9 @@ def share_of(rating: float) -> float:
 
 
 def comment_prompt(aspect: str, story: Story) -> str:
-    """Of a long story, the first passage and the last: there are ten comments, and each reads it anew."""
+    """Return the decoder's prompt.
+
+    It has only the first and last passage of a long story, since each of the ten comments reads the story anew.
+    """
     first, *others = map(written, passages(story, _EXCERPT))
     return f"{ASPECTS[aspect]} <sep> {' ... '.join([first, *others[-1:]])}"

@@ -1,4 +1,4 @@
-"""Training StoryER. A ranked pair goes with one comment, and their four losses are added:
+"""Trains StoryER. A ranked pair goes with one comment, and their four losses are added:
 
     max(0, 0.3 - (preference of the better - that of the worse)), and the cross-entropies of the commented aspect,
     of its rating, and of the comment's tokens.
@@ -18,7 +18,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from harness import Corpus, InputError
-from harness_learned.stories.corpus import Sieve
+from harness_learned.stories.corpus import OverlapFilter
 from harness_learned.stories.options import StoryOptions
 from harness_learned.stories.text import story_of
 from harness_learned.storyer import figures, outputs
@@ -33,14 +33,17 @@ from harness_learned.training.options import Backbone
 from harness_learned.training.recipe import LoopRecipe
 
 _MARGIN = 0.3
-_MOST_HELD_OUT = 50
-_FEWEST_COMMENTED = 4
-_MOST_PROBED = 5000
+_MAX_HELD_OUT = 50
+_MIN_COMMENTED = 4
+_MAX_PROBED = 5000
 _RIDGE_STORIES = 1500
-"""Divided by the number of stories. This and the next were chosen by cross-validation on the default pairs."""
+"""The ridge penalty is this divided by the number of stories.
+
+It and the next constant were chosen by cross-validation on the default pairs.
+"""
 _LENGTH_SCALE = 6
 _PAIRS_PER_STORY = 3
-_ENCODER_RATE = 0.1
+_ENCODER_LR_SCALE = 0.1
 """The decoder must learn a new task, and the encoder must stay near what the probe was fitted to."""
 
 
@@ -67,96 +70,117 @@ class StoryErRecipe(LoopRecipe):
         return [*super().corpora(), *map(corpus_named, self.options.comment_data)]
 
     def plan(self, corpora: Sequence[Corpus]) -> Plan:
-        options, chance, count = self.options, self.chance("examples"), len(self.options.data)
-        sieve = Sieve(corpora, options.exclude)
+        options, rng, count = self.options, self.rng("examples"), len(self.options.data)
+        overlap_filter = OverlapFilter(corpora, options.exclude)
         reader = Reader(Network(options, self.backbone, writes=True), options.passage)
-        by_story, choosing, unseen = self._pairs(corpora[:count], sieve)
-        taught, held = self._comments(corpora[count:], sieve, by_story) if options.comment_data else ([], [])
-        taught = chance.sample(taught, min(len(taught), options.examples))
+        by_story, validation, test = self._pairs(corpora[:count], overlap_filter)
+        train, held = self._comments(corpora[count:], overlap_filter, by_story) if options.comment_data else ([], [])
+        train = rng.sample(train, min(len(train), options.examples))
         if not self.folder.checkpoint.exists():
-            self._probe(reader, by_story, taught)
-        order = itertools.cycle(chance.sample(list(by_story.values()), len(by_story)))
-        remarks = itertools.cycle(taught or [None])
-        examples = [_Example(chance.choice(next(order)), next(remarks)) for _ in range(options.examples)]
+            self._probe(reader, by_story, train)
+        order = itertools.cycle(rng.sample(list(by_story.values()), len(by_story)))
+        remarks = itertools.cycle(train or [None])
+        examples = [_Example(rng.choice(next(order)), next(remarks)) for _ in range(options.examples)]
 
         def measure() -> Figures:
-            of_comments = [figures.of_ratings(reader, held, taught), figures.of_comments(reader, held)] if held else []
-            return {k: v for some in (figures.of_preferences(reader, unseen), *of_comments) for k, v in some.items()}
+            of_comments = [figures.of_ratings(reader, held, train), figures.of_comments(reader, held)] if held else []
+            return {k: v for group in (figures.of_preferences(reader, test), *of_comments) for k, v in group.items()}
 
         stage = Stage(
             "joint",
             examples,
-            lambda batch: torch.stack([_loss(reader, each) for each in batch]).mean(),
-            lambda each: sum(map(reader.size, each.pair.stories)),
-            judge=lambda: statistics.fmean(max(0, _MARGIN - lead) for lead in figures.leads(reader, choosing)),
+            lambda batch: torch.stack([_loss(reader, example) for example in batch]).mean(),
+            lambda example: sum(map(reader.size, example.pair.stories)),
+            validation_loss=lambda: statistics.fmean(
+                max(0, _MARGIN - margin) for margin in figures.margins(reader, validation)
+            ),
         )
-        facts = {**sieve.facts, "caution": _caution(min(len(by_story), _MOST_PROBED), unseen, taught, held)}
-        return Plan(reader.network, [stage], measure, facts, start="probe", rates={".encoder.": _ENCODER_RATE})
+        facts = {**overlap_filter.facts, "caution": _caution(min(len(by_story), _MAX_PROBED), test, train, held)}
+        return Plan(reader.network, [stage], measure, facts, start="probe", lr_scales={".encoder.": _ENCODER_LR_SCALE})
 
     def _pairs(
-        self, corpora: Sequence[Corpus], sieve: Sieve
+        self, corpora: Sequence[Corpus], overlap_filter: OverlapFilter
     ) -> tuple[dict[str, list[Preference]], list[Preference], list[Preference]]:
-        """For training, by story; for choosing a checkpoint; and for the card."""
-        pairs = [each for c in corpora for each in sieve.kept(c, preferences_in(c), lambda pair: pair.stories)]
+        """Return the training pairs by story, the pairs that choose a checkpoint, and those for the card's figures."""
+        pairs = [
+            pair
+            for corpus in corpora
+            for pair in overlap_filter.kept(corpus, preferences_in(corpus), lambda pair: pair.stories)
+        ]
         blank = {text for text in _by_story(pairs) if not story_of(text)}
-        pairs = [each for each in pairs if blank.isdisjoint(each.stories)]
-        taught, choosing, unseen = self.split_in_three(pairs, lambda each: each.prompt, _MOST_HELD_OUT)
+        pairs = [pair for pair in pairs if blank.isdisjoint(pair.stories)]
+        train, validation, test = self.split_in_three(pairs, lambda pair: pair.prompt, _MAX_HELD_OUT)
         # A set that names no inputs may have one story on both sides.
-        held = _by_story([*choosing, *unseen]).keys()
-        if not (taught := [each for each in taught if held.isdisjoint(each.stories)]):
+        held = _by_story([*validation, *test]).keys()
+        if not (train := [pair for pair in train if held.isdisjoint(pair.stories)]):
             raise InputError(
                 f"{', '.join(self.options.data)}: no pair is left once some stories are held out. Add more."
             )
-        return _by_story(taught), choosing, unseen
+        return _by_story(train), validation, test
 
     def _comments(
-        self, corpora: Sequence[Corpus], sieve: Sieve, ranked: Iterable[str]
+        self, corpora: Sequence[Corpus], overlap_filter: OverlapFilter, ranked: Iterable[str]
     ) -> tuple[list[Comment], list[Comment]]:
-        """For training and held out. Comments are far fewer than pairs, so twice the share is held out."""
-        comments = [each for c in corpora for each in sieve.kept(c, comments_in(c), lambda comment: [comment.story])]
-        openings = {text: story_of(text)[:2] for text in {each.story for each in comments}}
-        if sum(map(bool, openings.values())) < _FEWEST_COMMENTED:
-            raise InputError(
-                f"{', '.join(self.options.comment_data)}: give comments on {_FEWEST_COMMENTED} stories or more."
-            )
-        taught, held = self.split([e for e in comments if openings[e.story]], lambda e: e.story, _MOST_HELD_OUT, 2)
-        seen = [story_of(text)[:2] for text in ranked]
-        return taught + [e for e in held if openings[e.story] in seen], [
-            e for e in held if openings[e.story] not in seen
+        """Return the training and the held-out comments.
+
+        They are far fewer than pairs, so twice the share is held out.
+        """
+        comments = [
+            comment
+            for corpus in corpora
+            for comment in overlap_filter.kept(corpus, comments_in(corpus), lambda comment: [comment.story])
         ]
+        openings = {text: story_of(text)[:2] for text in {comment.story for comment in comments}}
+        if sum(map(bool, openings.values())) < _MIN_COMMENTED:
+            raise InputError(
+                f"{', '.join(self.options.comment_data)}: give comments on {_MIN_COMMENTED} stories or more."
+            )
+        train, held = self.split(
+            [comment for comment in comments if openings[comment.story]],
+            lambda comment: comment.story,
+            _MAX_HELD_OUT,
+            2,
+        )
+        seen = [story_of(text)[:2] for text in ranked]
+        leaked = [comment for comment in held if openings[comment.story] in seen]
+        return train + leaked, [comment for comment in held if openings[comment.story] not in seen]
 
     def _probe(self, reader: Reader, by_story: dict[str, list[Preference]], comments: Sequence[Comment]) -> None:
-        """Fits the preference. Ratings and confidences start at what is usual."""
-        chance = self.chance("probe")
-        drawn = chance.sample(list(by_story.values()), min(len(by_story), _MOST_PROBED))
-        pairs = [each for own in drawn for each in chance.choices(own, k=_PAIRS_PER_STORY)]
+        """Fit the preference on the frozen encoder, and start ratings and confidences at their averages."""
+        rng = self.rng("probe")
+        drawn = rng.sample(list(by_story.values()), min(len(by_story), _MAX_PROBED))
+        pairs = [pair for story_pairs in drawn for pair in rng.choices(story_pairs, k=_PAIRS_PER_STORY)]
         with reader.network.computing(is_training=False):
-            found = {e: reader.features(e).cpu() for e in tqdm(_by_story(pairs), "probe", leave=False, disable=None)}
-            every = torch.stack(list(found.values()))
-            scale = 1 / every.std(0).clamp(min=1e-4)
+            features = {
+                text: reader.features(text).cpu() for text in tqdm(_by_story(pairs), "probe", leave=False, disable=None)
+            }
+            stacked = torch.stack(list(features.values()))
+            scale = 1 / stacked.std(0).clamp(min=1e-4)
             scale[-1] *= _LENGTH_SCALE
-            leads = torch.stack([found[each.better] - found[each.worse] for each in pairs]) * scale
-            weights = torch.from_numpy(ranker(leads.numpy(), _RIDGE_STORIES / len(found))) * scale
-            counts, head = Counter(each.aspect for each in comments), reader.head
+            differences = torch.stack([features[pair.better] - features[pair.worse] for pair in pairs]) * scale
+            weights = torch.from_numpy(ranker(differences.numpy(), _RIDGE_STORIES / len(features))) * scale
+            counts, head = Counter(comment.aspect for comment in comments), reader.head
             head.weight.zero_()[outputs.PREFERENCE] = weights
-            head.bias[outputs.PREFERENCE] = -every.mean(0) @ weights
+            head.bias[outputs.PREFERENCE] = -stacked.mean(0) @ weights
             head.bias[outputs.RATINGS] = (
-                torch.tensor([0.5, *(share_of(each.rating) for each in comments)]).mean().logit()
+                torch.tensor([0.5, *(share_of(comment.rating) for comment in comments)]).mean().logit()
             )
-            head.bias[outputs.CONFIDENCES] = torch.tensor([1.0 + counts[each] for each in range(len(ASPECTS))]).log()
+            head.bias[outputs.CONFIDENCES] = torch.tensor(
+                [1.0 + counts[aspect] for aspect in range(len(ASPECTS))]
+            ).log()
 
 
 def _by_story(pairs: Sequence[Preference]) -> dict[str, list[Preference]]:
-    """Drawing by story gives each about the same weight, however many pairs it is in."""
-    found = defaultdict(list)
-    for each in pairs:
-        found[each.better].append(each)
-        found[each.worse].append(each)
-    return found
+    """Group pairs by story. Drawing by story gives each about the same weight, however many pairs it is in."""
+    by_story = defaultdict(list)
+    for pair in pairs:
+        by_story[pair.better].append(pair)
+        by_story[pair.worse].append(pair)
+    return by_story
 
 
 def _loss(reader: Reader, example: _Example) -> Tensor:
-    better, worse = (reader.logits(e)[outputs.PREFERENCE].sigmoid() for e in example.pair.stories)
+    better, worse = (reader.logits(story)[outputs.PREFERENCE].sigmoid() for story in example.pair.stories)
     loss = (_MARGIN - (better - worse)).relu()
     if comment := example.comment:
         logits = reader.logits(comment.story)
@@ -168,13 +192,13 @@ def _loss(reader: Reader, example: _Example) -> Tensor:
     return loss
 
 
-def _caution(ranked: int, pairs: Sequence[Preference], taught: Sequence[Comment], held: Sequence[Comment]) -> str:
+def _caution(ranked: int, pairs: Sequence[Preference], train: Sequence[Comment], held: Sequence[Comment]) -> str:
     def counted(comments: Sequence[Comment]) -> str:
-        return f"{len(comments)} comments on {len({each.story for each in comments})} stories"
+        return f"{len(comments)} comments on {len({comment.story for comment in comments})} stories"
 
     return (
         f"The preference was learnt from {ranked} stories, and measured on {len(pairs)} pairs. Ratings, confidences "
-        f"and comments were learnt from at most {counted(taught)}, and measured on {counted(held)}. Trust them only "
+        f"and comments were learnt from at most {counted(train)}, and measured on {counted(held)}. Trust them only "
         "as far as those figures beat the ones beside them, which ignore the story or have the wrong one. A comment "
         "may describe what the story does not hold."
     )

@@ -1,1 +1,1 @@
-"""T5Score's training (Qin et al., 2023). The metric is in harness_likelihood."""
+"""Trains T5Score (Qin et al., 2023). The metric itself is in harness_likelihood."""

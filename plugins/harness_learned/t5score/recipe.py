@@ -1,4 +1,4 @@
-"""Training T5Score: on paraphrases by likelihood, then on ranked outputs by
+"""Trains T5Score on paraphrases by likelihood, then on ranked outputs by
 
     max(0, s(worse) - s(better) + margin * (the gap between their human z-scores))
 
@@ -17,24 +17,24 @@ from pydantic import Field
 from torch import Tensor
 
 from harness import Corpus, InputError
-from harness_learned.t5score.examples import LEAST_GAP, Gaps, meanings_in, rankings_in
+from harness_learned.t5score.examples import MIN_GAP, Gaps, meanings_in, rankings_in
 from harness_learned.training.data import corpus_named
-from harness_learned.training.loop import Figures, Plan, Stage, portions
+from harness_learned.training.loop import Figures, Plan, Stage, micro_batches
 from harness_learned.training.network import Network, Tokens
 from harness_learned.training.options import Backbone, TrainingOptions
 from harness_learned.training.recipe import Item, LoopRecipe
 
 _WINDOW = 128
 _SMOOTHING = 0.1
-_MOST_OUTPUTS = 6
-_MOST_HELD_OUT = 200
-_CONTRASTIVE_RATE = 0.15
-_LARGEST_RANKING = 768
-"""In tokens. A long text costs the most, and its mean moves the least."""
+_MAX_OUTPUTS = 6
+_MAX_HELD_OUT = 200
+_CONTRASTIVE_LR_SCALE = 0.15
+_MAX_RANKING_TOKENS = 768
+"""Larger rankings are skipped, since a long text costs the most and its mean moves the least."""
 
 
 class T5ScoreRecipeOptions(TrainingOptions):
-    adapter_rate = 2e-3
+    lora_learning_rate = 2e-3
 
     backbone: Backbone = "hf:google/flan-t5-small"
     data: tuple[str, ...] = ("wmt19_kk_en:training", "wmt21_ted_en_de:training", "wmt21_ted_zh_en:training")
@@ -46,19 +46,19 @@ class T5ScoreRecipeOptions(TrainingOptions):
 
 @dataclass(frozen=True)
 class _Ranking:
-    """One input's outputs are read once, and serve in all their pairs."""
+    """Holds one input's outputs, which are read once and serve in all their pairs."""
 
     anchor: Tokens
     outputs: Sequence[Tokens]
     pairs: Sequence[tuple[int, int, float]]
-    """The better, the worse and their gap."""
+    """Each pair is the index of the better output, that of the worse, and their gap."""
 
     def size(self) -> int:
-        return 2 * sum(len(self.anchor) + len(each) for each in self.outputs)
+        return 2 * sum(len(self.anchor) + len(output) for output in self.outputs)
 
     def decisive(self) -> "_Ranking":
-        """With only the pairs that people clearly told apart."""
-        pairs = [pair for pair in self.pairs if pair[2] >= LEAST_GAP]
+        """Return the ranking with only the pairs that people clearly told apart."""
+        pairs = [pair for pair in self.pairs if pair[2] >= MIN_GAP]
         used = sorted({number for pair in pairs for number in pair[:2]})
         renumbered = [(used.index(better), used.index(worse), gap) for better, worse, gap in pairs]
         return _Ranking(self.anchor, [self.outputs[number] for number in used], renumbered)
@@ -75,35 +75,37 @@ class T5ScoreRecipe(LoopRecipe):
         return [*super().corpora(), *map(corpus_named, self.options.paraphrase_data)]
 
     def plan(self, corpora: Sequence[Corpus]) -> Plan:
-        options, chance, count = self.options, self.chance("examples"), len(self.options.data)
+        options, rng, count = self.options, self.rng("examples"), len(self.options.data)
         network = Network(options, self.backbone, writes=True)
-        rankings = [each for corpus in corpora[:count] for each in rankings_in(corpus)]
-        meanings = [each for corpus in corpora[count:] for each in meanings_in(corpus)]
+        rankings = [ranking for corpus in corpora[:count] for ranking in rankings_in(corpus)]
+        meanings = [meaning for corpus in corpora[count:] for meaning in meanings_in(corpus)]
         if not (rankings or meanings):
             raise InputError("there is nothing to train on. Give --data, or paraphrase_data=FILE.")
         # One split for both stages, or the first could learn the second's held-out inputs.
         held = set(self.split([anchor for anchor, _ in (*rankings, *meanings)], str)[1])
-        ranked, unseen_ranked = (
-            [_encoded(network, *each, chance) for each in part] for part in self._parts(rankings, held, chance)
+        ranked, test_ranked = (
+            [_encoded(network, *ranking, rng) for ranking in part] for part in self._parts(rankings, held, rng)
         )
-        paired, unseen_paired = (
-            [network.encode(chance.sample(texts, 2), _WINDOW) for _, texts in part]
-            for part in self._parts([each for each in meanings for _ in each[1][1:]], held, chance)
+        paired, test_paired = (
+            [network.encode(rng.sample(texts, 2), _WINDOW) for _, texts in part]
+            for part in self._parts([meaning for meaning in meanings for _ in meaning[1][1:]], held, rng)
         )
-        ranked = [each for each in map(_Ranking.decisive, ranked) if 0 < each.size() <= _LARGEST_RANKING]
+        ranked = [ranking for ranking in map(_Ranking.decisive, ranked) if 0 < ranking.size() <= _MAX_RANKING_TOKENS]
         contrast = functools.partial(self._contrast, network)
         stages = [
             Stage("generative", paired, functools.partial(_likelihood, network), _size, is_kept=bool(ranked)),
-            Stage("contrastive", ranked, contrast, _Ranking.size, _CONTRASTIVE_RATE),
+            Stage("contrastive", ranked, contrast, _Ranking.size, _CONTRASTIVE_LR_SCALE),
         ]
-        return Plan(network, [e for e in stages if e.examples], lambda: _measure(network, unseen_paired, unseen_ranked))
+        return Plan(
+            network, [stage for stage in stages if stage.examples], lambda: _measure(network, test_paired, test_ranked)
+        )
 
     def _parts(
-        self, items: Sequence[tuple[str, Item]], held: set[str], chance: random.Random
+        self, items: Sequence[tuple[str, Item]], held: set[str], rng: random.Random
     ) -> list[list[tuple[str, Item]]]:
-        parts = ([each for each in items if (each[0] in held) == is_held] for is_held in (False, True))
-        sizes = (self.options.examples, min(_MOST_HELD_OUT, self.options.examples))
-        return [chance.sample(part, min(len(part), most)) for part, most in zip(parts, sizes, strict=True)]
+        parts = ([item for item in items if (item[0] in held) == is_held] for is_held in (False, True))
+        sizes = (self.options.examples, min(_MAX_HELD_OUT, self.options.examples))
+        return [rng.sample(part, min(len(part), limit)) for part, limit in zip(parts, sizes, strict=True)]
 
     def _contrast(self, network: Network, batch: Sequence[_Ranking]) -> Tensor:
         losses = []
@@ -114,9 +116,9 @@ class T5ScoreRecipe(LoopRecipe):
         return torch.stack(losses).mean()
 
 
-def _encoded(network: Network, anchor: str, gaps: Gaps, chance: random.Random) -> _Ranking:
-    drawn = (output for pair in chance.sample(list(gaps), len(gaps)) for output in pair)
-    outputs = list(dict.fromkeys(drawn))[:_MOST_OUTPUTS]
+def _encoded(network: Network, anchor: str, gaps: Gaps, rng: random.Random) -> _Ranking:
+    drawn = (output for pair in rng.sample(list(gaps), len(gaps)) for output in pair)
+    outputs = list(dict.fromkeys(drawn))[:_MAX_OUTPUTS]
     numbers = itertools.permutations(range(len(outputs)), 2)
     pairs = [(a, b, gap) for a, b in numbers if (gap := gaps.get((outputs[a], outputs[b])))]
     first, *others = network.encode([anchor, *outputs], _WINDOW)
@@ -128,18 +130,22 @@ def _likelihood(network: Network, batch: Sequence[Sequence[Tokens]]) -> Tensor:
 
 
 def _scores(network: Network, batch: Sequence[_Ranking]) -> Sequence[Tensor]:
-    """For each ranking, the F of each output."""
-    pairs = [(each.anchor, output) for each in batch for output in each.outputs]
-    found = network.log_probabilities([*pairs, *(pair[::-1] for pair in pairs)])
-    return list(found.view(2, -1).mean(0).split([len(each.outputs) for each in batch]))
+    """Return, for each ranking, the F score of each output."""
+    pairs = [(ranking.anchor, output) for ranking in batch for output in ranking.outputs]
+    log_probabilities = network.log_probabilities([*pairs, *(pair[::-1] for pair in pairs)])
+    return list(log_probabilities.view(2, -1).mean(0).split([len(ranking.outputs) for ranking in batch]))
 
 
 def _measure(network: Network, paired: Sequence[Sequence[Tokens]], ranked: Sequence[_Ranking]) -> Figures:
-    nats = [-each for some in portions(network, paired, _size) for each in network.log_probabilities(some).tolist()]
+    nats = [
+        -value for batch in micro_batches(network, paired, _size) for value in network.log_probabilities(batch).tolist()
+    ]
     signs = [
         1 if scores[better] > scores[worse] else -1
-        for some in portions(network, ranked, _Ranking.size)
-        for ranking, scores in zip(some, _scores(network, some), strict=True)
+        for batch in micro_batches(network, ranked, _Ranking.size)
+        for ranking, scores in zip(batch, _scores(network, batch), strict=True)
         for better, worse, _ in ranking.pairs
     ]
-    return {name: statistics.fmean(own) for name, own in {"paraphrase_nats": nats, "kendall": signs}.items() if own}
+    return {
+        name: statistics.fmean(values) for name, values in {"paraphrase_nats": nats, "kendall": signs}.items() if values
+    }

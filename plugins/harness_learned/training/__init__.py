@@ -1,1 +1,1 @@
-"""What all the recipes share: one loop, its folder, its network and its data."""
+"""Holds what all the recipes share: one training loop, its folder, its network and its data."""

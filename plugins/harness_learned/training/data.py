@@ -1,4 +1,4 @@
-"""The corpora that recipes name: this package's own, or any that the harness reads."""
+"""Finds the corpora that recipes name, which are this package's own or any that the harness reads."""
 
 from importlib.resources import files
 
@@ -6,5 +6,5 @@ from harness import Corpus, read_corpus
 
 
 def corpus_named(name: str) -> Corpus:
-    own = files("harness_learned") / "data" / f"{name}.yaml"
-    return read_corpus(str(own) if name.isidentifier() and own.is_file() else name)
+    bundled = files("harness_learned") / "data" / f"{name}.yaml"
+    return read_corpus(str(bundled) if name.isidentifier() and bundled.is_file() else name)

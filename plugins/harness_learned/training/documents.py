@@ -1,4 +1,4 @@
-"""Documents to train on, less those by which the metrics are then judged."""
+"""Selects documents to train on, leaving out those on which the metrics are later evaluated."""
 
 import dataclasses
 import logging
@@ -10,10 +10,10 @@ from pydantic import Field
 from harness import Corpus, Sample
 from harness_learned.english import sentences
 from harness_learned.training.options import TrainingOptions
-from harness_learned.training.overlap import Judged
+from harness_learned.training.overlap import EvaluationTexts
 
 _log = logging.getLogger("harness.learned")
-_NEWS, _JUDGED_ON = "realsumm", ("summeval", "qags_cnndm", "qags_xsum")
+_NEWS, _EVALUATION_SETS = "realsumm", ("summeval", "qags_cnndm", "qags_xsum")
 
 
 class DocumentOptions(TrainingOptions):
@@ -24,21 +24,26 @@ class DocumentOptions(TrainingOptions):
     @property
     def excluded(self) -> tuple[str, ...]:
         has_news = any(name.partition(":")[0] == _NEWS for name in self.data)
-        return (*self.exclude, *_JUDGED_ON * has_news)
+        return (*self.exclude, *_EVALUATION_SETS) if has_news else self.exclude
 
 
 def documents(corpora: Iterable[Corpus], exclude: Sequence[str]) -> list[Sample]:
-    """One sample for each distinct source and good text. The outputs of a rated set are a system's, and are dropped."""
-    found = {}
+    """Return one sample for each distinct source and good text.
+
+    The outputs of a rated set are a system's, and are dropped.
+    """
+    distinct = {}
     for item in (item for corpus in corpora for item in corpus.items):
         sample = item.sample
         good = (*(() if item.human else sample.outputs), *sample.references[:1])
         if source := sample.source or sample.text:
-            found[source, good] = dataclasses.replace(sample, source=source, outputs=good, references=())
-    judged = Judged(exclude)
-    kept = [each for (text, _), each in found.items() if not judged.shares_text(text)]
-    if len(kept) < len(found):
-        _log.info("left out %d of %d documents, which %s hold", len(found) - len(kept), len(found), ", ".join(exclude))
+            distinct[source, good] = dataclasses.replace(sample, source=source, outputs=good, references=())
+    evaluation = EvaluationTexts(exclude)
+    kept = [document for (text, _), document in distinct.items() if not evaluation.shares_text(text)]
+    if len(kept) < len(distinct):
+        _log.info(
+            "left out %d of %d documents, which %s hold", len(distinct) - len(kept), len(distinct), ", ".join(exclude)
+        )
     return kept
 
 
@@ -46,10 +51,13 @@ def source_of(sample: Sample) -> str:
     return sample.source or ""
 
 
-def passages(document: str, chance: random.Random, sizes: range) -> Iterator[list[str]]:
-    """Runs of sentences, cut at random places. Each serves as a short document, which costs far less to learn from."""
-    own = sentences(document)
-    start = chance.randrange(min(sizes.start, max(1, len(own) - sizes.start)))
-    yield own[start : (end := start + chance.choice(sizes))]
-    while len(own) - end >= sizes.start:
-        yield own[end : (end := end + chance.choice(sizes))]
+def passages(document: str, rng: random.Random, sizes: range) -> Iterator[list[str]]:
+    """Yield runs of sentences, cut at random places.
+
+    Each serves as a short document, which costs far less to learn from.
+    """
+    split = sentences(document)
+    start = rng.randrange(min(sizes.start, max(1, len(split) - sizes.start)))
+    yield split[start : (end := start + rng.choice(sizes))]
+    while len(split) - end >= sizes.start:
+        yield split[end : (end := end + rng.choice(sizes))]

@@ -1,4 +1,4 @@
-"""Held-out figures for a card."""
+"""Computes held-out figures for a card."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 
 
 def auc(good: Sequence[float], bad: Sequence[float]) -> float | None:
-    """The chance that a good example scores above a bad one. A tie counts half."""
+    """Return the probability that a good example scores above a bad one. A tie counts half."""
     if not (good and bad):
         return None
     ordered = np.sort(bad)

@@ -1,4 +1,4 @@
-"""The folder of one training. It is a model only once the training has ended; until then it holds a checkpoint."""
+"""Manages the folder of one training, which holds a checkpoint until the training ends, and a model after that."""
 
 import contextlib
 import json
@@ -18,17 +18,20 @@ _CONFIGS = ("config.json", "adapter_config.json")
 
 class Folder:
     def __init__(self, path: Path, settings: Mapping[str, Any]) -> None:
-        """``settings`` is the part of the card that is known before training. Another training's folder is refused."""
+        """Open the folder, unless it is another training's.
+
+        ``settings`` is the part of the card that is known before training.
+        """
         self.path = path
         self._work = path / _WORK
         self._settings = json.loads(json.dumps(settings))
         self.checkpoint = self._work / "checkpoint.pt"
         self.draft = self._work / "model"
-        """Where the model is written before it moves into place."""
+        """The model is written here before it moves into place."""
         self.inner = self._work / "inner"
-        """For a training that this one depends on."""
+        """A training that this one depends on is run in this folder."""
         card = path / Recipe.card_file
-        has_files = path.is_file() or (path.exists() and bool({each.name for each in path.iterdir()} - {_WORK}))
+        has_files = path.is_file() or (path.exists() and bool({file.name for file in path.iterdir()} - {_WORK}))
         is_begun = (self._work / _SETTINGS).exists() and (has_files or self.checkpoint.exists())
         if is_begun or card.exists():
             self._refuse_another(self._work / _SETTINGS if is_begun else card)
@@ -41,8 +44,9 @@ class Folder:
             earlier = dict(json.loads(file.read_bytes()))
         except (OSError, ValueError, TypeError):
             raise InputError(f"{file} cannot be read. Choose another folder with --out.") from None
-        ours, theirs = ({**each, **each.get("options", {})} for each in (self._settings, earlier))
-        for key in (key for key in ours if key != "options" and ours[key] != theirs.get(key)):
+        ours, theirs = ({**card, **card.get("options", {})} for card in (self._settings, earlier))
+        if differing := [key for key in ours if key != "options" and ours[key] != theirs.get(key)]:
+            key = differing[0]
             then = f" (it was {json.dumps(theirs.get(key))})" if key in self._settings["options"] else ""
             raise InputError(
                 f"{self.path} holds a training that differs in `{key}`{then}. "
@@ -61,16 +65,16 @@ class Folder:
             shutil.rmtree(self._work, ignore_errors=True)
 
     def begin(self) -> None:
-        with whole(self._work / _SETTINGS) as draft:
+        with atomic_write(self._work / _SETTINGS) as draft:
             draft.write_text(json.dumps(self._settings))
 
     def part(self, name: str) -> Path:
-        """A place for what is made on the way. The folder is then this training's, as it is after a checkpoint."""
+        """Return the path for an intermediate file, and mark the folder as this training's, as a checkpoint does."""
         self.begin()
         return self.path / name
 
     def finish(self, outcome: Mapping[str, Any]) -> None:
-        with whole(self.path / Recipe.card_file) as draft:
+        with atomic_write(self.path / Recipe.card_file) as draft:
             draft.write_text(json.dumps(self._settings | dict(outcome), indent=2, allow_nan=False) + "\n")
         # A configuration is what makes a folder loadable, so it comes last.
         for file in sorted(self.draft.iterdir(), key=lambda file: file.name in _CONFIGS):
@@ -94,8 +98,8 @@ def _move(draft: Path, path: Path) -> None:
 
 
 @contextlib.contextmanager
-def whole(path: Path) -> Iterator[Path]:
-    """A file to write, which takes the place of ``path`` once it is whole."""
+def atomic_write(path: Path) -> Iterator[Path]:
+    """Yield a temporary path to write to, which replaces ``path`` once it is complete."""
     draft = path.with_name(f".{path.name}.partial")
     try:
         yield draft

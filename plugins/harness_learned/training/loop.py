@@ -1,4 +1,4 @@
-"""The one training loop. A step depends on the seed and its own number alone, so a stopped run goes on exactly."""
+"""Runs every training. A step depends only on the seed and its own number, so a stopped run resumes exactly."""
 
 import dataclasses
 import logging
@@ -16,7 +16,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from harness import RunError
-from harness_learned.training.folder import Folder, whole
+from harness_learned.training.folder import Folder, atomic_write
 from harness_learned.training.network import Network
 from harness_learned.training.options import TrainingOptions
 
@@ -25,10 +25,10 @@ _WARM_UP = 0.1
 _BATCHES_SORTED = 16
 _TOKENS_ON_A_CPU = 1024
 _TOKENS_ON_A_GPU = 8192
-_JUDGED_AT = (0.6, 0.8)
-"""Shares of a stage, besides its end."""
+_VALIDATE_AT = (0.6, 0.8)
+"""The validation loss is measured at these shares of a stage, and at its end."""
 _LOSS_POINTS = 10
-_MOST_TIME_SAVING = 0.05
+_MAX_TIME_SAVING = 0.05
 Figures = Mapping[str, float | None]
 
 
@@ -37,15 +37,15 @@ class Stage:
     name: str
     examples: Sequence[Any]
     loss: Callable[[Sequence[Any]], Tensor]
-    """The mean over some examples."""
+    """Returns the mean loss over some examples."""
     size: Callable[[Any], int]
-    """An example's number of tokens."""
-    rate: float = 1
-    """A factor of the learning rate."""
+    """Returns an example's number of tokens."""
+    lr_scale: float = 1
+    """The learning rate is multiplied by this."""
     is_kept: bool = False
-    """The model after it is measured and saved too."""
-    judge: Callable[[], float] | None = None
-    """A loss on held-out examples. The stage ends with the checkpoint that has the lowest."""
+    """If this is true, the model after the stage is measured and saved too."""
+    validation_loss: Callable[[], float] | None = None
+    """Returns a loss on held-out examples. The stage ends with the checkpoint that has the lowest."""
 
 
 @dataclass(frozen=True)
@@ -53,29 +53,29 @@ class Plan:
     network: Network
     stages: Sequence[Stage]
     measure: Callable[[], Figures]
-    """On held-out examples."""
+    """Returns the card's figures on held-out examples."""
     facts: Mapping[str, object] = field(default_factory=dict)
-    """More for the card."""
+    """These entries are added to the card."""
     time_share: float = 1
-    """Of the budget in ``minutes``."""
+    """The stages get this share of the budget in ``minutes``."""
     start: str = "untrained"
-    """What the card calls the network before the first step."""
-    rates: Mapping[str, float] = field(default_factory=dict)
-    """A factor of the learning rate, for the weights whose names hold a key."""
+    """This is what the card calls the network before the first step."""
+    lr_scales: Mapping[str, float] = field(default_factory=dict)
+    """The learning rate of a weight whose name holds a key is multiplied by that key's value."""
 
 
 @dataclass
 class Progress:
-    """What a checkpoint holds besides tensors."""
+    """Holds what a checkpoint stores besides tensors."""
 
     stage: int = 0
     losses: list[float] = field(default_factory=list)
-    """Of each step of this stage."""
+    """Lists the loss of each step of this stage."""
     seconds: float = 0
     judged: list[dict[str, float]] = field(default_factory=list)
-    """The step and held-out loss of each checkpoint of this stage that was judged."""
+    """Lists the step and validation loss of each checkpoint of this stage that was validated."""
     stages: list[dict[str, Any]] = field(default_factory=list)
-    """The card's record of each finished stage."""
+    """Lists the card's record of each finished stage."""
     held_out: dict[str, Figures] = field(default_factory=dict)
 
 
@@ -95,7 +95,7 @@ class Loop:
             _log.info("going on from the checkpoint in %s", folder.path)
 
     def run(self, keep: Callable[[str, Progress], None]) -> Progress:
-        """``keep`` is called after each stage that is to be kept."""
+        """Train every remaining stage, and call ``keep`` after each one that is to be kept."""
         progress, stages = self._progress, self._plan.stages
         self._measure(self._plan.start)
         while progress.stage < len(stages):
@@ -114,7 +114,7 @@ class Loop:
     def _new_optimizer(self) -> torch.optim.Optimizer:
         by_factor = defaultdict(list)
         for name, weight in self._weights.items():
-            by_factor[next((rate for key, rate in self._plan.rates.items() if key in name), 1)].append(weight)
+            by_factor[next((scale for key, scale in self._plan.lr_scales.items() if key in name), 1)].append(weight)
         groups = [{"params": weights, "factor": factor} for factor, weights in by_factor.items()]
         return torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01)
 
@@ -137,7 +137,7 @@ class Loop:
                 progress.seconds += time.monotonic() - start
                 bar.set_postfix(loss=f"{statistics.fmean(losses[-20:]):.3f}", refresh=False)
                 bar.update()
-                if sum(share >= each for each in _JUDGED_AT) > len(progress.judged):
+                if sum(share >= point for point in _VALIDATE_AT) > len(progress.judged):
                     self._judge(stage)
                 if time.monotonic() >= self._next_save:
                     self._save()
@@ -150,82 +150,84 @@ class Loop:
             **counts,
             "seconds": round(progress.seconds, 1),
             "loss": curve,
-            **self._chosen(stage),
+            **self._restore_best(stage),
         }
 
     def _judge(self, stage: Stage) -> None:
         judged, step = self._progress.judged, len(self._progress.losses)
-        if stage.judge and step not in (each["step"] for each in judged):
+        if stage.validation_loss and step not in (record["step"] for record in judged):
             with self._network.computing(is_training=False):
-                loss = stage.judge()
-            if all(loss < each["loss"] for each in judged):
-                self._best = {name: each.detach().to("cpu", copy=True) for name, each in self._weights.items()}
+                loss = stage.validation_loss()
+            if all(loss < record["loss"] for record in judged):
+                self._best = {name: weight.detach().to("cpu", copy=True) for name, weight in self._weights.items()}
             judged.append({"step": step, "loss": loss})
             _log.info("%s: held-out loss %.4f after step %d", stage.name, loss, step)
 
-    def _chosen(self, stage: Stage) -> dict[str, Any]:
-        """Goes back to the best checkpoint, and gives the card's record of that."""
+    def _restore_best(self, stage: Stage) -> dict[str, Any]:
+        """Go back to the best checkpoint, and return the card's record of that choice."""
         self._judge(stage)
         if not (judged := self._progress.judged):
             return {}
         self._network.load_state_dict(self._best, strict=False)
-        return {"checkpoints": judged, "chosen_step": min(judged, key=lambda each: each["loss"])["step"]}
+        return {"checkpoints": judged, "chosen_step": min(judged, key=lambda record: record["loss"])["step"]}
 
     def _seconds_allowed(self) -> float:
-        """This stage's share, by its tokens, of what is left of the budget."""
+        """Return this stage's share of what is left of the time budget, in proportion to its tokens."""
         if not self._options.minutes:
             return math.inf
         tokens = [sum(map(stage.size, stage.examples)) for stage in self._plan.stages[self._progress.stage :]]
-        left = 60 * self._options.minutes * self._plan.time_share - sum(e["seconds"] for e in self._progress.stages)
+        left = 60 * self._options.minutes * self._plan.time_share - sum(
+            record["seconds"] for record in self._progress.stages
+        )
         return max(left * tokens[0] / sum(tokens), 1e-9)
 
     def _batches(self, stage: Stage) -> list[list[Any]]:
-        """In random order, with examples of like length together."""
-        size, found = self._options.batch, []
+        """Return the batches of every epoch in random order, with examples of similar length together."""
+        size, schedule = self._options.batch, []
         for epoch in range(self._options.epochs):
-            chance = random.Random(f"{self._options.seed} {stage.name} {epoch}")
-            order = chance.sample(stage.examples, len(stage.examples))
-            runs = (sorted(some, key=stage.size) for some in _cut(order, size * _BATCHES_SORTED))
-            batches = [batch for run in runs for batch in _cut(run, size)]
-            found += chance.sample(batches, len(batches))
-        return found
+            rng = random.Random(f"{self._options.seed} {stage.name} {epoch}")
+            order = rng.sample(stage.examples, len(stage.examples))
+            runs = (sorted(chunk, key=stage.size) for chunk in _chunks(order, size * _BATCHES_SORTED))
+            batches = [batch for run in runs for batch in _chunks(run, size)]
+            schedule += rng.sample(batches, len(batches))
+        return schedule
 
-    def _step(self, stage: Stage, batch: Sequence[Any], pace: float) -> float:
+    def _step(self, stage: Stage, batch: Sequence[Any], schedule_scale: float) -> float:
         progress, total = self._progress, 0.0
         torch.manual_seed(random.Random(f"{self._options.seed} {stage.name} {len(progress.losses)}").getrandbits(63))
-        for some in portions(self._network, batch, stage.size):
+        for micro_batch in micro_batches(self._network, batch, stage.size):
             with self._network.computing(is_training=True):
-                loss = stage.loss(some) * len(some) / len(batch)
+                loss = stage.loss(micro_batch) * len(micro_batch) / len(batch)
             loss.backward()
             total += loss.item()
         if not math.isfinite(total + torch.nn.utils.clip_grad_norm_(self._weights.values(), 1.0).item()):
             raise RunError(f"the {stage.name} loss is no longer finite. Try a lower `rate`, in a new folder.")
         for group in self._optimizer.param_groups:
-            group["lr"] = self._options.learning_rate * stage.rate * pace * group["factor"]
+            group["lr"] = self._options.learning_rate * stage.lr_scale * schedule_scale * group["factor"]
         self._optimizer.step()
         self._optimizer.zero_grad()
         return total
 
     def _save(self) -> None:
         start = time.monotonic()
-        weights = {name: each.detach() for name, each in self._weights.items()}
+        weights = {name: weight.detach() for name, weight in self._weights.items()}
         state = {"weights": weights, "best": self._best, "optimizer": self._optimizer.state_dict()}
-        with whole(self._folder.checkpoint) as draft:
+        with atomic_write(self._folder.checkpoint) as draft:
             torch.save(state | {"progress": dataclasses.asdict(self._progress)}, draft)
         wait = self._options.save_seconds
-        self._next_save = start + (wait and max(wait, (time.monotonic() - start) / _MOST_TIME_SAVING))
+        self._next_save = start + (wait and max(wait, (time.monotonic() - start) / _MAX_TIME_SAVING))
 
 
-def _cut(items: Sequence[Any], size: int) -> list[list[Any]]:
+def _chunks(items: Sequence[Any], size: int) -> list[list[Any]]:
     return [list(items[start : start + size]) for start in range(0, len(items), size)]
 
 
-def portions(network: Network, examples: Sequence[Any], size: Callable[[Any], int]) -> list[list[Any]]:
-    """As many examples at once as memory suits, the shortest first."""
+def micro_batches(network: Network, examples: Sequence[Any], size: Callable[[Any], int]) -> list[list[Any]]:
+    """Split examples, shortest first, into batches that fit in memory."""
     budget = _TOKENS_ON_A_CPU if network.device.type == "cpu" else _TOKENS_ON_A_GPU
-    found: list[list[Any]] = []
+    batches: list[list[Any]] = []
     for example in sorted(examples, key=size):
-        if not found or (len(found[-1]) + 1) * size(example) > budget:
-            found.append([])
-        found[-1].append(example)
-    return found
+        if not batches or (len(batches[-1]) + 1) * size(example) > budget:
+            batches.append([])
+        batches[-1].append(example)
+    return batches

@@ -1,4 +1,4 @@
-"""A backbone that is ready to train, and the files that it becomes."""
+"""Makes a backbone ready to train, and saves the files that it becomes."""
 
 import contextlib
 import re
@@ -21,11 +21,11 @@ from harness_learned.training.options import TrainingOptions
 Tokens = Sequence[int]
 _IGNORED = -100
 _FROZEN_SHARE = 1 / 3
-"""Of an encoder's blocks. No gradient goes through the lowest, which saves time and costs little."""
+"""This share of an encoder's blocks, the lowest, gets no gradient, which saves time and costs little."""
 
 
 class Network(nn.Module):
-    """An encoder, or an encoder-decoder if it ``writes``. A linear head with ``outputs`` lies on the encoder."""
+    """Wraps an encoder, or an encoder-decoder if it ``writes``. A linear head with ``outputs`` lies on the encoder."""
 
     def __init__(
         self, options: TrainingOptions, backbone: ModelClient, outputs: int = 0, *, writes: bool = False
@@ -49,8 +49,8 @@ class Network(nn.Module):
     def computing(self, *, is_training: bool) -> Iterator[None]:
         # Dropout is slow on a CPU, and a small adapter does not need it.
         self.train(is_training and self._options.full)
-        narrow = torch.autocast(self.device.type, torch.bfloat16, enabled=self._options.dtype == "bfloat16")
-        with torch.set_grad_enabled(is_training), narrow, peft.helpers.disable_input_dtype_casting(self.model):
+        autocast = torch.autocast(self.device.type, torch.bfloat16, enabled=self._options.dtype == "bfloat16")
+        with torch.set_grad_enabled(is_training), autocast, peft.helpers.disable_input_dtype_casting(self.model):
             yield
 
     def padded(self, rows: Sequence[Tokens], filler: int = 0) -> Tensor:
@@ -61,19 +61,21 @@ class Network(nn.Module):
         return {"input_ids": self.padded(rows, self.tokenizer.pad_token_id or 0), "attention_mask": mask}
 
     def encode(self, texts: Sequence[str], window: int) -> list[Tokens]:
-        """Between the special tokens, and cut at the end to fit."""
-        most = min(window, self.tokenizer.model_max_length, getattr(self.config, "max_position_embeddings", window))
-        return list(self.tokenizer(list(texts), truncation=True, max_length=most)["input_ids"])
+        """Return each text's token ids with its special tokens, truncated at the end to fit the context length."""
+        max_length = min(
+            window, self.tokenizer.model_max_length, getattr(self.config, "max_position_embeddings", window)
+        )
+        return list(self.tokenizer(list(texts), truncation=True, max_length=max_length)["input_ids"])
 
     def logits(self, sources: Sequence[Tokens], targets: Sequence[Tokens]) -> Tensor:
-        """For each token of each target, as [row, token, vocabulary]."""
+        """Return the logits for each token of each target, as [row, token, vocabulary]."""
         start = self.config.decoder_start_token_id
-        given = self.padded([[start, *target[:-1]] for target in targets])
-        found: Tensor = self.model(**self.inputs(sources), decoder_input_ids=given, use_cache=False).logits
-        return found
+        decoder_ids = self.padded([[start, *target[:-1]] for target in targets])
+        logits: Tensor = self.model(**self.inputs(sources), decoder_input_ids=decoder_ids, use_cache=False).logits
+        return logits
 
     def log_probabilities(self, pairs: Sequence[Sequence[Tokens]], smoothing: float = 0) -> Tensor:
-        """The mean over each target's tokens, given its source."""
+        """Return the mean log-probability of each target's tokens, given its source."""
         sources, targets = zip(*pairs, strict=True)
         logits, labels = self.logits(sources, targets), self.padded(targets, _IGNORED)
         losses = nn.functional.cross_entropy(
@@ -82,21 +84,21 @@ class Network(nn.Module):
         return -losses.view_as(labels).sum(1) / (labels != _IGNORED).sum(1)
 
     def masked_lm_head(self) -> Callable[[Tensor], Tensor]:
-        """The backbone's own, frozen: from [token, feature] to [token, vocabulary]."""
+        """Return the backbone's own masked-LM head, frozen, which maps [token, feature] to [token, vocabulary]."""
         name, commit = self._source
         with _quietly():
-            whole, report = transformers.AutoModelForMaskedLM.from_pretrained(
+            masked_lm, report = transformers.AutoModelForMaskedLM.from_pretrained(
                 name, revision=commit, dtype=self._options.dtype, output_loading_info=True
             )
         if report["missing_keys"]:
             raise InputError(f"{self._options.backbone} has no masked-LM head. Name another, or set reconstruction=0.")
         # Architectures name their heads differently, but all call their encoder first.
-        setattr(whole, whole.base_model_prefix, _Passing())
-        whole.requires_grad_(False).to(self.device)
-        return lambda states: whole(inputs_embeds=states[None]).logits[0]
+        setattr(masked_lm, masked_lm.base_model_prefix, _Passing())
+        masked_lm.requires_grad_(False).to(self.device)
+        return lambda states: masked_lm(inputs_embeds=states[None]).logits[0]
 
     def save(self, folder: Path) -> None:
-        """As the `hf` adapter loads it."""
+        """Save the network in the form that the `hf` adapter loads."""
         folder.mkdir(parents=True, exist_ok=True)
         if self.head:
             _save(self.head.state_dict(), folder / HEAD_FILE, torch.float32)
@@ -116,11 +118,11 @@ class _Passing(nn.Module):
 
 
 def _save(weights: Mapping[str, Tensor], path: Path, dtype: torch.dtype) -> None:
-    path.write_bytes(save({name: each.detach().to("cpu", dtype).contiguous() for name, each in weights.items()}))
+    path.write_bytes(save({name: weight.detach().to("cpu", dtype).contiguous() for name, weight in weights.items()}))
 
 
 def _located(name: str, backbone: ModelClient) -> tuple[str, str | None]:
-    """A folder, or a hub name with its commit, which the hub's cache names a folder after."""
+    """Return a folder, or a hub name with its commit, which is read from the folder's name in the hub's cache."""
     config = backbone.file("config.json")
     assert config
     is_folder = ":" in name or Path(name).expanduser().exists()
@@ -134,7 +136,7 @@ def _loaded(name: str, commit: str | None, options: TrainingOptions, *, is_encod
         wanted = "an encoder, such as RoBERTa" if is_encoder else "an encoder-decoder, such as T5"
         raise InputError(f"{options.backbone} is a {config.model_type} model, and this recipe needs {wanted}.")
     kind = transformers.AutoModel if is_encoder else transformers.AutoModelForSeq2SeqLM
-    # Weights that are trained stay wide, or small updates would be rounded away.
+    # Weights that are trained stay in float32, or small updates would be rounded away.
     dtype = "float32" if options.full else options.dtype
     model, report = kind.from_pretrained(name, revision=commit, dtype=dtype, output_loading_info=True)
     if absent := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
@@ -147,13 +149,15 @@ def _loaded(name: str, commit: str | None, options: TrainingOptions, *, is_encod
 
 
 def _with_adapter(model: Any, commit: str | None, rank: int) -> Any:
-    """LoRA on every linear layer of the blocks."""
+    """Return the model with LoRA on every linear layer of its trained blocks."""
     config = model.config
     lowest = 0 if config.is_encoder_decoder else int(config.num_hidden_layers * _FROZEN_SHARE)
     names = (name for name, layer in model.named_modules() if isinstance(layer, nn.Linear))
-    found = [each for name in names if (each := re.fullmatch(r"(.*?\.)(\d+)(\..*)", name)) and int(each[2]) >= lowest]
-    blocks = "|".join(map(str, sorted({int(each[2]) for each in found})))
-    layers = "|".join(sorted({each[3].rpartition(".")[2] for each in found}))
+    matches = [
+        match for name in names if (match := re.fullmatch(r"(.*?\.)(\d+)(\..*)", name)) and int(match[2]) >= lowest
+    ]
+    blocks = "|".join(map(str, sorted({int(match[2]) for match in matches})))
+    layers = "|".join(sorted({match[3].rpartition(".")[2] for match in matches}))
     settings = peft.LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=rf"\D*\.({blocks})\.(.*\.)?({layers})")
     return peft.get_peft_model(model, settings, revision=commit)
 

@@ -1,4 +1,4 @@
-"""The options that every recipe has. docs/training.md describes them."""
+"""Defines the options that every recipe has, which docs/training.md describes."""
 
 import os
 from typing import Annotated, ClassVar, Literal
@@ -19,7 +19,7 @@ Backbone = Annotated[str, AfterValidator(_of_transformers)]
 
 class TrainingOptions(Options):
     neutral = frozenset({"device", "save_seconds"})
-    adapter_rate: ClassVar[float] = 1e-3
+    lora_learning_rate: ClassVar[float] = 1e-3
 
     data: tuple[str, ...]
     backbone: Backbone
@@ -38,10 +38,10 @@ class TrainingOptions(Options):
 
     @property
     def learning_rate(self) -> float:
-        return self.rate or (5e-5 if self.full else self.adapter_rate)
+        return self.rate or (5e-5 if self.full else self.lora_learning_rate)
 
     @field_validator("data", mode="before")
     @classmethod
     def _paths_are_names(cls, given: object) -> object:
         listed = given if isinstance(given, list | tuple) else [given]
-        return [os.fspath(each) if isinstance(each, os.PathLike) else each for each in listed]
+        return [os.fspath(name) if isinstance(name, os.PathLike) else name for name in listed]

@@ -1,4 +1,4 @@
-"""Whether a text is one by which a metric will be judged, and so must not be learnt from."""
+"""Tells whether a text is one on which a metric will be evaluated, and so must not be trained on."""
 
 import functools
 import re
@@ -8,34 +8,39 @@ from harness import read_corpus
 from harness_learned.stories.text import MASKED_NAME
 
 _RUN_OF_WORDS = 8
-_MOST_SHARED = 0.2
+_MAX_SHARED = 0.2
 """Reports of one event share a few quotations. Two copies of an article share most of their runs of words."""
 _FIRST_SENTENCE = re.compile(r".{12,300}?(?=[.!?]|$)|.{0,300}", re.DOTALL)
 
 
-class Judged:
-    """Every text of some sets or files."""
+class EvaluationTexts:
+    """Indexes every text of some sets or files."""
 
     def __init__(self, names: Iterable[str]) -> None:
         samples = (item.sample for name in names for item in read_corpus(name).items)
-        texts = (text for each in samples for text in (each.source, each.text, *each.references, *each.outputs))
+        texts = (
+            text for sample in samples for text in (sample.source, sample.text, *sample.references, *sample.outputs)
+        )
         self._texts = set(filter(None, texts))
         self._runs = {run for text in self._texts for run in _runs(text)}
 
     def shares_text(self, text: str) -> bool:
         runs = _runs(text)
-        return len(runs & self._runs) > _MOST_SHARED * len(runs)
+        return len(runs & self._runs) > _MAX_SHARED * len(runs)
 
     def shares_opening(self, text: str) -> bool:
-        """A rated story is often written on from a real one's first sentence, in which a name may be masked."""
-        (plain, masked), own = self._openings, "x".join(_opening(text))
-        return own in plain or any(part in own and pattern.fullmatch(own) for part, pattern in masked)
+        """Return whether the text starts as one of the indexed texts does.
+
+        A rated story often continues a real one's first sentence, in which a name may be masked.
+        """
+        (plain, masked), opening = self._openings, "x".join(_opening(text))
+        return opening in plain or any(part in opening and pattern.fullmatch(opening) for part, pattern in masked)
 
     @functools.cached_property
     def _openings(self) -> tuple[set[str], list[tuple[str, re.Pattern[str]]]]:
-        every = {parts for parts in map(_opening, self._texts) if any(parts)}
-        masked = [(max(parts, key=len), re.compile(r"\w{1,15}".join(parts))) for parts in every if len(parts) > 1]
-        return {parts[0] for parts in every if len(parts) == 1}, masked
+        openings = {parts for parts in map(_opening, self._texts) if any(parts)}
+        masked = [(max(parts, key=len), re.compile(r"\w{1,15}".join(parts))) for parts in openings if len(parts) > 1]
+        return {parts[0] for parts in openings if len(parts) == 1}, masked
 
 
 def _runs(text: str) -> set[int]:
@@ -44,6 +49,6 @@ def _runs(text: str) -> set[int]:
 
 
 def _opening(text: str) -> tuple[str, ...]:
-    """The first sentence's letters and digits, so that spacing does not matter, cut at each masked name."""
+    """Return the first sentence's letters and digits, so that spacing does not matter, split at each masked name."""
     sentence = _FIRST_SENTENCE.findall(MASKED_NAME.sub("\0", text[:400].lower().strip()))[0]
     return tuple(re.sub(r"[\W_]+", "", part) for part in sentence.split("\0"))

@@ -1,4 +1,4 @@
-"""What a recipe leaves to be done for it: reading its data, the folder, the loop and the card."""
+"""Does what every recipe needs done: it reads the data, claims the folder, runs the loop and writes the card."""
 
 import json
 import logging
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _log = logging.getLogger("harness.learned")
 Item = TypeVar("Item")
 _LIBRARIES = ("metric-harness", "torch", "transformers", "peft")
-_FEWEST_INPUTS = 2
+_MIN_INPUTS = 2
 _FEW_HELD_OUT = 10
 
 
@@ -29,14 +29,14 @@ class LoopRecipe(Recipe):
     """Raise it when a change alters the weights, so that no checkpoint of the old recipe is continued."""
     options: TrainingOptions
     folder: Folder
-    """Set before ``plan`` is called."""
+    """This is set before ``plan`` is called."""
 
     def corpora(self) -> list[Corpus]:
-        """All that it learns from."""
+        """Return every corpus that the recipe learns from."""
         return list(map(corpus_named, self.options.data))
 
     def also_seen(self, corpora: Sequence[Corpus]) -> list[str]:
-        """Tasks or sets whose texts those hold under another name."""
+        """Return the tasks or sets whose texts these corpora hold under another name."""
         return []
 
     def plan(self, corpora: Sequence[Corpus]) -> "Plan":
@@ -49,32 +49,45 @@ class LoopRecipe(Recipe):
     def helper(self, model: ModelRef, needs: str) -> ModelClient:
         return self.resources.model(model, needs=needs, defaults={"device": self.options.device})
 
-    def chance(self, *purpose: object) -> random.Random:
+    def rng(self, *purpose: object) -> random.Random:
         return random.Random(" ".join(map(str, (self.options.seed, *purpose))))
 
     def split(
-        self, items: Sequence[Item], input_of: Callable[[Item], str], most: int = sys.maxsize, times: int = 1
+        self, items: Sequence[Item], input_of: Callable[[Item], str], max_held_out: int = sys.maxsize, times: int = 1
     ) -> tuple[list[Item], list[Item]]:
-        """For training and held out, with no input in both. ``times`` the usual share is held out, up to ``most``."""
+        """Return the training and the held-out items, with no input in both.
+
+        ``times`` the usual share of inputs is held out, up to ``max_held_out``.
+        """
         inputs = sorted(set(map(input_of, items)))
-        if len(inputs) < 2 * _FEWEST_INPUTS:
+        if len(inputs) < 2 * _MIN_INPUTS:
             raise InputError(
                 f"{', '.join(self.options.data)}: {len(inputs)} distinct inputs suit the recipe {self.name}, and it "
-                f"needs {2 * _FEWEST_INPUTS} or more. docs/training.md says which columns it reads."
+                f"needs {2 * _MIN_INPUTS} or more. docs/training.md says which columns it reads."
             )
-        count = min(most, max(_FEWEST_INPUTS, int(len(inputs) * self.options.held_out * times)))
+        count = min(max_held_out, max(_MIN_INPUTS, int(len(inputs) * self.options.held_out * times)))
         if count < _FEW_HELD_OUT:
             _log.warning("only %d of %d inputs are held out, so the figures on them mean little", count, len(inputs))
-        held = set(self.chance("split").sample(inputs, count))
-        return [e for e in items if input_of(e) not in held], [e for e in items if input_of(e) in held]
+        held = set(self.rng("split").sample(inputs, count))
+        return [item for item in items if input_of(item) not in held], [
+            item for item in items if input_of(item) in held
+        ]
 
     def split_in_three(
-        self, items: Sequence[Item], input_of: Callable[[Item], str], most: int
+        self, items: Sequence[Item], input_of: Callable[[Item], str], max_held_out: int
     ) -> tuple[list[Item], list[Item], list[Item]]:
-        """For training, for choosing a checkpoint, and for the card's figures. ``most`` bounds the last two."""
-        training, held = self.split(items, input_of, 2 * most)
-        choosing = set(sorted(set(map(input_of, held)))[::2])
-        return training, [e for e in held if input_of(e) in choosing], [e for e in held if input_of(e) not in choosing]
+        """Return the training, validation and test items.
+
+        The validation items choose a checkpoint, and the test items give the card's figures. Each of the two has up to
+        ``max_held_out`` inputs.
+        """
+        training, held = self.split(items, input_of, 2 * max_held_out)
+        validation = set(sorted(set(map(input_of, held)))[::2])
+        return (
+            training,
+            [item for item in held if input_of(item) in validation],
+            [item for item in held if input_of(item) not in validation],
+        )
 
     def train(self, folder: Path) -> None:
         if self.backbone.file("adapter_config.json"):
@@ -86,8 +99,10 @@ class LoopRecipe(Recipe):
             "recipe_version": self.version,
             "options": self.options.model_dump(mode="json", exclude=set(self.options.neutral)),
             "backbone_signature": self.backbone.signature,
-            "corpora": [each.terms for each in corpora],
-            "trained_on": list(dict.fromkeys([*inherited, *(each.name for each in corpora), *self.also_seen(corpora)])),
+            "corpora": [corpus.terms for corpus in corpora],
+            "trained_on": list(
+                dict.fromkeys([*inherited, *(corpus.name for corpus in corpora), *self.also_seen(corpora)])
+            ),
         }
         self.folder = Folder(folder, settings)
         if self.folder.is_finished:
@@ -100,8 +115,8 @@ class LoopRecipe(Recipe):
         from harness_learned.training.loop import Loop
 
         def outcome(progress: "Progress") -> dict[str, Any]:
-            made = {"versions": {name: version(name) for name in _LIBRARIES}, "device": plan.network.device.type}
-            return {"stages": progress.stages, "held_out": progress.held_out, **plan.facts, **made}
+            environment = {"versions": {name: version(name) for name in _LIBRARIES}, "device": plan.network.device.type}
+            return {"stages": progress.stages, "held_out": progress.held_out, **plan.facts, **environment}
 
         def keep(stage: str, progress: "Progress") -> None:
             plan.network.save(folder.path / stage)

@@ -1,1 +1,1 @@
-"""UniEval: evaluation as yes-or-no questions (Zhong et al., 2022)."""
+"""Implements UniEval, which evaluates by yes-or-no questions (Zhong et al., 2022)."""

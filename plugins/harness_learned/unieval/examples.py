@@ -1,4 +1,4 @@
-"""UniEval's pseudo-examples: for each dimension, a good text and the same with that one quality spoilt."""
+"""Makes UniEval's pseudo-examples: for each dimension, a good text and a copy with that one quality corrupted."""
 
 import functools
 import itertools
@@ -15,8 +15,8 @@ from harness_learned.training.documents import passages, source_of
 
 _OPENING = 3
 _NEAREST = 5
-_MOST_RIVALS = 2000
-_SHORTEST_SENTENCE = 6
+_MAX_DISTRACTORS = 2000
+_MIN_SENTENCE_WORDS = 6
 _TRIES = 20
 _PRUNED_SHARE = 0.35
 """Nearly every sentence can be pruned, which would otherwise crowd out the other edits."""
@@ -35,17 +35,20 @@ class Contrast:
     good: str
     bad: str
     shown: Mapping[str, str]
-    """The other texts of the question, by role."""
+    """Maps each role to the other text that the question shows in it."""
 
 
 Maker = Callable[[Sample], Contrast | None]
 
 
-def drawn(make: Maker, documents: Sequence[Sample], count: int, chance: random.Random) -> list[Contrast]:
-    """Going round the documents. Half are detokenised, so that the model meets text of either kind."""
-    order = itertools.islice(itertools.cycle(chance.sample(documents, len(documents))), _TRIES * count)
-    found = (each for each in map(make, order) if each and each.bad != each.good)
-    return [_natural(each) if chance.random() < 0.5 else each for each in itertools.islice(found, count)]
+def drawn(make: Maker, documents: Sequence[Sample], count: int, rng: random.Random) -> list[Contrast]:
+    """Make ``count`` contrasts, cycling through the documents.
+
+    Half are detokenised, so that the model meets text of either kind.
+    """
+    order = itertools.islice(itertools.cycle(rng.sample(documents, len(documents))), _TRIES * count)
+    contrasts = (contrast for contrast in map(make, order) if contrast and contrast.bad != contrast.good)
+    return [_natural(contrast) if rng.random() < 0.5 else contrast for contrast in itertools.islice(contrasts, count)]
 
 
 def _natural(given: Contrast) -> Contrast:
@@ -53,122 +56,124 @@ def _natural(given: Contrast) -> Contrast:
 
 
 class _Similar:
-    """Other documents, by BM25."""
+    """Finds the documents that are most similar to a text, by BM25."""
 
-    def __init__(self, documents: Sequence[Sample], chance: random.Random) -> None:
-        self._documents = chance.sample(documents, min(len(documents), _MOST_RIVALS))
-        counts = [Counter(content_words(source_of(each))) for each in self._documents]
-        mean = sum(each.total() for each in counts) / len(counts) or 1
-        spread = Counter(word for each in counts for word in each)
-        self._weights: dict[str, dict[int, float]] = {word: {} for word in spread}
-        for number, own in enumerate(counts):
-            damping = 1.2 * (0.25 + 0.75 * own.total() / mean)
-            for word, count in own.items():
-                idf = math.log(1 + (len(counts) - spread[word] + 0.5) / (spread[word] + 0.5))
+    def __init__(self, documents: Sequence[Sample], rng: random.Random) -> None:
+        self._documents = rng.sample(documents, min(len(documents), _MAX_DISTRACTORS))
+        counts = [Counter(content_words(source_of(document))) for document in self._documents]
+        mean = sum(counter.total() for counter in counts) / len(counts) or 1
+        document_frequency = Counter(word for counter in counts for word in counter)
+        self._weights: dict[str, dict[int, float]] = {word: {} for word in document_frequency}
+        for number, word_counts in enumerate(counts):
+            damping = 1.2 * (0.25 + 0.75 * word_counts.total() / mean)
+            for word, count in word_counts.items():
+                idf = math.log(1 + (len(counts) - document_frequency[word] + 0.5) / (document_frequency[word] + 0.5))
                 self._weights[word][number] = idf * count * 2.2 / (count + damping)
 
-    def __call__(self, text: str, own: Sample) -> list[Sample]:
+    def __call__(self, text: str, excluded: Sample) -> list[Sample]:
         scores = [0.0] * len(self._documents)
         for word in sorted(set(content_words(text))):
             for number, weight in self._weights.get(word, {}).items():
                 scores[number] += weight
         ranked = (self._documents[n] for n in sorted(range(len(scores)), key=lambda n: -scores[n]))
-        return list(itertools.islice((each for each in ranked if each.source != own.source), _NEAREST))
+        return list(itertools.islice((document for document in ranked if document.source != excluded.source), _NEAREST))
 
 
 class Summaries:
-    """A passage stands for a document, and its opening for a good summary. So does a document's reference."""
+    """Makes contrasts in which a passage stands for a document, and its opening or the reference for a good summary."""
 
     SHARES = (("coherence", 0.25), ("fluency", 1.0), ("consistency", 1.0), ("relevance", 0.15))
-    """The order of training, and each dimension's number of examples. The easy, long ones get few."""
+    """Gives the order of training, and each dimension's share of `examples`. The easy, long ones get few."""
 
-    def __init__(
-        self, documents: Sequence[Sample], antonyms: Mapping[str, Sequence[str]], chance: random.Random
-    ) -> None:
-        self._chance, self._antonyms = chance, antonyms
-        self._similar = _Similar(documents, chance)
-        names = damage.names_in(text for each in documents for text in (source_of(each), *each.outputs))
+    def __init__(self, documents: Sequence[Sample], antonyms: Mapping[str, Sequence[str]], rng: random.Random) -> None:
+        self._rng, self._antonyms = rng, antonyms
+        self._similar = _Similar(documents, rng)
+        names = damage.names_in(text for document in documents for text in (source_of(document), *document.outputs))
         self._names = dict.fromkeys(names, names)
 
     def _passage(self, document: Sample, sizes: range) -> list[str]:
-        return self._chance.choice(list(passages(source_of(document), self._chance, sizes)))
+        return self._rng.choice(list(passages(source_of(document), self._rng, sizes)))
 
-    def _rival(self, text: Sequence[str], document: Sample) -> Sample:
-        return self._chance.choice(self._similar(" ".join(text), document))
+    def _distractor(self, text: Sequence[str], document: Sample) -> Sample:
+        return self._rng.choice(self._similar(" ".join(text), document))
 
     def coherence(self, document: Sample) -> Contrast | None:
-        chance, passage = self._chance, self._passage(document, range(4, 8))
-        good, rival = passage[:_OPENING], self._rival(passage, document)
-        foreign = self._passage(rival, range(3, 4))
-        # A reference is spoilt from another reference, or its style alone would give the answer away.
-        if document.outputs and rival.outputs and chance.random() < 0.25:
-            good, foreign = sentences(document.outputs[0]), sentences(rival.outputs[0])
+        rng, passage = self._rng, self._passage(document, range(4, 8))
+        good, distractor = passage[:_OPENING], self._distractor(passage, document)
+        foreign = self._passage(distractor, range(3, 4))
+        # A reference is corrupted from another reference, or its style alone would give the answer away.
+        if document.outputs and distractor.outputs and rng.random() < 0.25:
+            good, foreign = sentences(document.outputs[0]), sentences(distractor.outputs[0])
             passage = sentences(source_of(document))[:7]
         if len(good) < 2:
             return None
-        place = chance.randrange(len(good))
-        bad = [*good[:place], chance.choice(foreign), *good[place + 1 :]]
+        place = rng.randrange(len(good))
+        bad = [*good[:place], rng.choice(foreign), *good[place + 1 :]]
         return Contrast(" ".join(good), " ".join(bad), {"source": " ".join(passage)})
 
     def fluency(self, document: Sample) -> Contrast | None:
-        good = self._chance.choice([s for text in (source_of(document), *document.outputs) for s in sentences(text)])
-        bad = len(good.split()) >= _SHORTEST_SENTENCE and damage.disordered(good, self._chance)
+        good = self._rng.choice([s for text in (source_of(document), *document.outputs) for s in sentences(text)])
+        bad = len(good.split()) >= _MIN_SENTENCE_WORDS and damage.disordered(good, self._rng)
         return Contrast(good, bad, {}) if bad else None
 
     def consistency(self, document: Sample) -> Contrast | None:
-        chance, passage = self._chance, self._passage(document, range(1, 6))
-        good = chance.choice(passage)
+        rng, passage = self._rng, self._passage(document, range(1, 6))
+        good = rng.choice(passage)
         # Without some claims that are shorter than their sentence, any difference would seem a fault.
         clauses = good.rstrip(" .").split(", ")
-        if len(clauses) > 1 and chance.random() < 0.5:
-            good = ", ".join(clauses[: chance.randrange(1, len(clauses))]) + "."
+        if len(clauses) > 1 and rng.random() < 0.5:
+            good = ", ".join(clauses[: rng.randrange(1, len(clauses))]) + "."
         edits = [
-            damage.swapped(good, self._antonyms, chance),
-            damage.swapped(good, self._names, chance),
-            damage.renumbered(good, chance),
-            damage.pruned(good, chance) if chance.random() < _PRUNED_SHARE else None,
+            damage.swapped(good, self._antonyms, rng),
+            damage.swapped(good, self._names, rng),
+            damage.renumbered(good, rng),
+            damage.pruned(good, rng) if rng.random() < _PRUNED_SHARE else None,
         ]
-        spoilt = [each for each in edits if each and len(good.split()) >= _SHORTEST_SENTENCE]
-        return Contrast(good, chance.choice(spoilt), {"source": " ".join(passage)}) if spoilt else None
+        corrupted = [edit for edit in edits if edit and len(good.split()) >= _MIN_SENTENCE_WORDS]
+        return Contrast(good, rng.choice(corrupted), {"source": " ".join(passage)}) if corrupted else None
 
     def relevance(self, document: Sample) -> Contrast | None:
-        own = sentences(source_of(document))
-        reference = document.outputs[0] if document.outputs else " ".join(own[2 * _OPENING : 3 * _OPENING])
-        good, bad = self._opening(own), self._opening(sentences(source_of(self._rival([reference], document))))
+        source_sentences = sentences(source_of(document))
+        reference = document.outputs[0] if document.outputs else " ".join(source_sentences[2 * _OPENING : 3 * _OPENING])
+        good, bad = (
+            self._opening(source_sentences),
+            self._opening(sentences(source_of(self._distractor([reference], document)))),
+        )
         return Contrast(good, bad, {"reference": reference}) if reference else None
 
-    def _opening(self, own: Sequence[str]) -> str:
-        early = range(min(len(own), 2 * _OPENING))
-        return " ".join(own[n] for n in sorted(self._chance.sample(early, min(len(early), _OPENING))))
+    def _opening(self, source_sentences: Sequence[str]) -> str:
+        early = range(min(len(source_sentences), 2 * _OPENING))
+        return " ".join(source_sentences[n] for n in sorted(self._rng.sample(early, min(len(early), _OPENING))))
 
 
 class Dialogues:
-    """A source is a history, its output a good reply, and its context the fact that the reply draws on."""
+    """Makes contrasts from turns.
+
+    A turn's source is the history, its output a good reply, and its context the fact that the reply draws on.
+    """
 
     SHARES = (("coherence", 0.5), ("naturalness", 1.0), ("groundedness", 0.5), ("engagingness", 0.25))
 
-    def __init__(
-        self, documents: Sequence[Sample], antonyms: Mapping[str, Sequence[str]], chance: random.Random
-    ) -> None:
-        self._chance, self._antonyms = chance, antonyms
-        self._replies = [reply for each in documents for reply in each.outputs]
+    def __init__(self, documents: Sequence[Sample], antonyms: Mapping[str, Sequence[str]], rng: random.Random) -> None:
+        self._rng, self._antonyms = rng, antonyms
+        self._replies = [reply for turn in documents for reply in turn.outputs]
 
-    def _contrast(self, turn: Sample, spoil: Callable[[str], str | None]) -> Contrast | None:
-        bad = turn.outputs and spoil(turn.output)
+    def _contrast(self, turn: Sample, corrupt: Callable[[str], str | None]) -> Contrast | None:
+        bad = turn.outputs and corrupt(turn.output)
         return Contrast(turn.output, bad, {"source": source_of(turn), "context": turn.context or ""}) if bad else None
 
     def coherence(self, turn: Sample) -> Contrast | None:
-        return self._contrast(turn, lambda reply: self._chance.choice(self._replies))
+        return self._contrast(turn, lambda reply: self._rng.choice(self._replies))
 
     def naturalness(self, turn: Sample) -> Contrast | None:
-        return self._contrast(turn, functools.partial(damage.disordered, chance=self._chance))
+        return self._contrast(turn, functools.partial(damage.disordered, rng=self._rng))
 
     def groundedness(self, turn: Sample) -> Contrast | None:
-        def spoil(reply: str) -> str | None:
-            edits = [damage.swapped(reply, self._antonyms, self._chance), damage.renumbered(reply, self._chance)]
-            return self._chance.choice([*filter(None, edits), self._chance.choice(self._replies)])
+        def corrupt(reply: str) -> str | None:
+            edits = [damage.swapped(reply, self._antonyms, self._rng), damage.renumbered(reply, self._rng)]
+            return self._rng.choice([*filter(None, edits), self._rng.choice(self._replies)])
 
-        return self._contrast(turn, spoil) if turn.context else None
+        return self._contrast(turn, corrupt) if turn.context else None
 
     def engagingness(self, turn: Sample) -> Contrast | None:
-        return self._contrast(turn, lambda reply: self._chance.choice(_DULL))
+        return self._contrast(turn, lambda reply: self._rng.choice(_DULL))

@@ -35,7 +35,7 @@ _FIELDS = {"output": "outputs", "source": "source", "reference": "references", "
 class UniEvalOptions(Options):
     task: Task = "summary"
     dimensions: tuple[str, ...] = ()
-    """By default all of the task's, or `custom` alone if there is a question."""
+    """The default is all of the task's dimensions, or `custom` alone if there is a question."""
     question: str | None = Field(None, min_length=1)
     fields: tuple[str, ...] = ("paragraph:output",)
     model: ModelRef
@@ -50,22 +50,26 @@ class UniEvalOptions(Options):
     @property
     def questions(self) -> dict[str, Question]:
         known = QUESTIONS[self.task]
-        labels = {role.strip(): label.strip() for label, _, role in (each.rpartition(":") for each in self.fields)}
+        labels = {role.strip(): label.strip() for label, _, role in (field.rpartition(":") for field in self.fields)}
         names = self.dimensions or (["custom"] if self.question else list(known))
         return {name: known.get(name) or Question(self.question or "", labels) for name in names}
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         known = QUESTIONS[self.task]
-        own = [name for name in self.questions if name not in known]
-        if not self.question and (own or self.fields != type(self).model_fields["fields"].default):
-            wrong = f"the task {self.task} has no dimension {own[0]!r}" if own else "`fields` is for your own question"
+        custom = [name for name in self.questions if name not in known]
+        if not self.question and (custom or self.fields != type(self).model_fields["fields"].default):
+            wrong = (
+                f"the task {self.task} has no dimension {custom[0]!r}"
+                if custom
+                else "`fields` is for your own question"
+            )
             raise ValueError(f"{wrong}. Choose among {', '.join(known)}, or another task, or give a `question`")
-        if self.question and (len(own) != 1 or not own[0].isidentifier() or own == ["overall"]):
+        if self.question and (len(custom) != 1 or not custom[0].isidentifier() or custom == ["overall"]):
             raise ValueError("`dimensions` must have one new word, as the name of your question")
-        for labels in (self.questions[name].fields for name in own):
-            is_whole = len(labels) == len(self.fields) and all(labels.values()) and "output" in labels
-            if not (is_whole and labels.keys() <= _FIELDS.keys()):
+        for labels in (self.questions[name].fields for name in custom):
+            is_complete = len(labels) == len(self.fields) and all(labels.values()) and "output" in labels
+            if not (is_complete and labels.keys() <= _FIELDS.keys()):
                 raise ValueError(
                     "write `fields` as [LABEL:ROLE,...], such as [summary:output,document:source], with the role "
                     "output and any of source, reference and context, each once"
@@ -83,9 +87,11 @@ class UniEval(Metric):
         return [_FIELDS[role] for question in self.options.questions.values() for role in question.fields]
 
     def scores(self) -> Sequence[Score]:
-        bounds = {name: None if each.by_sentence == "sum" else (0, 1) for name, each in self.options.questions.items()}
+        bounds = {
+            name: None if question.by_sentence == "sum" else (0, 1) for name, question in self.options.questions.items()
+        }
         bounds |= {"overall": (0, 1) if all(bounds.values()) else None} if len(bounds) > 1 else {}
-        return [Score(f"{self.name}.{name}", bounds=own) for name, own in bounds.items()]
+        return [Score(f"{self.name}.{name}", bounds=limits) for name, limits in bounds.items()]
 
     @property
     def _model(self) -> ModelClient:
@@ -98,9 +104,9 @@ class UniEval(Metric):
     def check(self, task: TaskInfo) -> None:
         # A dialogue may have no history yet, or no fact.
         filled = {"reference"} if self.options.task == "dialogue" else {"reference", "source"}
-        for role in sorted(filled & {role for each in self.options.questions.values() for role in each.fields}):
-            for sample in (each for each in task.samples if not _texts(each, "")[role].strip()):
-                raise InputError(f"sample {sample.id!r} has no {role}. Fill it in, or choose other `dimensions`.")
+        for role in sorted(filled & {role for question in self.options.questions.values() for role in question.fields}):
+            if blank := [sample.id for sample in task.samples if not _texts(sample, "")[role].strip()]:
+                raise InputError(f"sample {blank[0]!r} has no {role}. Fill it in, or choose other `dimensions`.")
         model = self._model
         try:
             model.card  # noqa: B018 - Finds the weights, before anything is generated for them to score.
@@ -117,28 +123,31 @@ class UniEval(Metric):
     def measure(self, batch: Sequence[Sample]) -> Iterator[Measurement]:
         questions = self.options.questions
         plans = [{name: _prompts(question, sample) for name, question in questions.items()} for sample in batch]
-        asked = list(dict.fromkeys(prompt for plan in plans for some in plan.values() for prompt in some))
+        asked = list(dict.fromkeys(prompt for plan in plans for prompts in plan.values() for prompt in prompts))
         requests = [LikelihoodRequest(Prompt(prompt, ending=""), answer, " ") for prompt in asked for answer in ANSWERS]
-        found = self._model.loglikelihood(requests)
-        answers = dict(zip(asked, zip(found[::2], found[1::2], strict=True), strict=True))
+        likelihoods = self._model.loglikelihood(requests)
+        answers = dict(zip(asked, zip(likelihoods[::2], likelihoods[1::2], strict=True), strict=True))
         for plan in plans:
-            own = [each for some in plan.values() for prompt in some for each in answers[prompt]]
-            if error := next((each.error for each in own if each.error), None):
+            sample_answers = [answer for prompts in plan.values() for prompt in prompts for answer in answers[prompt]]
+            if error := next((answer.error for answer in sample_answers if answer.error), None):
                 yield Measurement(None, {"error": error})
                 continue
             parts = {
-                name: [float(sigmoid(yes.total - no.total)) for yes, no in map(answers.__getitem__, some)]
-                for name, some in plan.items()
+                name: [float(sigmoid(yes.total - no.total)) for yes, no in map(answers.__getitem__, prompts)]
+                for name, prompts in plan.items()
             }
             values = [
-                sum(some) / (1 if questions[name].by_sentence == "sum" else len(some) or 1)
-                for name, some in parts.items()
+                sum(probabilities) / (1 if questions[name].by_sentence == "sum" else len(probabilities) or 1)
+                for name, probabilities in parts.items()
             ]
             by_sentence = {
-                name: [round(v, 4) for v in some] for name, some in parts.items() if questions[name].by_sentence
+                name: [round(v, 4) for v in probabilities]
+                for name, probabilities in parts.items()
+                if questions[name].by_sentence
             }
-            overall = [statistics.fmean(values)] * (len(values) > 1)
-            yield Measurement([*values, *overall, 1], by_sentence, ["truncated"] * any(each.truncated for each in own))
+            overall = [statistics.fmean(values)] if len(values) > 1 else []
+            flags = ["truncated"] if any(answer.truncated for answer in sample_answers) else []
+            yield Measurement([*values, *overall, 1], by_sentence, flags)
 
     def signature(self, score: str) -> Mapping[str, object]:
         options, name = self.options, score.rpartition(".")[2]
@@ -152,13 +161,13 @@ class UniEval(Metric):
 
 
 def _learnt(card: Mapping[str, Any]) -> list[Question | None]:
-    """The questions that `harness train unieval` taught these weights."""
+    """Return the questions on which `harness train unieval` trained these weights."""
     known = QUESTIONS.get(card.get("options", {}).get("task"), {}) if card.get("recipe") == "unieval" else {}
     return [known.get(stage["name"]) for stage in card.get("stages", ())]
 
 
 def _texts(sample: Sample, output: str) -> dict[str, str]:
-    """As in the official code, only the first reference counts."""
+    """Return the sample's text for each role. As in the official code, only the first reference counts."""
     reference = sample.references[0] if sample.references else ""
     return {"output": output, "source": sample.source or "", "reference": reference, "context": sample.context or ""}
 

@@ -1,4 +1,4 @@
-"""UniEval's questions, word for word as its checkpoints were trained on them."""
+"""Lists UniEval's questions, word for word as its checkpoints were trained on them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ Task = Literal["summary", "dialogue", "data_to_text", "fact"]
 class Question:
     text: str
     fields: Mapping[str, str]
-    """The label of each of `output`, `source`, `reference` and `context` that it shows, in order."""
+    """Maps each of `output`, `source`, `reference` and `context` that the question shows to its label, in order."""
     by_sentence: Literal["mean", "sum"] | None = None
 
     def prompt(self, texts: Mapping[str, str]) -> str:

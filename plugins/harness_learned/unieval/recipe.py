@@ -1,4 +1,4 @@
-"""Training UniEval: one dimension after another, each time with a fifth of the earlier examples again."""
+"""Trains UniEval on one dimension after another, each time replaying a fifth of the earlier examples."""
 
 import functools
 from collections.abc import Mapping, Sequence
@@ -13,7 +13,7 @@ from harness_learned import damage
 from harness_learned.training.data import corpus_named
 from harness_learned.training.documents import DocumentOptions, documents, source_of
 from harness_learned.training.figures import auc
-from harness_learned.training.loop import Figures, Plan, Stage, portions
+from harness_learned.training.loop import Figures, Plan, Stage, micro_batches
 from harness_learned.training.network import Network, Tokens
 from harness_learned.training.options import Backbone
 from harness_learned.training.recipe import LoopRecipe
@@ -21,13 +21,13 @@ from harness_learned.unieval.examples import Dialogues, Summaries, drawn
 from harness_learned.unieval.questions import ANSWERS, QUESTIONS, WINDOW
 
 _Example = tuple[Tokens, Tokens]
-"""The question on a good text, and on a bad one."""
+"""An example is the question on a good text, and the same on a bad one."""
 _REPLAYED = 0.2
-_MOST_HELD_OUT = 150
+_MAX_HELD_OUT = 150
 
 
 class UniEvalRecipeOptions(DocumentOptions):
-    adapter_rate = 2e-3
+    lora_learning_rate = 2e-3
 
     backbone: Backbone = "hf:google/flan-t5-small"
     task: Literal["summary", "dialogue"] = "summary"
@@ -36,7 +36,10 @@ class UniEvalRecipeOptions(DocumentOptions):
 
 
 def _origin(sample: Sample) -> str:
-    """The turns of one dialogue have different histories, which overlap."""
+    """Return the key by which samples are split.
+
+    The turns of one dialogue have overlapping histories, and must stay together.
+    """
     return sample.group or sample.context or source_of(sample)
 
 
@@ -57,28 +60,28 @@ class UniEvalRecipe(LoopRecipe):
     def plan(self, corpora: Sequence[Corpus]) -> Plan:
         options, count = self.options, len(self.options.data)
         network = Network(options, self.backbone, writes=True)
-        if any(len(each) != 1 for each in _answers(network)):
+        if any(len(ids) != 1 for ids in _answers(network)):
             raise InputError(f"{options.backbone} has no single tokens for Yes and No. Choose another, such as a T5.")
         antonyms = damage.antonyms_in(corpora[count:])
         training, held = self.split(documents(corpora[:count], options.excluded), _origin)
-        taught = self._examples(network, training, antonyms, is_held_out=False)
-        unseen = self._examples(network, held, antonyms, is_held_out=True)
+        train = self._examples(network, training, antonyms, is_held_out=False)
+        test = self._examples(network, held, antonyms, is_held_out=True)
         stages: list[Stage] = []
         earlier: list[_Example] = []
-        for dimension, own in taught.items():
-            replayed = self.chance("replay", dimension).sample(earlier, int(_REPLAYED * len(earlier)))
-            stages.append(Stage(dimension, own + replayed, functools.partial(_loss, network), _size))
-            earlier += own
-        return Plan(network, stages, lambda: _measure(network, unseen))
+        for dimension, examples in train.items():
+            replayed = self.rng("replay", dimension).sample(earlier, int(_REPLAYED * len(earlier)))
+            stages.append(Stage(dimension, examples + replayed, functools.partial(_loss, network), _size))
+            earlier += examples
+        return Plan(network, stages, lambda: _measure(network, test))
 
     def _examples(
-        self, network: Network, given: Sequence[Sample], antonyms: Mapping[str, Sequence[str]], *, is_held_out: bool
+        self, network: Network, samples: Sequence[Sample], antonyms: Mapping[str, Sequence[str]], *, is_held_out: bool
     ) -> dict[str, list[_Example]]:
-        options, chance, found = self.options, self.chance("examples", is_held_out), {}
-        makers = (Summaries if options.task == "summary" else Dialogues)(given, antonyms, chance)
+        options, rng, examples = self.options, self.rng("examples", is_held_out), {}
+        makers = (Summaries if options.task == "summary" else Dialogues)(samples, antonyms, rng)
         for dimension, share in makers.SHARES:
-            count = min(_MOST_HELD_OUT, options.examples) if is_held_out else max(1, round(share * options.examples))
-            contrasts = drawn(getattr(makers, dimension), given, count, chance)
+            count = min(_MAX_HELD_OUT, options.examples) if is_held_out else max(1, round(share * options.examples))
+            contrasts = drawn(getattr(makers, dimension), samples, count, rng)
             question = QUESTIONS[options.task][dimension]
             if not contrasts:
                 raise InputError(
@@ -86,32 +89,36 @@ class UniEvalRecipe(LoopRecipe):
                     "docs/training.md says what the texts need."
                 )
             prompts = [
-                question.prompt({**each.shown, "output": text}) for each in contrasts for text in (each.good, each.bad)
+                question.prompt({**contrast.shown, "output": text})
+                for contrast in contrasts
+                for text in (contrast.good, contrast.bad)
             ]
             tokens = network.encode(prompts, WINDOW)
-            found[dimension] = list(zip(tokens[::2], tokens[1::2], strict=True))
-        return found
+            examples[dimension] = list(zip(tokens[::2], tokens[1::2], strict=True))
+        return examples
 
 
 def _answers(network: Network) -> list[Tokens]:
     return list(network.tokenizer([f" {answer}" for answer in ANSWERS], add_special_tokens=False)["input_ids"])
 
 
-def _leads(network: Network, batch: Sequence[_Example]) -> Tensor:
-    """Of the logit of Yes over that of No, as [example, good or bad]."""
+def _margins(network: Network, batch: Sequence[_Example]) -> Tensor:
+    """Return the logit of Yes minus that of No, as [example, good or bad]."""
     (yes,), (no,) = _answers(network)
-    logits = network.logits([each for example in batch for each in example], [[yes]] * 2 * len(batch))[:, 0].float()
+    logits = network.logits([ids for example in batch for ids in example], [[yes]] * 2 * len(batch))[:, 0].float()
     return (logits[:, yes] - logits[:, no]).view(-1, 2)
 
 
 def _loss(network: Network, batch: Sequence[_Example]) -> Tensor:
-    leads = _leads(network, batch)
-    return -torch.nn.functional.logsigmoid(leads * leads.new_tensor([1, -1])).mean()
+    margins = _margins(network, batch)
+    return -torch.nn.functional.logsigmoid(margins * margins.new_tensor([1, -1])).mean()
 
 
-def _measure(network: Network, unseen: Mapping[str, Sequence[_Example]]) -> Figures:
+def _measure(network: Network, test: Mapping[str, Sequence[_Example]]) -> Figures:
     figures = {}
-    for dimension, own in unseen.items():
-        good, bad = torch.cat([_leads(network, some) for some in portions(network, own, _size)]).T.tolist()
+    for dimension, examples in test.items():
+        good, bad = torch.cat(
+            [_margins(network, batch) for batch in micro_batches(network, examples, _size)]
+        ).T.tolist()
         figures[f"{dimension}_auc"] = auc(good, bad)
     return figures

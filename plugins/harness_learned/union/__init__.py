@@ -1,1 +1,1 @@
-"""UNION's training (Guan and Huang, 2020)."""
+"""Trains UNION (Guan and Huang, 2020)."""

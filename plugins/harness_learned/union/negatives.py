@@ -1,4 +1,4 @@
-"""UNION's negatives: one to four kinds of damage to a good story, drawn by the paper's weights, or our slips."""
+"""Makes UNION's negatives: one to four kinds of damage to a good story, drawn by the paper's weights, or our slips."""
 
 import random
 from collections.abc import Iterable, Mapping, Sequence
@@ -23,17 +23,17 @@ class Negatives:
             SLIP: {slips.Neighbours(stories).sentences: 0.6, slips.said_again: 0.2, slips.contradicted: 0.2},
         }
 
-    def made(self, story: Story, kinds: Iterable[str], chance: random.Random) -> Story:
+    def made(self, story: Story, kinds: Iterable[str], rng: random.Random) -> Story:
         for kind in kinds:
             changes = self._changes[kind]
-            (change,) = chance.choices(list(changes), list(changes.values()))
-            story = change(story, chance)
+            (change,) = rng.choices(list(changes), list(changes.values()))
+            story = change(story, rng)
         return story
 
 
-def drawn_kinds(chance: random.Random) -> list[str]:
-    (count,), left, kinds = chance.choices(list(_COUNTS), list(_COUNTS.values())), dict(KINDS), []
+def drawn_kinds(rng: random.Random) -> list[str]:
+    (count,), left, kinds = rng.choices(list(_COUNTS), list(_COUNTS.values())), dict(KINDS), []
     for _ in range(count):
-        kinds += chance.choices(list(left), list(left.values()))
+        kinds += rng.choices(list(left), list(left.values()))
         del left[kinds[-1]]
     return kinds

@@ -1,4 +1,4 @@
-"""Training UNION: the classifier's cross-entropy, plus `reconstruction` times that of restoring the good story.
+"""Trains UNION on the classifier's cross-entropy, plus `reconstruction` times that of restoring the good story.
 
 The first stage has the paper's negatives, and the second adds our subtler ones.
 """
@@ -15,8 +15,8 @@ from torch import Tensor
 from harness import Corpus
 from harness_learned.damage import antonyms_in
 from harness_learned.stories import classifier
-from harness_learned.stories.classifier import MOST_HELD_OUT, Group
-from harness_learned.stories.corpus import Sieve, good_stories
+from harness_learned.stories.classifier import MAX_HELD_OUT, Group
+from harness_learned.stories.corpus import OverlapFilter, good_stories
 from harness_learned.stories.options import ClassifierOptions
 from harness_learned.stories.text import Story
 from harness_learned.training.data import corpus_named
@@ -26,10 +26,10 @@ from harness_learned.training.recipe import LoopRecipe
 from harness_learned.union.negatives import KINDS, SLIP, Negatives, drawn_kinds
 
 _EVERY_NTH_TOKEN = 4
-"""Is restored, from a random start. The loss is the same on average, and the vocabulary is costly."""
+"""Only every nth token is restored, from a random start. The loss is the same on average, and far cheaper."""
 _SLIP_SHARE = 0.6
-"""Of the second stage's negatives. The rest are the paper's, so that those are not forgotten."""
-_SLIP_RATE = 0.5
+"""This share of the second stage's negatives are slips. The rest are the paper's, so that those are not forgotten."""
+_SLIP_LR_SCALE = 0.5
 
 
 class UnionRecipeOptions(ClassifierOptions):
@@ -42,7 +42,7 @@ class UnionRecipeOptions(ClassifierOptions):
 class _Example:
     pair: Group
     context: int
-    """The number of tokens up to the end of the first sentence."""
+    """This is the number of tokens up to the end of the first sentence."""
     kinds: Sequence[str]
 
 
@@ -54,62 +54,66 @@ class UnionRecipe(LoopRecipe):
 
     def plan(self, corpora: Sequence[Corpus]) -> Plan:
         options, count = self.options, len(self.options.data)
-        network, sieve = Network(options, self.backbone, outputs=1), Sieve(corpora, options.exclude)
-        stories = good_stories(corpora[:count], sieve, options.examples + 2 * MOST_HELD_OUT, self.chance("stories"))
-        training, *held = self.split_in_three(stories, lambda story: story[0], MOST_HELD_OUT)
+        network, overlap_filter = Network(options, self.backbone, outputs=1), OverlapFilter(corpora, options.exclude)
+        stories = good_stories(
+            corpora[:count], overlap_filter, options.examples + 2 * MAX_HELD_OUT, self.rng("stories")
+        )
+        training, *held = self.split_in_three(stories, lambda story: story[0], MAX_HELD_OUT)
         antonyms = antonyms_in(corpora[count:])
-        negatives, taught = Negatives(training, antonyms), training[: options.examples]
-        examples = self._examples(network, negatives, taught)
-        choosing, unseen = (self._examples(network, Negatives(part, antonyms), part) for part in held)
+        negatives, train = Negatives(training, antonyms), training[: options.examples]
+        examples = self._examples(network, negatives, train)
+        validation, test = (self._examples(network, Negatives(part, antonyms), part) for part in held)
         restore = network.masked_lm_head() if options.reconstruction else None
         stage = functools.partial(
-            Stage, loss=functools.partial(self._loss, network, restore), size=lambda each: classifier.size(each.pair)
+            Stage,
+            loss=functools.partial(self._loss, network, restore),
+            size=lambda example: classifier.size(example.pair),
         )
 
-        def judge() -> float:
-            return classifier.held_out_loss(network, [each.pair for each in choosing])
+        def validation_loss() -> float:
+            return classifier.held_out_loss(network, [example.pair for example in validation])
 
-        stages = [stage("classifier", examples, is_kept=bool(options.slips), judge=judge)]
+        stages = [stage("classifier", examples, is_kept=bool(options.slips), validation_loss=validation_loss)]
         if options.slips:
-            again = self._examples(network, negatives, taught[: options.slips], with_slips=True)
-            stages.append(stage("slips", again, rate=_SLIP_RATE))
-        return Plan(network, stages, lambda: _measure(network, unseen), sieve.facts)
+            again = self._examples(network, negatives, train[: options.slips], with_slips=True)
+            stages.append(stage("slips", again, lr_scale=_SLIP_LR_SCALE))
+        return Plan(network, stages, lambda: _measure(network, test), overlap_filter.facts)
 
     def _examples(
         self, network: Network, negatives: Negatives, stories: Sequence[Story], *, with_slips: bool = False
     ) -> list[_Example]:
-        chance, found = self.chance("slips" if with_slips else "negatives"), []
+        rng, examples = self.rng("slips" if with_slips else "negatives"), []
         for story in stories:
-            kinds = [SLIP] if with_slips and chance.random() < _SLIP_SHARE else drawn_kinds(chance)
-            if (bad := negatives.made(story, kinds, chance)) == story:
-                bad = negatives.made(story, kinds := ["repetition"], chance)
+            kinds = [SLIP] if with_slips and rng.random() < _SLIP_SHARE else drawn_kinds(rng)
+            if (bad := negatives.made(story, kinds, rng)) == story:
+                bad = negatives.made(story, kinds := ["repetition"], rng)
             *pair, first = classifier.encoded(network, [story, bad, story[:1]])
-            found.append(_Example(pair, len(first) - 1, kinds))
-        return found
+            examples.append(_Example(pair, len(first) - 1, kinds))
+        return examples
 
     def _loss(self, network: Network, restore: Any, batch: Sequence[_Example]) -> Tensor:
-        states, logits = classifier.read(network, [each.pair for each in batch])
+        states, logits = classifier.read(network, [example.pair for example in batch])
         loss = classifier.cross_entropy(logits)
         if not restore:
             return loss
         # A position predicts the good story's token at that position, with no realignment.
         offset = int(torch.randint(_EVERY_NTH_TOKEN, ()))
-        wanted = [
-            (2 * number + side, place, each.pair[0][place])
-            for number, each in enumerate(batch)
-            for side, text in enumerate(each.pair)
-            for place in range(each.context + offset, min(len(text), len(each.pair[0])), _EVERY_NTH_TOKEN)
+        targets = [
+            (2 * number + side, place, example.pair[0][place])
+            for number, example in enumerate(batch)
+            for side, text in enumerate(example.pair)
+            for place in range(example.context + offset, min(len(text), len(example.pair[0])), _EVERY_NTH_TOKEN)
         ]
-        if not wanted:
+        if not targets:
             return loss
-        rows, places, tokens = torch.tensor(wanted, device=network.device).T
+        rows, places, tokens = torch.tensor(targets, device=network.device).T
         errors = torch.nn.functional.cross_entropy(restore(states[rows, places]).float(), tokens)
         return loss + self.options.reconstruction * errors
 
 
-def _measure(network: Network, unseen: Sequence[_Example]) -> Figures:
-    found = classifier.figures(network, [each.pair for each in unseen])
+def _measure(network: Network, test: Sequence[_Example]) -> Figures:
+    figures = classifier.figures(network, [example.pair for example in test])
     for kind in KINDS:
-        alone = classifier.figures(network, [each.pair for each in unseen if each.kinds == [kind]])
-        found[f"{kind}_accuracy"] = alone.get("pair_accuracy")
-    return found
+        alone = classifier.figures(network, [example.pair for example in test if example.kinds == [kind]])
+        figures[f"{kind}_accuracy"] = alone.get("pair_accuracy")
+    return figures
