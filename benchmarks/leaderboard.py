@@ -18,7 +18,7 @@ import numpy as np
 import harness
 from harness.result.schema import Estimate, ModelRecord, Result
 from harness.result.write import write_result
-from harness.runner.summarize import Summary, values_of
+from harness.scoring.summarize import Summary, values_of
 from harness_lexical.bleu import Bleu, BleuOptions
 from harness_lexical.match import exact_match
 

@@ -10,9 +10,7 @@ if TYPE_CHECKING:
     from harness.analysis.compare import Comparison, compare
     from harness.analysis.leaderboard.build import leaderboard
     from harness.analysis.leaderboard.parts import Leaderboard
-    from harness.analysis.merge import merge
     from harness.analysis.ranking import rank_samples
-    from harness.analysis.reproduce import Reproduction, reproduce
     from harness.analysis.verify import Verification, verify
     from harness.api.errors import HarnessError, InputError, RunError
     from harness.api.hooks import Record, hookimpl
@@ -34,23 +32,26 @@ if TYPE_CHECKING:
     )
     from harness.api.resources import ModelClient, Resources
     from harness.api.sample import Sample
+    from harness.api.task import Prediction, Task
     from harness.api.thinking import Thinking
     from harness.authoring.conformance import check_plugin
+    from harness.commands.fetch import fetch
+    from harness.commands.merge import merge
+    from harness.commands.reproduce import Reproduction, reproduce
+    from harness.commands.rescore import rescore
+    from harness.commands.run import run, validate
+    from harness.commands.score import score, score_systems
+    from harness.commands.train import train
     from harness.data.rows import read_rows
-    from harness.judging.arena import arena
-    from harness.judging.meta import meta
-    from harness.judging.stress import stress
+    from harness.meta_evaluation.arena import arena
+    from harness.meta_evaluation.stress import stress
+    from harness.meta_evaluation.study import meta
     from harness.registry import catalog
     from harness.report.leaderboard import format_leaderboard
     from harness.result.kinds import ArenaResult, MetaResult, StressResult
     from harness.result.read import load_result
     from harness.result.schema import Result
     from harness.runner.outcome import PartialRunError, Results
-    from harness.runner.prefetch import fetch
-    from harness.runner.rescore import rescore
-    from harness.runner.run import run, validate
-    from harness.runner.score import score, score_systems
-    from harness.runner.train import train
     from harness.spec.corpus import Corpus, read_corpus
     from harness.spec.rated import Rated
 
@@ -76,6 +77,7 @@ __all__ = [
     "Options",
     "PartialRunError",
     "Perturbation",
+    "Prediction",
     "Prompt",
     "Rated",
     "Recipe",
@@ -88,6 +90,7 @@ __all__ = [
     "Sample",
     "Score",
     "StressResult",
+    "Task",
     "TaskInfo",
     "Thinking",
     "TokenizeRequest",
@@ -125,8 +128,8 @@ _HOMES = {
     "analysis.compare": "Comparison compare",
     "analysis.leaderboard.build": "leaderboard",
     "analysis.leaderboard.parts": "Leaderboard",
-    "analysis.merge": "merge",
-    "analysis.reproduce": "Reproduction reproduce",
+    "commands.merge": "merge",
+    "commands.reproduce": "Reproduction reproduce",
     "analysis.verify": "Verification verify",
     "analysis.ranking": "rank_samples",
     "api.errors": "HarnessError InputError RunError",
@@ -142,23 +145,24 @@ _HOMES = {
     ),
     "api.resources": "ModelClient Resources",
     "api.sample": "Sample",
+    "api.task": "Prediction Task",
     "api.thinking": "Thinking",
     "authoring.conformance": "check_plugin",
     "data.rows": "read_rows",
-    "judging.arena": "arena",
-    "judging.meta": "meta",
-    "judging.stress": "stress",
+    "meta_evaluation.arena": "arena",
+    "meta_evaluation.study": "meta",
+    "meta_evaluation.stress": "stress",
     "registry": "catalog",
     "report.leaderboard": "format_leaderboard",
     "result.kinds": "ArenaResult MetaResult StressResult",
     "result.read": "load_result",
     "result.schema": "Result",
-    "runner.rescore": "rescore",
+    "commands.rescore": "rescore",
     "runner.outcome": "PartialRunError Results",
-    "runner.prefetch": "fetch",
-    "runner.run": "run validate",
-    "runner.score": "score score_systems",
-    "runner.train": "train",
+    "commands.fetch": "fetch",
+    "commands.run": "run validate",
+    "commands.score": "score score_systems",
+    "commands.train": "train",
     "spec.corpus": "Corpus read_corpus",
     "spec.rated": "Rated",
 }

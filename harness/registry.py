@@ -23,6 +23,7 @@ _SINGULAR = {
     "metrics": "metric",
     "models": "model adapter",
     "perturbations": "perturbation",
+    "providers": "task provider",
     "readers": "reader",
     "recipes": "training recipe",
     "sets": "rated set",
@@ -85,13 +86,15 @@ class Registry:
     def __init__(self) -> None:
         self.plugins: list[Plugin] = []
         self._entries: dict[str, dict[str, list[Entry]]] = {kind: defaultdict(list) for kind in KINDS}
+        self._manager = pluggy.PluginManager("harness")
+        self._manager.add_hookspecs(hooks)
         for point in sorted(entry_points(group="harness"), key=lambda point: point.name):
             self._register(point)
 
     def _register(self, point: EntryPoint) -> None:
         origin = (point.dist.name, point.dist.version) if point.dist else ("unknown", "")
         try:
-            records = _call_hooks(point)
+            records = self._records_of(point)
         except PLUGIN_FAILURES as error:
             plugin = Plugin(point.name, *origin, explain(error))
             _log.warning("plugin %s is broken and was skipped: %s", plugin, plugin.error)
@@ -100,6 +103,23 @@ class Registry:
             for kind, record in records:
                 self._entries[kind][record.name].append(Entry(record, plugin))
         self.plugins.append(plugin)
+
+    def _records_of(self, point: EntryPoint) -> list[tuple[str, Record]]:
+        """Register a plugin and call its own hooks alone, so that each record is known by its plugin."""
+        manager, name = self._manager, f"{point.name} {len(self.plugins)}"
+        try:
+            manager.register(point.load(), name)
+            manager.check_pending()
+        except BaseException:
+            manager.unregister(name=name)
+            raise
+        others = [plugin for other, plugin in manager.list_name_plugin() if other != name]
+        callers = {kind: manager.subset_hook_caller(f"harness_{kind}", others) for kind in KINDS}
+        records = [(kind, record) for kind, call in callers.items() for given in call() for record in given]
+        for kind, record in records:
+            if not isinstance(record, Record):
+                raise TypeError(f"harness_{kind} must return harness.Record objects, not {record!r}")
+        return records
 
     def entries(self, kind: str) -> list[Entry]:
         return [entry for _, same_name in sorted(self._entries[kind].items()) for entry in same_name]
@@ -115,24 +135,10 @@ class Registry:
         return self._entries[kind][name][0]
 
     def clash(self, kind: str, name: str) -> str | None:
-        rivals = [str(entry.plugin) for entry in self._entries[kind][name]]
-        if len(rivals) < 2:
+        owners = [str(entry.plugin) for entry in self._entries[kind][name]]
+        if len(owners) < 2:
             return None
-        return f"the {_SINGULAR[kind]} {name!r} is defined by plugins {' and '.join(rivals)}. Uninstall one."
-
-
-def _call_hooks(point: EntryPoint) -> list[tuple[str, Record]]:
-    manager = pluggy.PluginManager("harness")
-    manager.add_hookspecs(hooks)
-    manager.register(point.load(), point.name)
-    manager.check_pending()
-    found = [
-        (kind, record) for kind in KINDS for records in getattr(manager.hook, f"harness_{kind}")() for record in records
-    ]
-    for kind, record in found:
-        if not isinstance(record, Record):
-            raise TypeError(f"harness_{kind} must return harness.Record objects, not {record!r}")
-    return found
+        return f"the {_SINGULAR[kind]} {name!r} is defined by plugins {' and '.join(owners)}. Uninstall one."
 
 
 @functools.cache
@@ -143,8 +149,8 @@ def registry() -> Registry:
 def catalog(kind: str) -> list[dict[str, str | None]]:
     """What is installed: ``plugins``, or a kind of thing that they offer.
 
-    Those are ``tasks``, ``sets``, ``metrics``, ``models``, ``readers``, ``recipes`` and ``perturbations``.
-    Every item has a ``name`` and an ``error``, which is None unless the item cannot be used.
+    Those are ``tasks``, ``providers``, ``sets``, ``metrics``, ``models``, ``readers``, ``recipes`` and
+    ``perturbations``. Every item has a ``name`` and an ``error``, which is None unless the item cannot be used.
     """
     if kind == "plugins":
         return [dict(vars(plugin)) for plugin in registry().plugins]

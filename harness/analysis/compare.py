@@ -6,18 +6,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from harness.analysis.ingredients import column_differences, in_words, metric_differences, task_differences
-from harness.analysis.paired import Difference, differences
-from harness.analysis.reply_rules import reading_differences
-from harness.analysis.stored import Line, StoredMetric, StoredMetrics
-from harness.analysis.verify import value_problem
 from harness.api.errors import InputError, suggest
 from harness.api.metric import Metric
 from harness.folders import PathLike
 from harness.result.caveats import unfinished_note
+from harness.result.differences import column_differences, in_words, metric_differences, task_differences
 from harness.result.read import load_run
+from harness.result.reply_rules import reading_differences
 from harness.result.schema import SAMPLES, Result
-from harness.runner.summarize import Row, finite, values_of_each
+from harness.runtime.stored_metrics import StoredMetrics
+from harness.scoring.paired import Difference, differences
+from harness.scoring.recompute import Line, StoredMetric, value_problem
+from harness.scoring.summarize import Row, finite, values_of_each
 
 _log = logging.getLogger(__name__)
 Pairs = Sequence[tuple[Line, Line]]

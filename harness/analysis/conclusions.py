@@ -6,12 +6,13 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from harness.analysis.stored import Line, StoredMetrics
-from harness.judging import meta, ratings, reactions
-from harness.judging.agreement import Panel
+from harness.meta_evaluation import ratings, reactions, study
+from harness.meta_evaluation.agreement import Panel
 from harness.result.kinds import ArenaResult, MetaResult, StressResult
 from harness.result.schema import Result
-from harness.runner.summarize import finite, values_of_each
+from harness.runtime.stored_metrics import StoredMetrics
+from harness.scoring.recompute import Line
+from harness.scoring.summarize import finite, values_of_each
 
 
 def arena_problems(result: ArenaResult, lines: Sequence[Line]) -> Iterator[str]:
@@ -21,7 +22,9 @@ def arena_problems(result: ArenaResult, lines: Sequence[Line]) -> Iterator[str]:
 
 def meta_problems(result: MetaResult, lines: Sequence[Line], metrics: StoredMetrics) -> Iterator[str]:
     panel = Panel(lines, is_pairs=result.task.kind == "preferences")
-    again = meta.concluded(panel, result.level, result.coefficient, result, _values(result, lines, metrics))
+    values = _values(result, lines, metrics)
+    judged = {name: values[name] for name in values if not metrics.of_score(result, name).scores[name].is_diagnostic}
+    again = study.concluded(panel, result.level, result.coefficient, result, judged)
     return _conclusion_problems(result, {"agreement": again.agreement, "tests": again.tests})
 
 

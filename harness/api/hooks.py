@@ -59,6 +59,16 @@ def harness_tasks() -> Iterable[Record]:
 
 
 @_hookspec
+def harness_providers() -> Iterable[Record]:
+    """Functions that make tasks in Python. The record's name is the PREFIX of ``PREFIX:NAME``.
+
+    Each takes the name, the run's overrides by their dotted keys, and ``Resources``. It returns a ``Task`` or a list
+    of them, and raises ``InputError`` for a name or an override that it does not know.
+    """
+    return ()
+
+
+@_hookspec
 def harness_sets() -> Iterable[Record]:
     """Files that define sets of human judgements, for `meta`."""
     return ()

@@ -20,6 +20,8 @@ class Score:
     name: str
     higher_is_better: bool = True
     bounds: tuple[float, float] | None = None
+    is_diagnostic: bool = False
+    """It describes the measuring, as a judge's position bias does, and says nothing of an output's quality."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +32,7 @@ class Measurement:
     details: Mapping[str, Any] | None = None
     """JSON data for the samples file."""
     flags: Sequence[str] = ()
-    """Words that the result counts. The user is warned of ``truncated``, ``too_short`` and ``no_words``."""
+    """Words that the result counts. The user is warned of ``truncated``, and of the metric's ``warnings``."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,8 @@ class Metric:
     """Cache each row, keyed on the sample, the options, the signatures and the models that ``check`` asked for."""
     all_draws: ClassVar[bool] = False
     """Measure a sample's outputs together. Otherwise each is measured alone and the rows are averaged."""
+    warnings: ClassVar[Mapping[str, str]] = {}
+    """For a flag of its own, the words that follow "3 of 10 samples" in the user's warning."""
     options: Options
     """Annotate this with your subclass of ``Options``."""
 

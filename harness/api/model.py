@@ -1,6 +1,6 @@
 """The interface of a model adapter."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
@@ -16,6 +16,7 @@ from harness.api.requests import (
     TokenizeRequest,
 )
 from harness.api.resources import Resources
+from harness.api.sample import Sample
 from harness.api.thinking import Thinking
 
 
@@ -38,6 +39,8 @@ class Identity:
     """``prompt_format`` holds for generation alone: a task's texts are scored after the plain prompt."""
     thinking: Thinking = field(default_factory=Thinking)
     """How its replies mark their thinking. It is applied to cached replies too, so it need not be in ``key``."""
+    warnings: Sequence[str] = ()
+    """Sentences for the user, which are shown only if this is the model under test."""
 
 
 class Model:
@@ -55,6 +58,10 @@ class Model:
     """Distributions whose versions the result records."""
     spreads: ClassVar[bool] = True
     """Each of a run's workers makes its own. Set it to False for a client of a server, which gains nothing by that."""
+    warnings: ClassVar[Mapping[str, str]] = {}
+    """For a flag such as ``finish_refusal``, the words that follow "3 of 10 samples" in the user's warning."""
+    supports: ClassVar[Collection[str]] = ()
+    """``tools`` and ``open_turn``, if it honours those parts of a ``Prompt``. Otherwise such prompts are refused."""
     options: Options
     """Annotate this with your subclass of ``Options``."""
 
@@ -65,6 +72,13 @@ class Model:
     def identify(self, resources: Resources) -> Identity:
         """Override this if the weights behind a name can change. It runs even when all answers are cached."""
         return Identity({"name": self.name, "options": significant(self.options)})
+
+    def check_capability(self, capability: str) -> None:
+        """Raise ``InputError`` if this very model lacks what its adapter can do, and say why in a whole sentence.
+
+        ``capability`` is ``generate``, ``loglikelihood`` or an item of ``supports``, and a task is about to need it.
+        This runs after ``identify``, also for ``validate`` and when all answers are cached. It must load no weights.
+        """
 
     def describe(self) -> Mapping[str, Any]:
         """Facts for the result. ``window`` and ``tokenizer`` also enter perplexity's signature.
@@ -95,6 +109,16 @@ class Model:
         """For the ids of each tokenized text, a NumPy array as [layer, token, feature].
 
         Layer 0 is the input of the first block, and -1 the output of the last.
+        """
+        raise NotImplementedError
+
+    def stored_outputs(
+        self, samples: Sequence[Sample], wanted: Sequence[str], stop: Sequence[str]
+    ) -> Sequence[Sequence[Generation]]:
+        """Implement this in place of ``generate`` if the outputs exist already, and are found by sample.
+
+        ``samples`` are all of a task's, and ``wanted`` the ids of those that are run. Return the draws of each wanted
+        one. Outputs that are not cut at the ``stop`` strings get another signature than a model's.
         """
         raise NotImplementedError
 

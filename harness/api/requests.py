@@ -1,9 +1,10 @@
 """What is asked of a model, and what it answers."""
 
+import json
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from harness.api.thinking import Thinking, find_answer
 
@@ -25,17 +26,55 @@ class Prompt:
     """After each shot."""
     ending: str | None = None
     """Follows ``text``. If it is given, even empty, a prompt that is too long loses the end of ``text``."""
+    system: str = ""
+    """The task's system turn."""
+    conversation: str = ""
+    """Chat turns as JSON, which stand in place of the shots and ``text``. Read them with ``messages``."""
+    tools: str = ""
+    """Function schemas as JSON, which keeps the order of their keys. Read them with ``functions``."""
+
+    @classmethod
+    def from_messages(cls, messages: Sequence[Mapping[str, Any]], tools: Sequence[Mapping[str, Any]] = ()) -> Self:
+        """Make a prompt of OpenAI-style chat turns and of function schemas, with or without OpenAI's wrapper."""
+        start = next((index for index, turn in enumerate(messages) if turn["role"] != "system"), len(messages))
+        system = "\n\n".join(turn["content"] for turn in messages[:start] if turn["content"])
+        functions = [tool.get("function", tool) for tool in tools]
+        return cls(
+            system=system,
+            conversation=json.dumps(list(messages[start:]), ensure_ascii=False),
+            tools=json.dumps(functions, ensure_ascii=False) if functions else "",
+        )
 
     def plain(self) -> str:
-        """The prompt as one text, for a base model."""
+        """Return the prompt as one text, for a base model. Each turn of a conversation is labelled with its role."""
+        system = self.system and self.system + "\n\n"
+        if self.conversation:
+            turns = [f"{turn['role'].title()}: {turn.get('content') or ''}" for turn in json.loads(self.conversation)]
+            return system + "\n\n".join(turns + ["Assistant:"] * (not self.has_open_turn))
         shots = "".join(prompt + self.delimiter + answer + self.separator for prompt, answer in self.shots)
-        return self.instruction + shots + self.text + (self.ending or "")
+        return system + self.instruction + shots + self.text + (self.ending or "")
 
-    def messages(self) -> list[dict[str, str]]:
-        """The prompt as chat turns; the instruction opens the first of them."""
+    def messages(self, system: str | None = None) -> list[dict[str, Any]]:
+        """Return the prompt as OpenAI-style chat turns. The instruction opens the first user turn.
+
+        ``system`` is the model's own. It stands before the task's in the same turn, since many templates allow one.
+        """
+        both = "\n\n".join(filter(None, [system, self.system]))
+        opening = [{"role": "system", "content": both}] if both else []
+        if self.conversation:
+            return [*opening, *json.loads(self.conversation)]
         texts = [text for shot in self.shots for text in shot] + [self.text + (self.ending or "")]
         texts[0] = self.instruction + texts[0]
-        return [{"role": ("user", "assistant")[turn % 2], "content": text} for turn, text in enumerate(texts)]
+        return opening + [{"role": ("user", "assistant")[turn % 2], "content": text} for turn, text in enumerate(texts)]
+
+    def functions(self) -> list[dict[str, Any]]:
+        """Return the tools that the model may call, each as ``{name, description, parameters}``."""
+        return list(json.loads(self.tools or "[]"))
+
+    @property
+    def has_open_turn(self) -> bool:
+        """Whether the last turn is the assistant's. The model then continues that turn, and starts no new one."""
+        return bool(self.conversation) and [turn["role"] for turn in self.messages()[-1:]] == ["assistant"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,8 +115,15 @@ class Generation:
     """What a server charged for it."""
     thinking: Thinking = _USUAL_THINKING
     """The harness fills this in, from the model's ``Identity``."""
+    cacheable: bool = True
+    """Set this to False for a reply that is scored, but that the next run should ask for again."""
     dropped_settings: Sequence[str] = ()
     """The request's settings, such as ``temperature``, that the model would not take. They change the signature."""
+    tool_calls: Sequence[Mapping[str, Any]] = ()
+    """The calls in the reply, each as ``{name, arguments}``. They are no part of ``text``.
+
+    ``arguments`` is a mapping, or the model's own text if that is not a JSON object.
+    """
 
     @property
     def answer(self) -> str | None:

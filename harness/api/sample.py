@@ -25,6 +25,12 @@ class Sample:
     context: str | None = None
     outputs: tuple[str, ...] = ()
     """The model's answer in each draw, after thinking is removed and ``extract`` applied."""
+    transcripts: tuple[tuple[dict[str, Any], ...], ...] = ()
+    """In a task with ``messages`` or ``turns``, each draw's whole conversation, as ``{role, content}`` turns."""
+    tools: tuple[dict[str, Any], ...] = ()
+    """The functions that the model may call, each as ``{name, description, parameters}``."""
+    tool_calls: tuple[tuple[dict[str, Any], ...], ...] = ()
+    """In a task with ``tools``, the calls in each draw's last reply, as ``{name, arguments}``."""
 
     programs: tuple[str, ...] = ()
     """The task's ``program`` for each of ``outputs``."""

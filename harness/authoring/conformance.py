@@ -8,8 +8,8 @@ from harness.api.options import ModelRef, options_type
 from harness.authoring.metric_checks import metric_problems
 from harness.authoring.model_checks import model_problems
 from harness.registry import Entry, registry
-from harness.runner.metrics import MetricRef, choose
-from harness.runner.session import Session
+from harness.runtime.metrics import MetricRef, choose
+from harness.runtime.session import Session
 from harness.spec.selector import Origin
 
 

@@ -10,10 +10,11 @@ from harness.api.errors import InputError, explain
 from harness.api.metric import Metric, TaskInfo
 from harness.api.sample import Sample
 from harness.authoring.samples import Samples, for_each_kind
-from harness.runner.measure import measured
-from harness.runner.metrics import Chosen, bind, check
-from harness.runner.session import Session
-from harness.runner.summarize import Row, is_additive, values_of
+from harness.runner.baselines import Baselines
+from harness.runtime.metrics import ChosenMetric, bind, check
+from harness.runtime.rows import measured
+from harness.runtime.session import Session
+from harness.scoring.summarize import Row, is_additive, values_of
 
 Rows = dict[str, Row | None]
 _TOLERANCE = 1e-4
@@ -21,7 +22,7 @@ _TOLERANCE = 1e-4
 _HAVE_A_RIGHT_ANSWER = {"references", "programs", "likelihoods"}
 
 
-def metric_problems(session: Session, chosen: Chosen) -> list[str]:
+def metric_problems(session: Session, chosen: ChosenMetric) -> list[str]:
     """On every kind of task that it accepts."""
     problems, refusals = list[str](), []
     kinds = for_each_kind()
@@ -41,13 +42,13 @@ def metric_problems(session: Session, chosen: Chosen) -> list[str]:
 
 
 class _Trial:
-    def __init__(self, session: Session, chosen: Chosen, samples: Samples) -> None:
+    def __init__(self, session: Session, chosen: ChosenMetric, samples: Samples) -> None:
         self._session, self._chosen, self._samples = session, chosen, samples
         self._metric = self._fresh(samples.every)
 
     def _fresh(self, corpus: Sequence[Sample]) -> Metric:
         bound = bind(self._session, [self._chosen], None)
-        check(bound, TaskInfo(self._samples.kind, corpus), self._samples.fields)
+        check(bound, TaskInfo(self._samples.kind, corpus), self._samples.fields, Baselines(corpus))
         return bound[0].metric
 
     def _rows(self, corpus: Sequence[Sample], batches: Sequence[Sequence[Sample]]) -> Rows:

@@ -9,7 +9,7 @@ from typing import Any
 from harness.api.errors import HarnessError, InputError, explain
 from harness.api.model import Model
 from harness.api.requests import GenerationRequest, LikelihoodRequest, Prompt
-from harness.runner.client import Client
+from harness.runtime.client import Client
 
 _log = logging.getLogger(__name__)
 _PROMPTS = (

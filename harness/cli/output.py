@@ -11,6 +11,7 @@ from harness.report import agreement, samples, stress, terminal
 from harness.result.kinds import ArenaResult, MetaResult, StressResult
 from harness.result.read import load_result, load_suite
 from harness.result.schema import Result
+from harness.result.suite import SuiteSummary
 from harness.result.write import Kind, json_text
 from harness.runner.outcome import PartialRunError
 
@@ -48,7 +49,7 @@ def _print(results: Sequence[Result], as_json: bool) -> None:
         conclusions = "\n\n".join(filter(None, map(_conclusion, results)))
         click.echo((conclusions or terminal.scores_table(results)) + "\n")
     for suite in getattr(results, "suites", ()):
-        click.echo(terminal.suite_line(suite) + "\n", err=as_json)
+        click.echo(terminal.suite_line(SuiteSummary.model_validate(suite)) + "\n", err=as_json)
     if not as_json:
         if any(each.cache.get("reused") for each in results) and not any(e.cache.get("computed") for e in results):
             click.echo("Every answer came from the cache. --no-cache computes them anew.")
@@ -60,7 +61,7 @@ def show(path: Path, as_json: bool) -> None:
     if suite := load_suite(path):
         summary, results = suite
         click.echo(
-            json_text(summary)
+            json_text(summary.model_dump(exclude_unset=True))
             if as_json
             else f"{terminal.scores_table(results)}\n\n{terminal.suite_line(summary, results)}"
         )

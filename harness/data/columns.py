@@ -14,6 +14,7 @@ from harness.data.table import INDEX
 from harness.data.text import file_format
 
 _log = logging.getLogger(__name__)
+NULL_OUTPUT = "the output is null"
 _SPELT_OUT = re.compile(r"""\s*(\{".*\}|\[["'].*["']\])\s*""", re.DOTALL)
 # The column that plays each role, by preference.
 NAMES = {

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from harness.api.errors import InputError
-from harness.data.rows import Row
+from harness.data.rows import DataRow
 
 _log = logging.getLogger(__name__)
 
 
-def with_outputs(rows: list[Row], path: Path, chosen: str | None) -> tuple[list[Row], str | None]:
+def with_outputs(rows: list[DataRow], path: Path, chosen: str | None) -> tuple[list[DataRow], str | None]:
     """Return the rows with each raw reply in one column, and that column's name. ``chosen`` is the user's choice."""
     if all(row.keys() >= {"doc_id", "resps"} for row in rows):
         return _lm_eval(rows, path, chosen)
@@ -25,7 +25,7 @@ def with_outputs(rows: list[Row], path: Path, chosen: str | None) -> tuple[list[
     return rows, None
 
 
-def _lm_eval(rows: list[Row], path: Path, chosen: str | None) -> tuple[list[Row], str | None]:
+def _lm_eval(rows: list[DataRow], path: Path, chosen: str | None) -> tuple[list[DataRow], str | None]:
     """The file has a row for each sample and filter, and all rows of a sample hold the same raw replies."""
     samples = list({str(row["doc_id"]): row for row in rows}.values())
     if chosen not in (None, "resps") and (len(samples) == len(rows) or chosen != "filtered_resps"):
@@ -43,11 +43,11 @@ def _lm_eval(rows: list[Row], path: Path, chosen: str | None) -> tuple[list[Row]
     return [row | {"output": row["resps"][0]} for row in samples], "output"
 
 
-def _is_batch(row: Row) -> bool:
+def _is_batch(row: DataRow) -> bool:
     return isinstance(row.get("response"), dict) or str(row.get("id")).startswith("batch_req")
 
 
-def _batch_row(row: Row, path: Path, number: int) -> Row:
+def _batch_row(row: DataRow, path: Path, number: int) -> DataRow:
     """The row's `id` is the request's own, and means nothing to a task. A request that failed has no output."""
     try:
         body = (row.get("response") or {}).get("body") or {}

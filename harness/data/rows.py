@@ -13,12 +13,14 @@ from harness.data.table import read_table
 from harness.data.text import file_format, read_bytes, read_lines, read_text
 from harness.data.workbook import WORKBOOKS, read_workbook
 
-Row = dict[str, Any]
+DataRow = dict[str, Any]
 STRUCTURED = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".arrow", ".feather", *WORKBOOKS)
 _MAX_DEPTH = 100
 
 
-def read_rows(path: str | os.PathLike[str], columns: Collection[str] = (), *, encoding: str | None = None) -> list[Row]:
+def read_rows(
+    path: str | os.PathLike[str], columns: Collection[str] = (), *, encoding: str | None = None
+) -> list[DataRow]:
     """Return the rows of a JSON Lines, JSON, CSV, TSV, Excel, Parquet, Arrow or text file, which may be gzipped.
 
     A line of text, blank or not, or a JSON string, is the row ``{"text": ...}``. ``columns`` names those that
@@ -57,12 +59,12 @@ def plain_data(value: Any) -> Any:
     return None if isinstance(value, bytes) else str(value)
 
 
-def _json_lines(path: Path, encoding: str | None) -> list[Row]:
+def _json_lines(path: Path, encoding: str | None) -> list[DataRow]:
     lines = enumerate(read_lines(path, encoding), 1)
     return [_row(_parse(line, path, number), f"{path}:{number}") for number, line in lines if line.strip()]
 
 
-def _json(path: Path, encoding: str | None) -> list[Row]:
+def _json(path: Path, encoding: str | None) -> list[DataRow]:
     try:
         document = _parse(read_text(path, encoding), path, 1)
     except InputError as error:
@@ -115,7 +117,7 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(object_pairs_hook=_unique_keys, parse_constant=lambda _: None)
 
 
-def _row(value: object, place: str) -> Row:
+def _row(value: object, place: str) -> DataRow:
     if isinstance(value, dict):
         return value
     if isinstance(value, list) and not all(isinstance(item, str | None) for item in value):
@@ -123,7 +125,7 @@ def _row(value: object, place: str) -> Row:
     return {"text": value}
 
 
-def _columnar(path: Path) -> list[Row]:
+def _columnar(path: Path) -> list[DataRow]:
     import pyarrow
 
     data = read_bytes(path)

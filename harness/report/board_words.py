@@ -1,6 +1,6 @@
 """What every format says of a board in the same words."""
 
-from harness.analysis.leaderboard.parts import Board, Column
+from harness.analysis.leaderboard.parts import Board, BoardColumn
 
 MARK = "†"
 """Follows a value that has a note."""
@@ -14,7 +14,7 @@ def rank_text(rank: tuple[int, int] | None) -> str:
     return "-".join(map(str, dict.fromkeys(rank))) if rank else "-"
 
 
-def column_title(column: Column) -> str:
+def column_title(column: BoardColumn) -> str:
     return f"{column.task} {column.score}" + ("" if column.higher_is_better else " (lower is better)")
 
 

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from harness.analysis.compare import Comparison
-from harness.analysis.paired import Difference
-from harness.analysis.reproduce import Reproduction
 from harness.analysis.verify import Verification
+from harness.commands.reproduce import Reproduction
 from harness.report.escapes import harmless
 from harness.report.terminal import brief, interval, number, table
+from harness.scoring.paired import Difference
 from harness.stats.paired import LEVEL
 
 _IDS_SHOWN = _PROBLEMS_SHOWN = 10

@@ -4,7 +4,7 @@ import dataclasses
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from harness.analysis.leaderboard.parts import Board, Cell, Leaderboard, Row, Span
+from harness.analysis.leaderboard.parts import Board, BoardRow, Cell, Leaderboard, Span
 from harness.api.errors import InputError, suggest
 from harness.report.board_words import MARK, RANK_NOTE, column_title, formula_line, has_average, notes, rank_text
 from harness.report.escapes import harmless
@@ -93,7 +93,7 @@ def _csv(leaderboard: Leaderboard) -> str:
     return csv_text([header, *([record.get(key) for key in header] for record in records)])
 
 
-def _fields(board: Board, row: Row) -> Iterator[tuple[str, object]]:
+def _fields(board: Board, row: BoardRow) -> Iterator[tuple[str, object]]:
     yield from {"board": board.title, "system": row.system, "reason": row.reason, "formula": board.formula}.items()
     yield from {"coverage": row.coverage, "columns": len(board.columns)}.items()
     noted = [(column, cell) for column, cell in zip(board.columns, row.cells, strict=True) if cell and cell.note]

@@ -3,7 +3,6 @@
 import shutil
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 from rich import box
 from rich.console import Console
@@ -14,6 +13,7 @@ from harness.report.escapes import harmless
 from harness.result import caveats
 from harness.result.kinds import ShardResult
 from harness.result.schema import Estimate, Result
+from harness.result.suite import SuiteSummary
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], numeric: Sequence[str] = ()) -> str:
@@ -69,23 +69,23 @@ def scores_table(results: Sequence[Result], *, groups: bool = False) -> str:
     return "\n\n".join(filter(None, [table(header, rows, numeric=("Value", "n")), "\n".join(notes)]))
 
 
-def suite_line(suite: Mapping[str, Any], results: Sequence[Result] = ()) -> str:
+def suite_line(suite: SuiteSummary, results: Sequence[Result] = ()) -> str:
     """``results`` are its tasks', for a summary that an earlier release stored without their marks."""
-    if suite["value"] is None:
-        return harmless(f"{suite['name']}: no average ({suite.get('reason', 'it asks for none')})")
+    if suite.value is None:
+        return harmless(f"{suite.name}: no average ({suite.reason or 'it asks for none'})")
     marks = {
-        member["task"]: _marks(caveats.missing(result, member["score"]), caveats.unfinished(result))
-        for member, result in zip(suite["tasks"], results, strict=False)
+        member.task: _marks(caveats.missing(result, member.score), caveats.unfinished(result))
+        for member, result in zip(suite.tasks, results, strict=False)
     }
     parts = ", ".join(
-        f"{each['task']} {each['score']}"
-        + (f" x{each['weight']:g}" if each["weight"] != 1 else "")
-        + marks.get(each["task"], _marks(each.get("missing", 0), each.get("unfinished_thinking", 0)))
-        for each in suite["tasks"]
-        if each["weight"]
+        f"{member.task} {member.score}"
+        + (f" x{member.weight:g}" if member.weight != 1 else "")
+        + marks.get(member.task, _marks(member.missing, member.unfinished_thinking))
+        for member in suite.tasks
+        if member.weight
     )
-    span = f"{number(suite['value'])} {interval(suite['low'], suite['high'])}"
-    return harmless(f"{suite['name']}: {span}, the {suite['average']} average of {parts}")
+    span = f"{number(suite.value)} {interval(suite.low, suite.high)}"
+    return harmless(f"{suite.name}: {span}, the {suite.average} average of {parts}")
 
 
 def result_facts(result: Result) -> dict[str, str]:

@@ -16,14 +16,14 @@ def system_names(models: Sequence[ModelRecord]) -> list[str]:
 
 def _system_key(model: ModelRecord) -> str:
     # One system's outputs for several tasks are several files, which only a label can unite.
-    if model.adapter == "file" and model.label:
+    if model.holds_outputs and model.label:
         return digest(["file", model.label])
     return digest([model.adapter, model.title, model.revision, model.variant])
 
 
 def _system_names(model: ModelRecord) -> list[str]:
     name = model.label or model.name + variant_text(model)
-    short = Path(model.name).name + variant_text(model) if model.adapter == "file" and not model.label else name
+    short = Path(model.name).name + variant_text(model) if model.holds_outputs and not model.label else name
     at = f"@{model.revision[:8]}" if model.revision else ""
     return [short, name, f"{name}{at}", f"{model.adapter}:{model.title}{at}{variant_text(model)}"]
 

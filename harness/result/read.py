@@ -3,7 +3,6 @@
 import json
 import os
 from pathlib import Path
-from typing import Any
 
 from pydantic import ValidationError
 
@@ -11,6 +10,7 @@ from harness.api.errors import InputError, NewerFormatError, explain
 from harness.data.text import read_text
 from harness.result.kinds import ArenaResult, MetaResult, ShardResult, StressResult
 from harness.result.schema import RESULT, SCHEMA_VERSION, SUITE, Result
+from harness.result.suite import SuiteSummary
 
 KINDS: dict[str, type[Result]] = {
     "run": Result,
@@ -59,17 +59,19 @@ def load_run(given: Result | str | os.PathLike[str], command: str) -> Result:
     return result
 
 
-def load_suite(path: Path) -> tuple[dict[str, Any], list[Result]] | None:
-    """A suite's summary and its tasks' results; None if the path is neither a `suite.json` nor its folder."""
+def load_suite(path: Path) -> tuple[SuiteSummary, list[Result]] | None:
+    """Return a suite's summary and its tasks' results, or None if the path is neither a `suite.json` nor its folder."""
     file = path / SUITE if path.is_dir() else path
     if file.name != SUITE or not file.exists():
         return None
     try:
-        summary = json.loads(read_text(file))
-        _check_version(summary, file)
-        return summary, [load_result(os.path.normpath(file.parent / task["result"])) for task in summary["tasks"]]
-    except (ValueError, LookupError, TypeError) as error:
-        raise InputError(f"{file}: not a suite's summary in its results folder: {explain(error)}") from None
+        data = json.loads(read_text(file))
+        _check_version(data, file)
+        summary = SuiteSummary.model_validate(data)
+    except ValueError as error:
+        reason = error.errors()[0]["msg"] if isinstance(error, ValidationError) else explain(error)
+        raise InputError(f"{file}: not a suite's summary in its results folder: {reason}") from None
+    return summary, [load_result(os.path.normpath(file.parent / member.result)) for member in summary.tasks]
 
 
 def _check_version(data: object, file: Path) -> None:

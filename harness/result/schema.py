@@ -12,8 +12,14 @@ from harness.digest import file_sha256
 
 SCHEMA_VERSION = 1
 RESULT, SAMPLES, STATISTICS, SUITE = "result.json", "samples.jsonl", "statistics.jsonl", "suite.json"
+OUTPUTS_ADAPTER = "file"
+"""What a result of `score` gives as its adapter."""
 SAMPLE_FACTS = ("data", "prompt", "cluster")
 """Keys of a line of statistics: short hashes of the sample's row and of its prompt, and its `resample_by` cluster."""
+
+
+def is_chat_format(prompt_format: str) -> bool:
+    return prompt_format.startswith("chat")
 
 
 class Part(BaseModel):
@@ -84,6 +90,17 @@ class ModelRecord(Part):
     """Options that select this very revision again."""
     prompt_format: str = "plain"
     details: dict[str, Any] = {}
+    is_stored: bool = False
+    """It is outputs that were made elsewhere, and its name is their file's. Read ``holds_outputs``."""
+
+    @property
+    def holds_outputs(self) -> bool:
+        """Whether it is outputs that were made elsewhere. The first release said so only by the adapter's name."""
+        return self.is_stored or self.adapter == OUTPUTS_ADAPTER
+
+    @property
+    def is_chat(self) -> bool:
+        return is_chat_format(self.prompt_format)
 
     @property
     def title(self) -> str:

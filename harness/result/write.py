@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 from harness.api.errors import InputError, RunError
 from harness.digest import file_sha256
 from harness.folders import nearest_existing
-from harness.result.schema import RESULT, SAMPLES, STATISTICS, Result
+from harness.result.schema import RESULT, SAMPLES, STATISTICS, ModelRecord, Result
 
 Kind = TypeVar("Kind", bound=Result)
 _ABANDONED_SECONDS = 3600
@@ -38,9 +38,10 @@ def slug(name: str) -> str:
     return safe.strip("._-") or "unnamed"
 
 
-def task_folder(out: Path, adapter: str, model: str, task: str) -> Path:
-    is_path = adapter == "file" or Path(model).is_absolute()
-    return out / slug(Path(model).name if is_path else model) / slug(task)
+def result_folder(out: Path, model: ModelRecord, task: str) -> Path:
+    """Return the folder that holds one model's runs of one task."""
+    is_path = model.holds_outputs or Path(model.title).is_absolute()
+    return out / slug(Path(model.title).name if is_path else model.title) / slug(task)
 
 
 def check_writable(folder: Path) -> None:

@@ -7,50 +7,59 @@ from typing import Any
 
 from harness.api.errors import PLUGIN_FAILURES, HarnessError, InputError, RunError, explain
 from harness.api.metric import Measurement
+from harness.api.task import Prediction
 from harness.data.rows import plain_data
 from harness.digest import digest
+from harness.result.redact import message_without_secrets, without_secrets
 from harness.result.schema import Estimate, MetricRecord
 from harness.runner.measure import measure
-from harness.runner.memo import Memo
-from harness.runner.metrics import Bound
-from harness.runner.predict import Answered
-from harness.runner.redact import message_without_secrets, without_secrets
 from harness.runner.scripts import warn_of_unknown_script
-from harness.runner.summarize import Summary, finite, is_mean, values_of_each
+from harness.runtime.metrics import BoundMetric
+from harness.runtime.session import Session
+from harness.scoring.summarize import Summary, finite, is_mean, values_of_each
 from harness.stats import intervals
 
 _LONGEST_FIELD = 120
 
 
 @dataclass
-class Graded:
+class MetricGrades:
     record: MetricRecord
     scores: dict[str, Estimate] = field(default_factory=dict)
     groups: dict[str, dict[str, Estimate]] = field(default_factory=dict)
     measurements: Sequence[Measurement] = ()
     sample_scores: Sequence[Mapping[str, float | None]] = ()
     failure: HarnessError | None = None
+    warnings: Mapping[str, str] = field(default_factory=dict)
 
 
-def grade(
-    bound: Bound, answered: Sequence[Answered], fingerprint: str, memo: Memo, clusters: Sequence[int | None] = ()
-) -> Graded:
+def grade_metric(
+    session: Session,
+    bound: BoundMetric,
+    predictions: Sequence[Prediction],
+    fingerprint: str,
+    clusters: Sequence[int | None] = (),
+) -> MetricGrades:
     """A metric that raises or exits is recorded as failed, so that the other metrics' work is not lost with it."""
     try:
-        return _grade(bound, answered, fingerprint, memo, clusters)
+        return _grade(session, bound, predictions, fingerprint, clusters)
     except PLUGIN_FAILURES as error:
         kind = InputError if isinstance(error, InputError) else RunError
         failure = kind(f"the metric {bound.label} failed: {message_without_secrets(explain(error))}")
         failure.__cause__ = error
-        return Graded(metric_record(bound, scores=[], error=str(failure)), failure=failure)
+        return MetricGrades(metric_record(bound, scores=[], error=str(failure)), failure=failure)
 
 
 def _grade(
-    bound: Bound, answered: Sequence[Answered], fingerprint: str, memo: Memo, clusters: Sequence[int | None]
-) -> Graded:
+    session: Session,
+    bound: BoundMetric,
+    predictions: Sequence[Prediction],
+    fingerprint: str,
+    clusters: Sequence[int | None],
+) -> MetricGrades:
     metric = bound.metric
-    warn_of_unknown_script(bound, [each.sample for each in answered])
-    measurements = measure(bound, answered, memo)
+    warn_of_unknown_script(bound, [each.sample for each in predictions])
+    measurements = measure(bound, predictions, session)
     rows = [each.row for each in measurements]
     each = values_of_each(metric, rows)
     whole = Summary(metric, rows, clusters, each=each)
@@ -61,7 +70,7 @@ def _grade(
         return {names[s]: Estimate(**summary.estimate(s), signature=signatures[s]) for s in whole.scores}
 
     members = defaultdict(list)
-    for index, one in enumerate(answered):
+    for index, one in enumerate(predictions):
         if one.sample.group is not None:
             members[one.sample.group].append(index)
     groups = {}
@@ -71,7 +80,7 @@ def _grade(
         groups[group] = estimates(Summary(metric, own_rows, own_clusters, each=own_values))
     declared = {score.name for score in metric.scores()}
     details = {key: value for key, value in whole.values.items() if key not in declared} | dict(metric.describe())
-    if dtypes := [dtype for client in bound.lender.lent if (dtype := client.describe().get("dtype"))]:
+    if dtypes := [dtype for client in bound.models.named if (dtype := client.describe().get("dtype"))]:
         details["model_dtype"] = " ".join(dtypes)
     flags = Counter(flag for one in measurements for flag in one.flags)
     record = metric_record(
@@ -80,19 +89,19 @@ def _grade(
         details=plain_data(details),
         flags=flags,
         intervals_version=intervals.VERSION,
-        columns=bound.columns_read.hashes([one.sample for one in answered]),
+        columns=bound.columns_read.hashes([one.sample for one in predictions]),
     )
     own = [{name: finite(values.get(score.name)) for score, name in names.items()} for values in each]
-    graded = Graded(record, estimates(whole), groups, measurements, own)
+    graded = MetricGrades(record, estimates(whole), groups, measurements, own, warnings=metric.warnings)
     if not any(estimate.value is not None for estimate in graded.scores.values()):
-        errors = [*(one.error for one in answered), *((one.details or {}).get("error") for one in measurements)]
+        errors = [*(one.error for one in predictions), *((one.details or {}).get("error") for one in measurements)]
         cause = next((f" The first error: {str(each).rstrip('.')}." for each in errors if each), "")
         cause = cause or (f" Samples are marked: {', '.join(flags)}." if flags else "")
         graded.failure = RunError(f"the metric {bound.label} has no value: nothing could be measured.{cause}")
     return graded
 
 
-def metric_record(bound: Bound, **outcome: Any) -> MetricRecord:
+def metric_record(bound: BoundMetric, **outcome: Any) -> MetricRecord:
     metric = bound.metric
     options = without_secrets(metric.options.model_dump(mode="json", by_alias=True))
     return MetricRecord(
@@ -100,14 +109,14 @@ def metric_record(bound: Bound, **outcome: Any) -> MetricRecord:
     )
 
 
-def _signature(bound: Bound, score: str, fingerprint: str) -> str:
+def _signature(bound: BoundMetric, score: str, fingerprint: str) -> str:
     metric = bound.metric
     fields: dict[str, Any] = {"metric": f"{metric.name}.v{metric.version}"}
     if score != metric.name:
         fields["score"] = score
     fields |= without_secrets(plain_data(metric.signature(score)))
-    if bound.lender.lent:
-        fields["model"] = " ".join(client.signature for client in bound.lender.lent)
+    if bound.models.named:
+        fields["model"] = " ".join(client.signature for client in bound.models.named)
     shown = [f"{key}:{value if key == 'model' else _short(value)}" for key, value in fields.items()]
     return "|".join([*shown, f"task:{fingerprint[:16]}"])
 

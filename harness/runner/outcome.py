@@ -1,6 +1,7 @@
-"""What `run` returns, and what it raises when only part of the work could be done."""
+"""How a piece of work ended, and what a command returns or raises when all of its work has."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from harness.api.errors import HarnessError, InputError, RunError
@@ -25,13 +26,40 @@ class PartialRunError(RunError):
         self.failures = dict(failures)
 
 
-def conclude(results: Results, failures: Mapping[str, HarnessError], max_missing: float | None = None) -> Results:
+@dataclass(frozen=True)
+class Outcome:
+    """One task's stored result, or its error, or both if only some of its metrics failed."""
+
+    name: str
+    result: Result | None = None
+    error: HarnessError | None = None
+
+    @property
+    def whole(self) -> Result | None:
+        """The result, if nothing failed."""
+        return None if self.error else self.result
+
+
+def attempt(name: str, work: Callable[[], Outcome]) -> Outcome:
+    """Do one task's work, so that its failure does not stop the others."""
+    try:
+        outcome = work()
+    except HarnessError as error:
+        return Outcome(name, error=error)
+    return Outcome(name, outcome.result, outcome.error)
+
+
+def collect(
+    outcomes: Iterable[Outcome], max_missing: float | None = None, suites: Iterable[dict[str, Any]] = ()
+) -> Results:
     """Return the results, unless some work failed or a score lacks more than ``max_missing`` of its samples."""
-    failures = dict(failures)
-    for result in results if max_missing is not None else ():
-        name = result.task.name if result.task.spec else result.model.name
-        if name not in failures and (error := _too_many_missing(result, max_missing or 0)):
-            failures[name] = error
+    results, failures = Results(), dict[str, HarnessError]()
+    for outcome in outcomes:
+        if outcome.result:
+            results.append(outcome.result)
+        if error := outcome.error or (outcome.result and _too_many_missing(outcome.result, max_missing)):
+            failures[outcome.name] = error
+    results.suites += suites
     if not failures:
         return results
     first = next(iter(failures.values()))
@@ -45,10 +73,10 @@ def check_max_missing(share: float | None) -> None:
         raise InputError(f"--max-missing is a share of the samples, from 0 to 1, such as 0.05; not {share}.")
 
 
-def _too_many_missing(result: Result, share: float) -> RunError | None:
+def _too_many_missing(result: Result, share: float | None) -> RunError | None:
     total = result.counts["samples"]
     name, estimate = max(result.scores.items(), key=lambda score: score[1].missing, default=("", None))
-    if estimate is None or estimate.missing / total <= share:
+    if share is None or estimate is None or estimate.missing / total <= share:
         return None
     return RunError(
         f"{name} is missing {estimate.missing} of {total} samples, which is over --max-missing {share:g}. The result "

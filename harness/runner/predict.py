@@ -4,32 +4,17 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from harness.api.requests import Generation, GenerationRequest, Likelihood, LikelihoodRequest, Prompt
 from harness.api.resources import ModelClient
 from harness.api.sample import Sample
+from harness.api.task import Prediction
 from harness.digest import digest
 from harness.extract.code import CodeContext
 from harness.spec.extract import extract
 from harness.spec.render import Item
 from harness.spec.schema import Extract, GenerationSettings
-from harness.spec.task import LoadedTask
-
-
-@dataclass(frozen=True, slots=True)
-class Answered:
-    sample: Sample
-    raw: tuple[str | None, ...] = ()
-    """Each draw as the model wrote it; None where it failed."""
-    flags: tuple[str, ...] = ()
-    error: str | None = None
-    dropped_settings: frozenset[str] = frozenset()
-    """The task's settings that the model did not take for some draw."""
-
-    @property
-    def is_missing(self) -> bool:
-        return self.error is not None and not self.sample.outputs
+from harness.spec.task import RenderedTask
 
 
 def generation_requests(sample_id: str, prompt: Prompt, settings: GenerationSettings) -> list[GenerationRequest]:
@@ -42,14 +27,14 @@ def generation_requests(sample_id: str, prompt: Prompt, settings: GenerationSett
     ]
 
 
-def generate(task: LoadedTask, model: ModelClient) -> list[list[Generation]]:
+def generate(task: RenderedTask, model: ModelClient) -> list[list[Generation]]:
     settings = task.file.spec.generation
     requests = (generation_requests(item.sample.id, item.prompts[0], settings) for item in task.items)
     answers = model.generate([each for some in requests for each in some])
     return [answers[start : start + settings.samples] for start in range(0, len(answers), settings.samples)]
 
 
-def with_outputs(task: LoadedTask, draws: Sequence[Sequence[Generation]], is_chat: bool) -> list[Answered]:
+def with_outputs(task: RenderedTask, draws: Sequence[Sequence[Generation]], is_chat: bool) -> list[Prediction]:
     return [_with_outputs(task, index, some, is_chat) for index, some in enumerate(draws)]
 
 
@@ -61,7 +46,7 @@ def read_answer(draw: Generation, method: Extract | None, context: CodeContext) 
     return answer, extract(method, answer or "", context) if method else answer
 
 
-def _with_outputs(task: LoadedTask, index: int, draws: Sequence[Generation], is_chat: bool) -> Answered:
+def _with_outputs(task: RenderedTask, index: int, draws: Sequence[Generation], is_chat: bool) -> Prediction:
     spec = task.file.spec
     context = dataclasses.replace(task.code_context(index) if spec.program else CodeContext(), is_chat=is_chat)
     flags, outputs = set(), []
@@ -83,22 +68,22 @@ def _with_outputs(task: LoadedTask, index: int, draws: Sequence[Generation], is_
     sample = dataclasses.replace(task.items[index].sample, outputs=tuple(outputs), programs=programs)
     raw = tuple(None if draw.error else draw.text for draw in draws)
     dropped = frozenset(setting for draw in draws for setting in draw.dropped_settings)
-    return Answered(sample, raw, tuple(sorted(flags)), next((d.error for d in draws if d.error), None), dropped)
+    return Prediction(sample, raw, tuple(sorted(flags)), next((d.error for d in draws if d.error), None), dropped)
 
 
-def with_likelihoods(task: LoadedTask, model: ModelClient) -> list[Answered]:
+def with_likelihoods(task: RenderedTask, model: ModelClient) -> list[Prediction]:
     requests = [_likelihood_requests(item) for item in task.items]
     answers = iter(model.loglikelihood([each for some in requests for each in some]))
-    answered = []
+    predictions = []
     for item, some in zip(task.items, requests, strict=True):
         found = tuple(itertools.islice(answers, len(some)))
         if error := next((each.error for each in found if each.error), None) or _fault_of_choices(found):
-            answered.append(Answered(item.sample, flags=("failed",), error=error))
+            predictions.append(Prediction(item.sample, flags=("failed",), error=error))
         else:
             checks = {"truncated": any(each.truncated for each in found), "tied_choices": _has_tie(item.sample, found)}
             flags = tuple(flag for flag, holds in checks.items() if holds)
-            answered.append(Answered(dataclasses.replace(item.sample, likelihoods=found), flags=flags))
-    return answered
+            predictions.append(Prediction(dataclasses.replace(item.sample, likelihoods=found), flags=flags))
+    return predictions
 
 
 def _fault_of_choices(choices: Sequence[Likelihood]) -> str | None:
@@ -114,5 +99,7 @@ def _has_tie(sample: Sample, choices: Sequence[Likelihood]) -> bool:
 
 def _likelihood_requests(item: Item) -> list[LikelihoodRequest]:
     texts = item.sample.choices if item.sample.text is None else [item.sample.text]
-    rivals = tuple(texts) if len(texts) > 1 and item.prompts[0].shots else ()
-    return [LikelihoodRequest(prompt, text, prompt.delimiter, rivals) for prompt in item.prompts for text in texts]
+    other_choices = tuple(texts) if len(texts) > 1 and item.prompts[0].shots else ()
+    return [
+        LikelihoodRequest(prompt, text, prompt.delimiter, other_choices) for prompt in item.prompts for text in texts
+    ]

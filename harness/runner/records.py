@@ -1,28 +1,30 @@
 """An answered sample as a line of `samples.jsonl`, and back. The line holds all that a metric can read."""
 
+import dataclasses
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from harness.api.requests import Likelihood, Prompt
 from harness.api.sample import Sample
+from harness.api.task import Prediction
 from harness.data.rows import plain_data
 from harness.digest import changed_fields
-from harness.runner.predict import Answered
 
 _TEXTS = ("group", "source", "context", "tests", "entry_point", "text", "original_text")
 _LISTS = ("programs", "choices", "answers")
 
 
-def to_record(answered: Answered) -> dict[str, Any]:
-    sample = answered.sample
+def to_record(prediction: Prediction) -> dict[str, Any]:
+    sample = prediction.sample
     record: dict[str, Any] = {
         "id": sample.id,
         "prompt": sample.prompt,
-        "outputs": answered.raw,
+        "outputs": prediction.raw,
         "references": sample.references,
         "loglikelihoods": [plain_data(each.total) for each in sample.likelihoods],
     }
-    if sample.outputs != answered.raw:
+    if sample.outputs != prediction.raw:
         record["extracted"] = sample.outputs
     if sample.prompt_with_shots:
         record["prompt_with_shots"] = changed_fields(sample.prompt_with_shots)
@@ -31,10 +33,10 @@ def to_record(answered: Answered) -> dict[str, Any]:
         record["greedy"] = [each.greedy for each in sample.likelihoods]
     record |= {name: value for name in _TEXTS if (value := getattr(sample, name)) is not None}
     record |= {name: value for name in (*_LISTS, "row") if (value := getattr(sample, name))}
-    return record | {name: value for name in ("flags", "error") if (value := getattr(answered, name))}
+    return record | {name: value for name in ("flags", "error") if (value := getattr(prediction, name))}
 
 
-def from_record(record: dict[str, Any]) -> Answered:
+def from_record(record: dict[str, Any]) -> Prediction:
     flags = tuple(record.get("flags", ()))
     likelihoods = tuple(
         Likelihood(tuple(-math.inf if each is None else each for each in logprobs), greedy, "truncated" in flags)
@@ -52,4 +54,9 @@ def from_record(record: dict[str, Any]) -> Answered:
         likelihoods=likelihoods,
         **fields,
     )
-    return Answered(sample, tuple(record["outputs"]), flags, record.get("error"))
+    return Prediction(sample, tuple(record["outputs"]), flags, record.get("error"))
+
+
+def fields_of(samples: Sequence[Sample]) -> set[str]:
+    names = [field.name for field in dataclasses.fields(Sample)]
+    return {name for name in names if any(getattr(sample, name) not in (None, ()) for sample in samples)}

@@ -7,7 +7,7 @@ import regex
 
 from harness.api.metric import Metric
 from harness.api.sample import Sample
-from harness.runner.metrics import Bound
+from harness.runtime.metrics import BoundMetric
 
 _log = logging.getLogger(__name__)
 _CHARACTERS_READ = 4000
@@ -23,9 +23,9 @@ _PLURALS = {
 }
 
 
-def warn_of_unknown_script(bound: Bound, samples: Sequence[Sample]) -> None:
+def warn_of_unknown_script(bound: BoundMetric, samples: Sequence[Sample]) -> None:
     """Warn once for each of the metric's models. Each field is judged alone, or long English ones would hide it."""
-    for client in bound.lender.lent:
+    for client in bound.models.named:
         if not (scripts := client.describe().get("scripts")):
             continue
         counts, example = [], ""

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from harness.api.errors import PLUGIN_FAILURES, DataError, HarnessError, InputError, RunError, explain
 from harness.data.fetch import fetch, find_stored, public_url, store
-from harness.data.rows import STRUCTURED, Row, plain_data, read_rows
+from harness.data.rows import STRUCTURED, DataRow, plain_data, read_rows
 from harness.data.text import file_format
 from harness.digest import digest, file_sha256
 from harness.folders import data_folder
@@ -24,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Rows:
-    rows: list[Row]
+    rows: list[DataRow]
     label: str
     """Names the data in messages."""
     files: list[dict[str, Any]]
@@ -100,7 +100,7 @@ def _locate(file: File, folder: Path) -> Path:
     return path
 
 
-def _read_with(reader: str, paths: dict[str, Path]) -> list[Row]:
+def _read_with(reader: str, paths: dict[str, Path]) -> list[DataRow]:
     read = registry().find("readers", reader).load()
     try:
         return [plain_data(dict(row)) for row in read(paths)]
@@ -123,7 +123,7 @@ def _from_hub(spec: Dataset) -> Rows:
     return Rows(rows, str(spec.hub), [{"name": spec.hub, "sha256": digest(rows)}])
 
 
-def _download_rows(spec: Dataset) -> list[Row]:
+def _download_rows(spec: Dataset) -> list[DataRow]:
     import datasets
 
     try:

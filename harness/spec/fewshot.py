@@ -23,6 +23,11 @@ class Shots:
         for index, view in enumerate(pool):
             self._groups[self._group(view)].append(index)
 
+    @property
+    def is_random(self) -> bool:
+        """Whether a row's shots depend on the draws for the rows before it."""
+        return self._spec.sampler == "random"
+
     def _group(self, view: RowView) -> str | None:
         return view.text("group") if self._spec.same_group else None
 
@@ -30,7 +35,7 @@ class Shots:
         """Shots for a row. One that equals it in prompt and answer is the row itself, wherever it is stored."""
         count, pool, own = self._spec.count, self._groups[self._group(view)], view.shot()
         candidates = pool
-        if self._spec.sampler == "random":
+        if self.is_random:
             drawn = self._random.sample(pool, min(len(pool), count + (self._spec.dataset is None)))
             candidates = drawn if self._enough(drawn, own) else list(dict.fromkeys(drawn + pool))
         shots: list[Shot] = []

@@ -13,7 +13,7 @@ from pydantic import Field, model_validator
 
 from harness.api.errors import InputError
 from harness.api.sample import Sample, real_references
-from harness.data.rows import Row
+from harness.data.rows import DataRow
 from harness.digest import digest
 from harness.registry import registry
 from harness.spec.datasets import load_dataset
@@ -132,10 +132,10 @@ class RatedSet:
         for aspect in self.spec.human:
             if len({each.human[aspect] for each in rated} - {None}) < 2:
                 raise InputError(f"{self._document.place('human', aspect)}: no two outputs are rated differently.")
-        self._doubt(rated)
+        self._lint(rated)
         return rated, data.files
 
-    def _doubt(self, rated: Sequence[Rated]) -> None:
+    def _lint(self, rated: Sequence[Rated]) -> None:
         """A spreadsheet's merged cells and its row of totals both show as blanks."""
         systems = [each.system for each in rated]
         for key, texts in {"source": [each.sample.source for each in rated], "system": systems}.items():
@@ -192,7 +192,7 @@ class RatedSet:
 @dataclass(frozen=True)
 class _Cells:
     templates: Mapping[tuple[str, ...], Sequence[Template]]
-    row: Row
+    row: DataRow
     where: str
 
     def read(self, key: tuple[str, ...], convert: Callable[[Any], Value]) -> list[Value]:

@@ -8,7 +8,7 @@ from typing import Any
 from harness.api.errors import InputError
 from harness.api.requests import Prompt
 from harness.api.sample import Sample, real_references
-from harness.data.rows import Row
+from harness.data.rows import DataRow
 from harness.spec.datasets import Rows
 from harness.spec.schema import Task
 from harness.spec.templates import Template, as_text
@@ -61,7 +61,7 @@ class RowView:
     def __init__(self, templates: Templates, data: Rows, index: int) -> None:
         self._templates = templates.by_key
         self._task = templates.task
-        self.row: Row = data.rows[index]
+        self.row: DataRow = data.rows[index]
         self._label = data.label
         self._index = index
 

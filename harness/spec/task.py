@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,9 @@ from harness.data.fetch import public_url
 from harness.digest import digest
 from harness.extract.code import CodeContext, ends_in_a_function, with_future_imports_first
 from harness.spec.datasets import Rows, load_dataset
-from harness.spec.doubts import doubt_choices, doubt_references, doubt_repeats, doubt_templates
 from harness.spec.extract import extractor_version
 from harness.spec.fewshot import Shots
+from harness.spec.lint import lint_choices, lint_references, lint_repeats, lint_templates
 from harness.spec.render import Item, RowView, Templates
 from harness.spec.schema import Dataset, Task
 from harness.spec.selector import Origin, Selector, metric_selector
@@ -50,7 +51,7 @@ class TaskFile:
                 f"{document.place('resample_by')}: this is the same text for every row. "
                 f'For a column, write "{{{{ {spec.resample_by} }}}}".'
             )
-        self.for_chat: TaskFile | None = TaskFile(document.overlaid("chat"), source, folder) if spec.chat else None
+        self.form_for_chat: TaskFile = TaskFile(document.overlaid("chat"), source, folder) if spec.chat else self
 
     @property
     def fields(self) -> set[str]:
@@ -72,9 +73,14 @@ class TaskFile:
             del spec["delimiter"]
         return dict(without_credentials(spec))
 
-    def load(self, limit: int | None) -> "LoadedTask":
+    def load(self, limit: int | None) -> "RenderedTask":
+        """Read the data, and render its first samples."""
+        data = self.read()
+        return data.render([sample.id for sample in data.outline[:limit]])
+
+    def read(self) -> "TaskData":
         data = self._rows(self.spec.dataset, "dataset")
-        doubt_templates(self.templates, data.rows[0])
+        lint_templates(self.templates, data.rows[0])
         views = self._views(data)
         ids = [view.id() for view in views]
         if len(set(ids)) < len(ids):
@@ -85,12 +91,7 @@ class TaskFile:
                 f"{repeated!r}. Make the ids distinct, or delete `id` to number the rows."
             )
         shots, more_files = self._shots(views)
-        items = [view.item(shots.draw(view) if shots else ()) for view in views[:limit]]
-        doubt_choices(self.templates, items)
-        doubt_references(self.templates, items)
-        if not self.spec.resample_by:
-            doubt_repeats(self.document.place("dataset"), items)
-        return LoadedTask(self, items, views, ids, data.files + more_files)
+        return TaskData(self, dict(zip(ids, views, strict=True)), shots, data.files + more_files)
 
     def _shots(self, views: list[RowView]) -> tuple[Shots | None, list[dict[str, Any]]]:
         """With the files that they come from, if those are not the task's own."""
@@ -111,14 +112,50 @@ class TaskFile:
 
 
 @dataclass(frozen=True)
-class LoadedTask:
+class TaskData:
+    """A task's rows, before its prompts are rendered."""
+
+    file: TaskFile
+    views: dict[str, RowView]
+    """By their samples' ids, in the data's order."""
+    shots: Shots | None
+    files: list[dict[str, Any]]
+
+    @functools.cached_property
+    def outline(self) -> list[Sample]:
+        """Every sample, with only its id, group and row."""
+        return [Sample(id=sample_id, group=view.text("group"), row=view.row) for sample_id, view in self.views.items()]
+
+    def render(self, ids: Sequence[str]) -> "RenderedTask":
+        """Render some samples, which are in the data's order. Each gets the shots that it has in a whole run."""
+        wanted, items = set(ids), list[Item]()
+        for sample_id, view in self.views.items():
+            if len(items) == len(wanted):
+                break
+            is_drawn = self.shots and (sample_id in wanted or self.shots.is_random)
+            shots = self.shots.draw(view) if self.shots and is_drawn else ()
+            if sample_id in wanted:
+                items.append(view.item(shots))
+        lint_choices(self.file.templates, items)
+        lint_references(self.file.templates, items)
+        if not self.file.spec.resample_by:
+            lint_repeats(self.file.document.place("dataset"), items)
+        return RenderedTask(self.file, items, [self.views[sample_id] for sample_id in ids], self.files)
+
+
+@dataclass(frozen=True)
+class RenderedTask:
+    """The samples of a task that will be run, with their prompts."""
+
     file: TaskFile
     items: list[Item]
-    """Those within the limit."""
     views: list[RowView]
-    ids: list[str]
-    """Of every row, whatever the limit."""
     files: list[dict[str, Any]]
+
+    def only(self, ids: Collection[str]) -> "RenderedTask":
+        wanted = set(ids)
+        kept = [index for index, item in enumerate(self.items) if item.sample.id in wanted]
+        return dataclasses.replace(self, items=[self.items[i] for i in kept], views=[self.views[i] for i in kept])
 
     def program(self, index: int, output: str) -> str:
         program = self.views[index].text("program", output=output) or ""
@@ -141,7 +178,7 @@ class LoadedTask:
     def clusters(self) -> list[int]:
         """Each sample's cluster under `resample_by`, numbered from 0 so that no text enters the statistics."""
         numbers: dict[str | None, int] = {}
-        return [numbers.setdefault(view.text("resample_by"), len(numbers)) for view in self.views[: len(self.items)]]
+        return [numbers.setdefault(view.text("resample_by"), len(numbers)) for view in self.views]
 
     def lines(self) -> list[dict[str, str | int]]:
         """Return what the statistics say of each sample before it is measured.

@@ -33,7 +33,8 @@ class Judge(Metric):
     def scores(self) -> Sequence[Score]:
         if self.options.baseline is None:
             return [Score(self.name, bounds=self.options.bounds)]
-        return [Score(f"{self.name}.win_rate", bounds=(0, 1)), Score(f"{self.name}.position_bias", False, (0, 1))]
+        bias = Score(f"{self.name}.position_bias", False, (0, 1), is_diagnostic=True)
+        return [Score(f"{self.name}.win_rate", bounds=(0, 1)), bias]
 
     @functools.cached_property
     def _model(self) -> ModelClient:

@@ -7,11 +7,13 @@ of the choices' probability that falls on the true ones. In a likelihood task th
 
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import ClassVar
 
 from harness import Measurement, Metric, Sample, Score, TaskInfo
 
 
 class Accuracy(Metric):
+    warnings: ClassVar[Mapping[str, str]] = {"tied": "have choices that tie, of which the first counts as the answer"}
     _several_true = False
 
     def needs(self, kind: str) -> Collection[str]:

@@ -6,7 +6,7 @@ import json
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from harness import (
     Generation,
@@ -37,6 +37,10 @@ _LISTING_SECONDS = 10
 class ServedModel(Model):
     adapter = "openai"
     spreads = False
+    warnings: ClassVar[Mapping[str, str]] = {
+        "finish_refusal": "were refused by the model, and the refusal is scored",
+        "finish_no_content": "got a reply with no content every time, and count as empty",
+    }
     options: ServerOptions
     _access: Access
     _resources: Resources

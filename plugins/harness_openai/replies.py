@@ -55,7 +55,7 @@ def generation(reply: Any) -> Generation:
         content = _OPENING
     elif content is None and reason == "stop":
         reason = NO_CONTENT
-    return Generation(content or "", reason, **usage(reply))
+    return Generation(content or "", reason, cacheable=reason != NO_CONTENT, **usage(reply))
 
 
 def _texts(message: Mapping[str, Any]) -> tuple[str, str | None, str]:

@@ -23,7 +23,7 @@ def result():
 def test_a_result_alone_reproduces_past_the_cache(result, monkeypatch):
     Path("texts.yaml").unlink()
     shutil.copy(result.path, "result.json")
-    monkeypatch.setattr("harness.runner.cache.Cache.get", lambda self, *_: {} if not self.path else 1 / 0)
+    monkeypatch.setattr("harness.runtime.cache.Cache.get", lambda self, *_: {} if not self.path else 1 / 0)
     outcome = cli("reproduce", "result.json")
     assert outcome.exit_code == 0
     assert outcome.stdout.splitlines()[-1].startswith("reproduced (tolerance 0.0001")

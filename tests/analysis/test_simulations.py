@@ -5,8 +5,8 @@ import pytest
 
 from harness import Metric, Options, Sample
 from harness.analysis.leaderboard.evidence import Evidence
-from harness.analysis.paired import differences
-from harness.runner.summarize import Summary, values_of
+from harness.scoring.paired import differences
+from harness.scoring.summarize import Summary, values_of
 from harness.stats import paired
 from harness_lexical.bleu import Bleu, BleuOptions
 

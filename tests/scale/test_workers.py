@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 
 import harness
 from harness import InputError
-from harness.runner.cluster.chunks import by_prefix, chunks
-from harness.runner.cluster.connect import own_gpu
+from harness.runtime.cluster.chunks import by_prefix, chunks
+from harness.runtime.cluster.connect import own_gpu
 from support.command import command, start
 from support.files import write
 from support.spreading import assert_same_results, echo_task, file_task, sampled_suite
@@ -86,7 +86,7 @@ def test_two_workers_give_one_processs_results(monkeypatch):
     monkeypatch.delattr("harness_hf.runtime.Runtime._engine")
     monkeypatch.delattr("harness_code.jail.pool.Pool.grade")
     assert_same_results(harness.run(suite, model, workers=2, allow=allow), whole)
-    monkeypatch.delattr("harness.runner.cluster.connect.started")
+    monkeypatch.delattr("harness.runtime.cluster.connect.started")
     assert [each.cache["computed"] for each in harness.run(suite, model, workers=2, allow=allow)] == [0, 0]
 
 

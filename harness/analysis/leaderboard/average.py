@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.analysis.leaderboard.contest import Contest
+from harness.analysis.leaderboard.column_runs import ColumnRuns
 from harness.analysis.leaderboard.parts import Span
 from harness.result.schema import Estimate
-from harness.runner.summarize import finite
+from harness.scoring.summarize import finite
 from harness.stats.intervals import weighted_mean
 
 
@@ -16,13 +16,13 @@ from harness.stats.intervals import weighted_mean
 class Term:
     """A column's score enters the average as ``(score - zero) / unit``."""
 
-    contest: Contest
+    column_runs: ColumnRuns
     share: float
     zero: float = 0.0
     unit: float = 1.0
 
     def estimate(self, system: str) -> Estimate:
-        return self.contest.runs[system].result.scores[self.contest.score]
+        return self.column_runs.runs[system].result.scores[self.column_runs.score]
 
     def span(self, system: str) -> tuple[float, float | None, float | None]:
         """The value and its interval on the average's scale."""
@@ -32,7 +32,7 @@ class Term:
         return (value, low, high) if self.unit > 0 else (value, high, low)
 
     def __str__(self) -> str:
-        text = f"{self.contest.task} {self.contest.score}"
+        text = f"{self.column_runs.task} {self.column_runs.score}"
         if self.unit < 0:
             text = f"({self.zero:g} - {text})"
         elif self.zero:
@@ -48,8 +48,8 @@ class Average:
 
     def by_task(self) -> list[list[Term]]:
         """Different tasks are independent. Scores of one task are taken to agree fully, which is the cautious end."""
-        tasks = dict.fromkeys(term.contest.task for term in self.terms)
-        return [[term for term in self.terms if term.contest.task == task] for task in tasks]
+        tasks = dict.fromkeys(term.column_runs.task for term in self.terms)
+        return [[term for term in self.terms if term.column_runs.task == task] for task in tasks]
 
     def of(self, system: str) -> Span:
         groups = self.by_task()
@@ -61,9 +61,9 @@ class Average:
         return Span(*map(finite, weighted_mean(spans, [sum(term.share for term in terms) for terms in groups])))
 
 
-def average_of(contests: Sequence[Contest], *, by_size: bool) -> Average | None:
+def average_of(columns: Sequence[ColumnRuns], *, by_size: bool) -> Average | None:
     """A plain mean if the scores share a scale. Otherwise bounded ones are put on 0 to 1, and the rest left out."""
-    weighted = {each: each.example for each in contests if each.example and each.weight}
+    weighted = {each: each.example for each in columns if each.example and each.weight}
     scales = {(example.higher_is_better, example.bounds or each.score) for each, example in weighted.items()}
     is_plain = len(scales) == 1
     kept = {each: example for each, example in weighted.items() if is_plain or example.bounds}

@@ -1,20 +1,22 @@
-"""Contests to a ranked table."""
+"""Ranking the systems of some columns in one table."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from harness.analysis.leaderboard.average import Average, Term
-from harness.analysis.leaderboard.contest import Contest
+from harness.analysis.leaderboard.column_runs import ColumnRuns
 from harness.analysis.leaderboard.evidence import Evidence
-from harness.analysis.leaderboard.parts import Board, Column, Row
+from harness.analysis.leaderboard.parts import Board, BoardColumn, BoardRow
 from harness.stats import paired
 from harness.stats.intervals import Array
 
 
-def make_board(title: str, contests: Sequence[Contest], required: Sequence[Contest], average: Average | None) -> Board:
-    """Only a system that counts in every ``required`` contest is ranked."""
-    systems = sorted({system for each in contests for system in each.runs})
+def make_board(
+    title: str, columns: Sequence[ColumnRuns], required: Sequence[ColumnRuns], average: Average | None
+) -> Board:
+    """Only a system that counts in every ``required`` column is ranked."""
+    systems = sorted({system for each in columns for system in each.runs})
     reasons = {system: _why_unranked(system, required) for system in systems}
     spans = {system: average.of(system) for system in systems if average and not reasons[system]}
     sign = -1 if average is None or average.higher_is_better else 1
@@ -27,32 +29,32 @@ def make_board(title: str, contests: Sequence[Contest], required: Sequence[Conte
         system: (1 + int(beats[:, index].sum()), len(ranked) - int(beats[index].sum()))
         for index, system in enumerate(ranked)
     }
-    coverage = {system: sum(each.counts(system) for each in contests) for system in systems}
+    coverage = {system: sum(each.counts(system) for each in columns) for system in systems}
     others = sorted((system for system in systems if system not in spans), key=lambda system: -coverage[system])
     rows = [
-        Row(
+        BoardRow(
             system,
             ranks.get(system),
             spans.get(system),
             coverage[system],
             reasons[system],
-            [each.cell(system) for each in contests],
+            [each.cell(system) for each in columns],
         )
         for system in ranked + others
     ]
-    shares = {term.contest: term.share for term in (average.terms if average else ())}
-    columns = [_column(each, shares.get(each, 0.0)) for each in contests]
-    return Board(title, columns, average.formula if average else "none", sign < 0, rows, p_values.tolist())
+    shares = {term.column_runs: term.share for term in (average.terms if average else ())}
+    headings = [_column(each, shares.get(each, 0.0)) for each in columns]
+    return Board(title, headings, average.formula if average else "none", sign < 0, rows, p_values.tolist())
 
 
-def _column(contest: Contest, share: float) -> Column:
-    example = contest.example
+def _column(column_runs: ColumnRuns, share: float) -> BoardColumn:
+    example = column_runs.example
     direction, bounds = (example.higher_is_better, example.bounds) if example else (True, None)
-    signature = example.signature if example and contest.standard else None
-    return Column(contest.task, contest.score, direction, bounds, share, signature)
+    signature = example.signature if example and column_runs.standard else None
+    return BoardColumn(column_runs.task, column_runs.score, direction, bounds, share, signature)
 
 
-def _why_unranked(system: str, required: Sequence[Contest]) -> str | None:
+def _why_unranked(system: str, required: Sequence[ColumnRuns]) -> str | None:
     absent = list(dict.fromkeys(each.task for each in required if system not in each.runs))
     reasons = [f"it has no result for {', '.join(absent)}"] if absent else []
     failing = [each for each in required if system in each.runs and not each.counts(system)]
@@ -72,7 +74,7 @@ def _p_values(average: Average, systems: Sequence[str], averages: Array) -> Arra
 
 
 def _evidence(term: Term, systems: Sequence[str]) -> list[Evidence]:
-    return [term.contest.runs[system].evidence[term.contest.score] for system in systems]
+    return [term.column_runs.runs[system].evidence[term.column_runs.score] for system in systems]
 
 
 def _variances(term: Term, systems: Sequence[str]) -> Array:

@@ -7,16 +7,17 @@ from pathlib import Path
 
 from harness.analysis.leaderboard.average import average_of
 from harness.analysis.leaderboard.board import make_board
-from harness.analysis.leaderboard.contest import Contest, Wish, usual_score
+from harness.analysis.leaderboard.column_runs import ColumnRuns, ColumnSpec, usual_score
 from harness.analysis.leaderboard.parts import Board, Leaderboard, LeftOut
 from harness.analysis.leaderboard.runs import Run, named_runs
-from harness.analysis.stored import Stored, StoredMetrics, stored_files
-from harness.analysis.verify import fault
 from harness.api.errors import InputError, suggest
 from harness.api.metric import Metric
 from harness.folders import PathLike
 from harness.result.read import load_result
 from harness.result.schema import RESULT, Result
+from harness.result.search import Stored, stored_files
+from harness.runtime.stored_metrics import StoredMetrics
+from harness.scoring.recompute import fault
 from harness.spec.find import SuiteFile, find
 
 _log = logging.getLogger(__name__)
@@ -40,15 +41,15 @@ def leaderboard(
     gathered = _Gathered(stored_files(folders, [RESULT]))
     metrics = StoredMetrics(custom_metrics)
     # A run that turns out to be corrupt has no say in the choice of columns.
-    while not gathered.check(wishes := _wishes(gathered, suite_file, named), metrics):
+    while not gathered.check(specs := _column_specs(gathered, suite_file, named), metrics):
         pass
-    contests = [Contest(wish, gathered.of(wish.task)) for wish in wishes]
+    columns = [ColumnRuns(spec, gathered.of(spec.task)) for spec in specs]
     if suite_file:
-        boards = _boards(contests, suite_file.spec.average, title=suite_file.spec.name, is_asked=True)
+        boards = _boards(columns, suite_file.spec.average, title=suite_file.spec.name, is_asked=True)
     else:
-        groups = [contests] if named else _connected(contests)
+        groups = [columns] if named else _connected(columns)
         boards = [board for group in groups for board in _boards(group, "macro", is_asked=bool(named))]
-    return Leaderboard(boards, gathered.left_out + _not_shown(gathered.runs, contests))
+    return Leaderboard(boards, gathered.left_out + _not_shown(gathered.runs, columns))
 
 
 class _Gathered:
@@ -68,13 +69,13 @@ class _Gathered:
     def of(self, task: str) -> list[Run]:
         return [run for run in self.runs if run.task == task]
 
-    def check(self, wishes: Sequence[Wish], metrics: StoredMetrics) -> bool:
+    def check(self, specs: Sequence[ColumnSpec], metrics: StoredMetrics) -> bool:
         """Whether all the runs were sound."""
         sound = []
         for run in self.runs:
             try:
-                for wish in (each for each in wishes if each.task == run.task):
-                    run.check(wish.score, metrics)
+                for spec in (each for each in specs if each.task == run.task):
+                    run.check(spec.score, metrics)
                 sound.append(run)
             except Exception as error:
                 self._skip(run.result.path, error)
@@ -98,13 +99,13 @@ def _suite(name: PathLike) -> SuiteFile:
     return found
 
 
-def _wishes(gathered: _Gathered, suite: SuiteFile | None, named: Sequence[str]) -> list[Wish]:
+def _column_specs(gathered: _Gathered, suite: SuiteFile | None, named: Sequence[str]) -> list[ColumnSpec]:
     known = sorted({run.task for run in gathered.runs})
     if suite:
         if not any(file.spec.name in known for file in suite.tasks):
             raise InputError(f"no result is of a task in {suite.spec.name}. They are of {', '.join(known)}.")
         return [
-            Wish(
+            ColumnSpec(
                 file.spec.name,
                 member.score or file.spec.score or usual_score(gathered.of(file.spec.name)),
                 member.weight,
@@ -112,7 +113,7 @@ def _wishes(gathered: _Gathered, suite: SuiteFile | None, named: Sequence[str]) 
             )
             for file, member in zip(suite.tasks, suite.spec.tasks, strict=True)
         ]
-    wishes = []
+    specs = []
     for given in named or known:
         task, _, score = (given, "", "") if given in known or ":" not in given else given.rpartition(":")
         if task not in known:
@@ -120,39 +121,39 @@ def _wishes(gathered: _Gathered, suite: SuiteFile | None, named: Sequence[str]) 
         scores = {name for run in gathered.of(task) for name in run.result.scores}
         if score and score not in scores:
             raise InputError(f"no result of {task} has the score {score!r}. {suggest(score, scores)}")
-        wishes.append(Wish(task, score or usual_score(gathered.of(task))))
-    return list(dict.fromkeys(wishes))
+        specs.append(ColumnSpec(task, score or usual_score(gathered.of(task))))
+    return list(dict.fromkeys(specs))
 
 
-def _connected(contests: Sequence[Contest]) -> list[list[Contest]]:
+def _connected(columns: Sequence[ColumnRuns]) -> list[list[ColumnRuns]]:
     """Tasks that no system links have nothing to say about each other, and get boards of their own."""
-    groups: list[list[Contest]] = []
-    for contest in (each for each in contests if each.runs):
-        linked = [group for group in groups if any(each.runs.keys() & contest.runs.keys() for each in group)]
-        merged = [each for each in contests if each is contest or any(each in group for group in linked)]
+    groups: list[list[ColumnRuns]] = []
+    for column_runs in (each for each in columns if each.runs):
+        linked = [group for group in groups if any(each.runs.keys() & column_runs.runs.keys() for each in group)]
+        merged = [each for each in columns if each is column_runs or any(each in group for group in linked)]
         groups = [group for group in groups if group not in linked] + [merged]
     return sorted(groups, key=lambda group: group[0].task)
 
 
-def _boards(contests: Sequence[Contest], averaging: str, *, title: str | None = None, is_asked: bool) -> list[Board]:
+def _boards(columns: Sequence[ColumnRuns], averaging: str, *, title: str | None = None, is_asked: bool) -> list[Board]:
     # A task that nobody has completed, such as someone's trial with --limit, unranks no one unless it was asked for.
-    required = contests if is_asked else [each for each in contests if each.standard] or contests
+    required = columns if is_asked else [each for each in columns if each.standard] or columns
     average = None if averaging == "none" else average_of(required, by_size=averaging == "micro")
-    if average is None and len(contests) > 1:
+    if average is None and len(columns) > 1:
         alone = [
-            Contest(dataclasses.replace(each.wish, weight=1), list(each.runs.values()))
-            for each in contests
+            ColumnRuns(dataclasses.replace(each.spec, weight=1), list(each.runs.values()))
+            for each in columns
             if each.runs
         ]
         return [board for each in alone for board in _boards([each], "macro", is_asked=True)]
-    tasks = list(dict.fromkeys(each.task for each in contests))
+    tasks = list(dict.fromkeys(each.task for each in columns))
     title = title or (", ".join(tasks) if len(tasks) <= 5 else f"{len(tasks)} tasks")
-    return [make_board(title, contests, required, average)]
+    return [make_board(title, columns, required, average)]
 
 
-def _not_shown(runs: Sequence[Run], contests: Sequence[Contest]) -> list[LeftOut]:
-    shown = {run for each in contests for run in each.runs.values()}
-    by_task = {each.task: each for each in contests}
+def _not_shown(runs: Sequence[Run], columns: Sequence[ColumnRuns]) -> list[LeftOut]:
+    shown = {run for each in columns for run in each.runs.values()}
+    by_task = {each.task: each for each in columns}
     return [
         LeftOut(str(run.result.path), by_task[run.task].why_not_shown(run))
         for run in runs

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.api.metric import Metric
-from harness.runner.summarize import Row, column, is_additive, resampled, values_of
+from harness.scoring.summarize import Row, column, is_additive, resampled, values_of
 from harness.stats.intervals import Array
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Column:
+class BoardColumn:
     task: str
     score: str
     higher_is_better: bool
@@ -39,7 +39,7 @@ class Cell(Span):
 
 
 @dataclass(frozen=True)
-class Row:
+class BoardRow:
     system: str
     rank: tuple[int, int] | None
     """The best and the worst rank that the tests leave open to it. None if it is not ranked."""
@@ -55,11 +55,11 @@ class Row:
 @dataclass(frozen=True)
 class Board:
     title: str
-    columns: Sequence[Column]
+    columns: Sequence[BoardColumn]
     formula: str
     higher_is_better: bool
     """Of the average."""
-    rows: Sequence[Row]
+    rows: Sequence[BoardRow]
     """The ranked ones from the best down, then the others."""
     p_values: Sequence[Sequence[float]]
     """For each pair of ranked rows, adjusted for the number of pairs."""

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 
 from harness.analysis.leaderboard.evidence import Evidence
 from harness.analysis.leaderboard.parts import Cell
-from harness.analysis.stored import StoredMetrics
-from harness.analysis.verify import value_problem
 from harness.api.errors import InputError
 from harness.digest import digest
 from harness.result.caveats import unfinished, unfinished_note
 from harness.result.names import shortest, system_names, variant_text
 from harness.result.schema import Result
-from harness.runner.summarize import by_cluster
+from harness.runtime.stored_metrics import StoredMetrics
+from harness.scoring.recompute import value_problem
+from harness.scoring.summarize import by_cluster
 
 
 @dataclass(frozen=True, eq=False)

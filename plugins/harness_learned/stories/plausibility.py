@@ -12,7 +12,7 @@ from harness import Measurement, Metric, ModelClient, ModelRef, Options, Sample,
 from harness_learned.models import Array, Head, sigmoid
 from harness_learned.stories.damage import MIN_SENTENCES
 from harness_learned.stories.reading import mean_states
-from harness_learned.stories.text import PASSAGE, SHORTEST_ECHO, Story, passages, whole_story, written
+from harness_learned.stories.text import PASSAGE, SHORTEST_ECHO, WARNINGS, Story, passages, whole_story, written
 
 
 class UnionOptions(Options):
@@ -29,6 +29,7 @@ class _Plausibility(Metric):
     costly = True
     batch_size = 32
     optional_fields = ("source",)
+    warnings = WARNINGS
 
     def needs(self, kind: str) -> Collection[str]:
         return ["outputs"]

@@ -12,6 +12,11 @@ from harness_learned.english import attached, sentences
 Story = Sequence[str]
 """A story is a sequence of sentences, in lower case."""
 
+WARNINGS = {
+    "too_short": "are shorter than any that it learnt from, so their scores mean little",
+    "no_words": "have no words, and get the lowest score",
+}
+"""What the user is told of the flags that the story metrics give."""
 PASSAGE = 500
 """A classifier reads at most this many characters at once, which is about two five-sentence stories."""
 SHORTEST_ECHO = 20

@@ -27,7 +27,7 @@ from harness import (
 )
 from harness_learned.models import Head, sigmoid
 from harness_learned.stories.reading import EncodedStory, mean_states
-from harness_learned.stories.text import Story, passages, story_of, told_once, untitled, written
+from harness_learned.stories.text import WARNINGS, Story, passages, story_of, told_once, untitled, written
 from harness_learned.storyer import outputs
 from harness_learned.storyer.outputs import ASPECTS, HIGHEST_RATING, LOWEST_RATING
 
@@ -46,6 +46,7 @@ class StoryEr(Metric):
     costly = True
     batch_size = 16
     optional_fields = ()
+    warnings = WARNINGS
 
     def needs(self, kind: str) -> Collection[str]:
         return ["outputs"]

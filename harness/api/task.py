@@ -1,0 +1,57 @@
+"""The interface of a task: samples, and how a model answers them. YAML files and task providers both implement it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from harness.api.metric import Metric
+from harness.api.resources import ModelClient
+from harness.api.sample import Sample
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    """A sample with the model's answers filled in, and what happened on the way."""
+
+    sample: Sample
+    raw: tuple[str | None, ...] = ()
+    """Each draw as the model wrote it, or None where it failed."""
+    flags: tuple[str, ...] = ()
+    """Words that the result counts, and that the user is warned of."""
+    error: str | None = None
+    """Why a request failed. A sample with an error and no output is missing, and not wrong."""
+    dropped_settings: frozenset[str] = frozenset()
+    """The task's settings that the model did not take for some draw."""
+
+    @property
+    def is_missing(self) -> bool:
+        return self.error is not None and not self.sample.outputs
+
+
+class Task:
+    """A task that is made in Python. The harness does the rest: subsets, shards, the cache, metrics and the result."""
+
+    name: str
+    version: int = 1
+    """Raise it when a change alters the scores, and neither the samples nor ``spec`` show that."""
+    kind: str = "generate"
+    """``generate`` if ``predict`` fills in ``outputs``, and ``choice`` or ``likelihood`` if ``likelihoods``."""
+    metrics: Sequence[str | Mapping[str, Any] | type[Metric]] = ()
+    score: str | None = None
+    """The main score. By default it is the first."""
+
+    def spec(self) -> Mapping[str, Any]:
+        """Return, as JSON-like data, all besides the samples that decides the scores. It is stored and signed."""
+        return {}
+
+    def load(self) -> Sequence[Sample]:
+        """Return every sample, each with an id of its own, and always in the same order."""
+        raise NotImplementedError
+
+    def render(self, samples: Sequence[Sample]) -> Sequence[Sample]:
+        """Complete the samples that will be run. Override this if ``load`` gives only ids, groups and rows."""
+        return samples
+
+    def predict(self, samples: Sequence[Sample], model: ModelClient) -> Sequence[Prediction]:
+        """Ask the model, with all requests in one call where that is possible, and return the samples in order."""
+        raise NotImplementedError

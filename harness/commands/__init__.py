@@ -1,0 +1,1 @@
+"""The commands that make results. Each is a public function."""

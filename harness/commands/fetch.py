@@ -1,0 +1,30 @@
+"""`fetch`: a task's data ahead of time, for a machine that will have no network."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from harness.api.errors import HarnessError, RunError
+from harness.folders import PathLike, several
+from harness.spec.datasets import fetch_dataset
+from harness.spec.find import find
+from harness.spec.task import TaskFile
+
+
+def fetch(tasks: PathLike | Iterable[PathLike]) -> list[Path]:
+    """Put the data of tasks and suites into the data folder, and return the files that they read.
+
+    All that can be had is fetched before a failure is raised.
+    """
+    found = [find(name) for name in several(tasks)]
+    files = [task for each in found for task in ([each] if isinstance(each, TaskFile) else each.tasks)]
+    paths: list[Path] = []
+    failures: list[str] = []
+    for file in files:
+        shots = [form.spec.fewshot.dataset for form in (file, file.form_for_chat) if form.spec.fewshot]
+        try:
+            paths += [path for each in (file.spec.dataset, *shots) if each for path in fetch_dataset(each, file.folder)]
+        except HarnessError as error:
+            failures.append(f"{file.spec.name}: {error}")
+    if failures:
+        raise RunError("\n".join(failures))
+    return list(dict.fromkeys(paths))

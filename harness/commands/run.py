@@ -1,0 +1,103 @@
+"""`run` and `validate`."""
+
+import functools
+import logging
+from collections.abc import Callable, Collection, Iterable
+from pathlib import Path
+
+from harness.api.errors import DataError, InputError, RunError
+from harness.api.model import Model
+from harness.api.options import ModelRef
+from harness.commands.plan import Plan
+from harness.commands.shard import Shard, ShardNumber
+from harness.commands.suite import store_summary
+from harness.folders import PathLike
+from harness.result.write import check_writable, result_folder
+from harness.runner.job import Job
+from harness.runner.outcome import Outcome, Results, attempt, check_max_missing, collect
+from harness.runtime.cluster.driver import cluster_for
+from harness.runtime.metrics import MetricRef, choose
+from harness.runtime.session import Session
+
+_log = logging.getLogger(__name__)
+
+
+def run(
+    tasks: PathLike | Iterable[PathLike],
+    model: ModelRef | Model | None = None,
+    *,
+    metrics: MetricRef | Iterable[MetricRef] = (),
+    limit: int | None = None,
+    out: PathLike = "results",
+    cache: bool = True,
+    allow: Collection[str] = (),
+    workers: int | None = None,
+    scheduler: str | None = None,
+    shard: str | None = None,
+    max_missing: float | None = None,
+) -> Results:
+    """Run tasks and suites on a model, and store one result for each task under ``out``.
+
+    ``metrics`` add to each task's own, and replace those of the same name. Every task is checked before any
+    model loads. If some then fail, the others still run, and ``PartialRunError`` carries their results.
+    ``workers`` starts local processes, and ``scheduler`` is the address of a Dask cluster. ``shard`` is ``"I/N"``:
+    only that part of each task runs, for ``merge``. A score that lacks more than the share ``max_missing`` of its
+    samples is stored, and is then a failure too.
+    """
+    check_max_missing(max_missing)
+    if limit is not None and limit < 1:
+        raise InputError(f"the limit must be 1 or more, not {limit}.")
+    folder = Path(out).expanduser()
+    check_writable(folder)
+    part = None if shard is None else ShardNumber.named(shard)
+    with Session(cache=cache, allow=allow, workers=cluster_for(workers, scheduler, allow)) as session:
+        plan = Plan(session, tasks, model, choose(metrics))
+        if unnamed := next((job for job in plan.jobs if not job.model), None):
+            raise InputError(f"{unnamed.task.name}: no model is named. Pass --model, such as hf:distilbert/distilgpt2.")
+        work = {job: _loaded(job, limit, part, plan, folder) for job in plan.jobs}
+        outcomes = {}
+        for number, (job, run_job) in enumerate(work.items(), 1):
+            if len(work) > 1:
+                _log.info("%s (%d of %d)", job.task.name, number, len(work))
+            outcomes[job] = attempt(job.task.name, run_job)
+    summaries = []
+    for suite in () if part else plan.suites:
+        results = [result for job in suite.jobs if (result := outcomes[job].whole)]
+        if len(results) == len(suite.jobs):
+            summaries.append(store_summary(suite.spec, results, folder))
+    return collect(outcomes.values(), max_missing, summaries)
+
+
+def _loaded(job: Job, limit: int | None, part: ShardNumber | None, plan: Plan, out: Path) -> Callable[[], Outcome]:
+    """Load a job's data, and return the work that is left. Data that cannot be had fails this job alone."""
+    try:
+        with job.session.memo.cache.journalled({}) as checks:
+            loaded = job.load(limit)
+    except (DataError, RunError) as error:
+        return functools.partial(Outcome, job.task.name, error=error)
+    suites = [suite.spec for suite in plan.suites if job in suite.jobs]
+    shard = part and Shard(part, part.places(job.task.name, len(loaded.samples)), suites, checks)
+
+    def work() -> Outcome:
+        assert job.model
+        check_writable(result_folder(out, job.model.named_record(), job.task.name))
+        return shard.run(job, loaded, out) if shard else job.run(loaded, out)
+
+    return work
+
+
+def validate(
+    tasks: PathLike | Iterable[PathLike],
+    model: ModelRef | Model | None = None,
+    *,
+    metrics: MetricRef | Iterable[MetricRef] = (),
+    allow: Collection[str] = (),
+) -> list[tuple[str, int]]:
+    """Make every check that ``run`` makes before it loads a model. Returns each task's name and size."""
+    with Session(cache=False, allow=allow) as session:
+        plan = Plan(session, tasks, model, choose(metrics))
+        sizes = [(job.task.name, job.load(None).size) for job in plan.jobs]
+        for job, file in zip(plan.jobs, plan.files, strict=True):
+            if file.form_for_chat is not file and not job.model:
+                file.form_for_chat.load(None)
+        return sizes

@@ -1,1 +1,0 @@
-"""Judging the judges: metrics against people, and systems against each other by a judge's verdicts."""

@@ -1,0 +1,74 @@
+"""Computing only what the cache lacks."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from tqdm import tqdm
+
+from harness.api.errors import RunError
+from harness.digest import digest, file_sha256
+from harness.runtime.cache import Cache
+from harness.runtime.vectors import VectorStore
+
+Key = TypeVar("Key")
+
+
+def progress(label: str, total: int, done: int = 0, *, shown: bool = True) -> "tqdm[Any]":
+    """A bar on a terminal's standard error; quick work never shows one."""
+    return tqdm(desc=label, total=total, initial=done, delay=0.5, leave=False, disable=None if shown else True)
+
+
+class Memo:
+    def __init__(self, cache: Cache) -> None:
+        self.cache = cache
+        self.vectors = VectorStore(cache.path.parent if cache.path else None)
+        self.counts: Counter[str] = Counter()
+        self.usage: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        """The tokens that each served model charged."""
+
+    def compute(
+        self,
+        space: object,
+        keys: Sequence[Key],
+        compute: Callable[[list[Key]], Iterable[Mapping[int, Any]]],
+        *,
+        label: str,
+        keep: Callable[[Any], bool] = lambda value: True,
+        is_sound: Callable[[Any], bool] = lambda value: True,
+        anew: bool = False,
+    ) -> list[Any]:
+        """The value of each key within ``space``. Values that ``keep`` rejects are returned but not stored.
+
+        A stored value that ``is_sound`` rejects is damaged. With ``anew``, the stored values are ignored and replaced.
+        """
+        prefix = digest(space)
+        names = [digest([prefix, key]) for key in keys]
+        distinct = dict(zip(names, keys, strict=True))
+        values = {} if anew else self.cache.get(list(distinct), is_sound)
+        absent = [name for name in distinct if name not in values]
+        self.counts.update(reused=len(values), computed=len(absent))
+        if absent:
+            with progress(label, len(distinct), len(values)) as bar:
+                for batch in compute([distinct[name] for name in absent]):
+                    done = {absent[index]: value for index, value in batch.items()}
+                    self.cache.put({name: value for name, value in done.items() if keep(value)})
+                    values |= done
+                    bar.update(len(done))
+        if len(values) < len(distinct):
+            raise RunError(f"{label} left {len(distinct) - len(values)} of {len(absent)} requests unanswered.")
+        return [values[name] for name in names]
+
+    def tokens_used(self) -> dict[str, dict[str, int]]:
+        keys = ("input_tokens", "output_tokens", "new_input_tokens", "new_output_tokens")
+        return {model: {key: counts[key] for key in keys} for model, counts in self.usage.items()}
+
+    def file_digest(self, path: Path) -> str:
+        # A copy can carry an old modification time along, but not the time of the inode's last change.
+        stat = path.stat()
+        key = digest(["file", str(path.resolve()), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns])
+        known = self.cache.get([key])
+        if not known:
+            self.cache.put(known := {key: file_sha256(path)})
+        return str(known[key])

@@ -1,0 +1,133 @@
+"""Metrics as the user chose them, checked against a task before any model loads."""
+
+import dataclasses
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from harness.api.errors import PLUGIN_FAILURES, HarnessError, InputError, RunError, explain
+from harness.api.metric import Metric, TaskInfo
+from harness.digest import digest
+from harness.registry import Plugin, code_key
+from harness.runtime.columns_read import ColumnsRead
+from harness.runtime.resources import MetricResources, ModelsUsed, ModelUnderTest, OtherSystems
+from harness.runtime.session import Session, find_entry
+from harness.spec.selector import Origin, Selector, metric_selector
+
+MetricRef: TypeAlias = str | Mapping[str, Any] | type[Metric]
+_HOW_TO_GIVE = {
+    "outputs": "generated outputs, which only a task of kind `generate` has",
+    "likelihoods": "log-likelihoods, which only a model run on a `choice` or `likelihood` task has",
+    "references": "references: the task's `references`, or --references",
+    "source": "the source texts: the task's `source`, or --sources",
+    "context": "a context: the task's `context`, or a column of that name beside the outputs",
+    "programs": "the task's `program`",
+}
+
+
+@dataclass(frozen=True)
+class ChosenMetric:
+    """A metric that is asked for. ``metric_class`` is set for a class that is passed in, and so has no entry point."""
+
+    selector: Selector
+    metric_class: type[Metric] | None = None
+
+    @property
+    def label(self) -> str:
+        return str(self.selector.options.get("as") or self.selector.name)
+
+
+def choose(given: MetricRef | Iterable[MetricRef]) -> list[ChosenMetric]:
+    chosen = []
+    for each in [given] if isinstance(given, str | Mapping) or callable(given) else given:
+        if isinstance(each, type):
+            chosen.append(ChosenMetric(Selector(each.__name__, {}, Origin.user(each.__name__)), each))
+        elif callable(each):
+            raise InputError("a plain function is not a metric yet. Put @harness.metric above it.")
+        else:
+            name = each.get("name") if isinstance(each, Mapping) else str(each).partition(":")[0]
+            chosen.append(ChosenMetric(metric_selector(each, Origin.user(f"metric {name}"))))
+    return chosen
+
+
+@dataclass(frozen=True)
+class BoundMetric:
+    metric: Metric
+    label: str
+    plugin: Plugin | None
+    resources: MetricResources
+    selector: Selector
+    columns_read: ColumnsRead = dataclasses.field(default_factory=ColumnsRead)
+
+    @property
+    def models(self) -> ModelsUsed:
+        return self.resources.models
+
+    @property
+    def is_bundled(self) -> bool:
+        return self.plugin is not None and self.plugin.is_bundled
+
+    @property
+    def key(self) -> str:
+        """Of the metric and its models. It can ask for no others after this."""
+        return digest([self.metric.version, self.models.frozen_keys(), *self.code])
+
+    @property
+    def code(self) -> tuple[str, ...]:
+        return code_key(self.plugin, self.metric.__module__)
+
+    def shown(self, score: str) -> str:
+        """A score's name after `as=`."""
+        name = self.metric.name
+        if self.label == name:
+            return score
+        if score == name or score.startswith(f"{name}."):
+            return self.label + score.removeprefix(name)
+        return f"{self.label}.{score}"
+
+
+def bind(
+    session: Session, chosen: Sequence[ChosenMetric], model_under_test: ModelUnderTest | None
+) -> list[BoundMetric]:
+    bound: list[BoundMetric] = []
+    taken: set[str] = set()
+    for each in chosen:
+        selector, origin = each.selector, each.selector.origin
+        entry = None if each.metric_class else find_entry("metrics", selector.name, origin)
+        metric_class = entry.load() if entry else each.metric_class
+        if not (isinstance(metric_class, type) and issubclass(metric_class, Metric)):
+            raise InputError(f"{origin.place()}: not a metric. Subclass Metric, or use @harness.metric.")
+        options = {key: value for key, value in selector.options.items() if key != "as"}
+        resources = MetricResources(session, origin, model_under_test)
+        metric = metric_class(
+            selector.name, dataclasses.replace(selector, options=options).options_for(metric_class), resources
+        )
+        session.closers.append(metric.close)
+        bound.append(BoundMetric(metric, each.label, entry.plugin if entry else None, resources, selector))
+        names = {bound[-1].shown(score.name) for score in metric.scores()}
+        if clash := taken & (names | {each.label}):
+            raise InputError(
+                f"{origin.place()}: two metrics would both be reported as {min(clash)!r}. Add `as=NAME` to one."
+            )
+        taken |= names | {each.label}
+    return bound
+
+
+def check(
+    metrics: Iterable[BoundMetric], info: TaskInfo, fields: Collection[str], baselines: OtherSystems | None = None
+) -> None:
+    """Refuse a metric that needs a field which the samples will not have, or that objects itself."""
+    for each in metrics:
+        each.resources.enter_task(info, baselines)
+        place, name = each.selector.origin.place(), each.metric.name
+        try:
+            for field in each.metric.needs(info.kind):
+                if field not in fields:
+                    raise InputError(f"{name} needs {_HOW_TO_GIVE.get(field, f'the key `{field}` in the task')}.")
+            each.metric.check(dataclasses.replace(info, samples=list(map(each.columns_read.watching, info.samples))))
+        except HarnessError as error:
+            if str(error).startswith(place.partition(":")[0] + ":"):
+                raise
+            raise type(error)(f"{place}: {error}") from error
+        except PLUGIN_FAILURES as error:
+            raise RunError(f"{place}: {name} failed its own check: {explain(error)}") from error

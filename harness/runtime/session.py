@@ -1,0 +1,79 @@
+"""What the tasks of one command share: the cache, the loaded models, any workers and the user's permissions."""
+
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from harness.api.errors import InputError
+from harness.api.model import Model
+from harness.api.options import ModelRef, options_type
+from harness.digest import digest
+from harness.folders import cache_folder
+from harness.registry import Entry, registry
+from harness.result.schema import ModelRecord
+from harness.runtime.cache import Cache
+from harness.runtime.client import Client, ClientSource
+from harness.runtime.memo import Memo
+from harness.runtime.resources import MetricResources
+from harness.runtime.workers import ModelName, Workers
+from harness.spec.selector import Origin, Selector, model_selector
+
+
+def find_entry(kind: str, name: str, origin: Origin) -> Entry:
+    try:
+        return registry().find(kind, name)
+    except InputError as error:
+        raise InputError(f"{origin.place()}: {error}") from None
+
+
+def permissions_of(allow: Collection[str]) -> frozenset[str]:
+    return frozenset([allow] if isinstance(allow, str) else allow)
+
+
+class Session:
+    def __init__(self, *, cache: bool, allow: Collection[str] = (), workers: Workers | None = None) -> None:
+        self.memo = Memo(Cache(cache_folder() / "cache.sqlite" if cache else None))
+        self.permissions: Collection[str] = permissions_of(allow)
+        self.is_cached = cache
+        self.workers = workers
+        self.closers: list[Callable[[], None]] = [workers.close] if workers else []
+        self._clients: dict[str, Client] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for close in (*self.closers, self.memo.vectors.close, self.memo.cache.close):
+            close()
+
+    def client(self, given: ModelRef | Model, origin: Origin, defaults: Mapping[str, Any] | None = None) -> Client:
+        """Return the one client of a model, however often and in whichever spelling it is named."""
+        resources = MetricResources(self, origin)
+        if isinstance(given, Model):
+            return Client(given, ClientSource(given.adapter or type(given).__name__), self.memo, resources)
+        selector = model_selector(given, origin)
+        adapter, _, name = selector.name.partition(":")
+        entry = find_entry("models", adapter, origin)
+        model_class = entry.load()
+        fields = options_type(model_class).model_fields
+        chosen = {key: value for key, value in (defaults or {}).items() if key in fields}
+        chosen |= {key: value for key, value in selector.options.items() if key != "as"}
+        options = Selector(adapter, chosen, origin).options_for(model_class)
+        if origin.folder and (origin.folder / name).exists():
+            name = str(origin.folder / name)
+        key = digest([adapter, name, options.model_dump(mode="json")])
+        if key not in self._clients:
+            source = ClientSource(adapter, entry.plugin, ModelName(given, origin.folder, defaults))
+            workers = self.workers if model_class.spreads else None
+            self._clients[key] = Client(model_class(name, options), source, self.memo, resources, workers)
+            self.closers.append(self._clients[key].model.close)
+        if alias := selector.options.get("as"):
+            return self._clients.setdefault(digest([key, alias]), self._clients[key].aliased(str(alias)))
+        return self._clients[key]
+
+    def stored_client(self, model: ModelRecord, result: Path, folder: Path) -> Client:
+        """Return the model that a result names. The file may be a stranger's, and is trusted no more than a task's."""
+        origin = Origin(lambda *keys: ": ".join((str(result), "model", *keys)), folder)
+        quote = "'" if '"' in model.name else '"'
+        name = f"{model.adapter}:{quote}{model.name}{quote}"
+        return self.client({**model.options, **model.pinned, "name": name, "as": model.label}, origin)
