@@ -1,4 +1,4 @@
-"""The bundled tasks, suites and sets of human judgements, and the readers of their data."""
+"""Registers the bundled tasks, suites and sets of human judgements, and the readers of their data."""
 
 from harness import Record, hookimpl
 
@@ -93,7 +93,7 @@ _READERS = {
 
 @hookimpl
 def harness_tasks() -> list[Record]:
-    """The task `demo_code` is the file `demo/code.yaml`."""
+    """Return a record for each task and suite. A name such as `demo_code` stands for the file `demo/code.yaml`."""
     return [
         Record(name, summary, f"harness_tasks:{name.replace('demo_', 'demo/')}.yaml")
         for name, summary in _TASKS.items()

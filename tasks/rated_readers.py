@@ -1,4 +1,4 @@
-"""The files of the bundled sets of human judgements, as a row for each output or pair."""
+"""Reads the files of the bundled sets of human judgements, as a row for each output or pair."""
 
 import csv
 import json
@@ -37,13 +37,16 @@ def rated_summaries(files: Files) -> Rows:
 
 
 def pickled_rows(files: Files) -> Rows:
-    """The values of a mapping, or the items of a list as the column `item`."""
+    """Return the values of a pickled mapping, or the items of a pickled list as the column `item`."""
     loaded = plain_pickle(files["data"])
-    return iter(loaded.values()) if isinstance(loaded, dict) else ({"item": each} for each in loaded)
+    return iter(loaded.values()) if isinstance(loaded, dict) else ({"item": item} for item in loaded)
 
 
 def ted_mqm(files: Files) -> Rows:
-    """Human translations are rated too. They become the columns `ref` and `refB`, and are no systems."""
+    """Yield a row for each rated translation by a system.
+
+    Human translations are rated too, but they become the columns `ref` and `refB`, and do not count as systems.
+    """
     # The table has a line for each error, and marks the error's span.
     texts = {
         (row["system"], row["seg_id"]): [
@@ -52,7 +55,7 @@ def ted_mqm(files: Files) -> Rows:
         for row in _table(files["texts"], delimiter="\t", quoting=csv.QUOTE_NONE)
     }
     scores = [line.split() for line in files["scores"].read_text(encoding="utf-8").splitlines()[1:]]
-    for system, score, segment in sorted(scores, key=lambda each: int(each[2])):
+    for system, score, segment in sorted(scores, key=lambda fields: int(fields[2])):
         if score != "None" and not system.startswith("ref"):
             source, target = texts[system, segment]
             references = {name: texts[name, segment][1] for name in ("ref", "refB") if (name, segment) in texts}
@@ -66,15 +69,15 @@ def ted_mqm(files: Files) -> Rows:
 
 
 def hanna(files: Files) -> Rows:
-    """The human stories are the references, and no system."""
+    """Yield a row for each system's story. The human stories are the references, and do not count as a system."""
     _, prompts, _, stories = plain_pickle(files["stories"])
     kept = (*_HANNA_ASPECTS, "ChatGPT CH 1")
     scores = {row["Model"]: {key: json.loads(row[key]) for key in kept} for row in _table(files["scores"])}
     del scores["Human"]
     for number, prompt in sorted(prompts.items()):
-        for system, own in scores.items():
+        for system, system_scores in scores.items():
             texts = {"prompt": prompt, "story": stories[prompt][system], "reference": stories[prompt]["Human"]}
-            yield texts | {"system": system} | {key: values[number] for key, values in own.items()}
+            yield texts | {"system": system} | {key: values[number] for key, values in system_scores.items()}
 
 
 def openmeva(files: Files) -> Rows:
@@ -84,7 +87,7 @@ def openmeva(files: Files) -> Rows:
 
 
 def union_stories(files: Files) -> Rows:
-    """A line is `number ||| story ||| ratings`, where the number is that of the reference's line."""
+    """Yield a row for each line `number ||| story ||| ratings`, whose number is that of the reference's line."""
     references = _lines(files["references"])
     for line, score in zip(_lines(files["stories"]), _lines(files["union"]), strict=True):
         number, story, ratings = (part.strip() for part in line.split("|||"))
@@ -92,7 +95,7 @@ def union_stories(files: Files) -> Rows:
 
 
 def manplts_stories(files: Files) -> Rows:
-    """A row of the ratings is one rater's screen of several stories."""
+    """Yield a row for each story. In the file of ratings, a row is one rater's screen of several stories."""
 
     def plain(story: str) -> str:
         return " ".join(story.replace("</s>", " ").split())

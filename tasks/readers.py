@@ -1,4 +1,4 @@
-"""Data files that are not rows as they stand."""
+"""Reads data files that are not rows as they stand."""
 
 import pickle
 import zipfile
@@ -10,7 +10,7 @@ from harness import InputError, read_rows
 
 
 def aligned(files: Mapping[str, Path]) -> list[dict[str, Any]]:
-    """Joins files item by item. A text file is the column of its name; a table brings its own columns."""
+    """Join files item by item. A text file becomes the column of its name, and a table brings its own columns."""
     tables = {name: read_rows(path) for name, path in files.items()}
     if len({len(rows) for rows in tables.values()}) > 1:
         sizes = ", ".join(f"{files[name]} has {len(rows)}" for name, rows in tables.items())
@@ -21,7 +21,8 @@ def aligned(files: Mapping[str, Path]) -> list[dict[str, Any]]:
     joined = []
     for number, parts in enumerate(zip(*columns, strict=True), 1):
         joined.append(row := {key: value for part in parts for key, value in part.items()})
-        for key in (key for part in parts for key in part if part[key] != row[key]):
+        if conflicts := [key for part in parts for key in part if part[key] != row[key]]:
+            key = conflicts[0]
             raise InputError(f"the files differ in the column {key!r} of item {number}. Sort them alike, or rename it.")
     return joined
 
@@ -31,17 +32,17 @@ def stacked(files: Mapping[str, Path]) -> list[dict[str, Any]]:
 
 
 def olmo_requests(files: Mapping[str, Path]) -> list[dict[str, Any]]:
-    """The file has several requests for each question, and every one of them repeats the question as `doc`."""
+    """Return each question once. The file has several requests for it, each of which repeats it as `doc`."""
     return list({request["doc"]["id"]: request["doc"] for request in read_rows(files["data"])}.values())
 
 
 def rocstories(files: Mapping[str, Path]) -> list[dict[str, Any]]:
-    """A line is `title <EOT> plot <EOL> </s> sentence </s> sentence ... @`."""
+    """Return a row for each line `title <EOT> plot <EOL> </s> sentence </s> sentence ... @`."""
     return [
         {
             "number": number,
             "title": line.partition("<EOT>")[0].strip(),
-            "sentences": [each.strip() for each in line.strip().removesuffix("@").split("</s>")[1:]],
+            "sentences": [sentence.strip() for sentence in line.strip().removesuffix("@").split("</s>")[1:]],
         }
         for number, line in enumerate(lines_in_a_zip(files["data"]))
     ]
@@ -62,7 +63,7 @@ def plain_pickle(path: Path) -> Any:
 
 
 class _PlainValues(pickle.Unpickler):
-    """A pickle runs code only through the classes and functions that it names."""
+    """Refuses every class and function that a pickle names, since only through those can it run code."""
 
     def find_class(self, module: str, name: str) -> NoReturn:
         raise InputError(f"the pickle names {module}.{name}, and only plain values are read.")

@@ -1,4 +1,4 @@
-"""The files that the story metrics are trained on."""
+"""Reads the files that the story metrics are trained on."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -16,7 +16,7 @@ def zipped_lines(files: Files) -> Rows:
 
 
 def manplts_negatives(files: Files) -> Rows:
-    """A line is `number, label, number, story`, and each human story comes before its negatives."""
+    """Yield a row for each line `number, label, number, story`. Each human story comes before its negatives."""
     original = ""
     for row in zipped_lines(files):
         _, label, _, story = row["text"].split("\t")
@@ -25,7 +25,7 @@ def manplts_negatives(files: Files) -> Rows:
 
 
 def storyer_comments(files: Files) -> Rows:
-    """A row for each comment. The aspect -1 fills an unused place."""
+    """Yield a row for each comment. The aspect -1 marks an unused place."""
     for item in json.loads(files["data"].read_bytes()):
-        for aspect, rating, comment in (each for each in item["comments"] if each[0] != -1):
+        for aspect, rating, comment in (entry for entry in item["comments"] if entry[0] != -1):
             yield {"text": item["story"], "aspect": aspect, "rating": rating, "comment": comment}

@@ -1,4 +1,4 @@
-"""Functional correctness: generated programs, run in a sandbox."""
+"""Measures functional correctness, by running generated programs in a sandbox."""
 
 from harness import Record, hookimpl
 

@@ -1,4 +1,4 @@
-"""What a task's tests assert, as far as their syntax shows it."""
+"""Finds what a task's tests assert, as far as their syntax shows it."""
 
 import ast
 import builtins

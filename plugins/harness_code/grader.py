@@ -1,4 +1,4 @@
-"""The sandbox behind the cache."""
+"""Grades programs in the sandbox, through the cache."""
 
 import functools
 import hashlib
@@ -30,16 +30,16 @@ class Grader:
         self._conditions = self._runner.conditions
 
     def grade(self, programs: Sequence[Program]) -> list[Outcome]:
-        return self._cached("programs", programs, lambda absent: self._resources.spread(self._runner, absent))
+        return self._cached("programs", programs, lambda missing: self._resources.spread(self._runner, missing))
 
     def grade_stubs(self, stubs: Sequence[Program]) -> list[Outcome]:
         """Grade stubs on this machine. Importing is most of a stub's cost, so stubs share their heavy modules."""
 
-        def run(absent: list[Program]) -> Iterator[dict[int, Outcome]]:
-            heavy = [name for name in _HEAVY_MODULES if sum(name in stub.tests for stub in absent) > _FEW_STUBS]
+        def run(missing: list[Program]) -> Iterator[dict[int, Outcome]]:
+            heavy = [name for name in _HEAVY_MODULES if sum(name in stub.tests for stub in missing) > _FEW_STUBS]
             runner = _Runner(self._settings._replace(preloaded=heavy), self._processes) if heavy else self._runner
             with closing(runner.pool):  # Or its servers would idle while the model runs.
-                yield from runner(absent)
+                yield from runner(missing)
 
         return self._cached("stubs", stubs, run)
 
@@ -47,13 +47,16 @@ class Grader:
         self, name: str, programs: Sequence[Program], run: Callable[[list[Program]], Iterable[Mapping[int, Outcome]]]
     ) -> list[Outcome]:
         tests_digest = functools.cache(_digest)
-        keys = [_digest([self._conditions, p.source, tests_digest(p.tests), p.entry_point]) for p in programs]
+        keys = [
+            _digest([self._conditions, program.source, tests_digest(program.tests), program.entry_point])
+            for program in programs
+        ]
         by_key = dict(zip(keys, programs, strict=True))
         fresh: dict[str, Outcome] = {}
 
-        def compute(absent: list[str]) -> Iterator[dict[int, Outcome | None]]:
-            for batch in run([by_key[key] for key in absent]):
-                fresh.update((absent[index], outcome) for index, outcome in batch.items())
+        def compute(missing: list[str]) -> Iterator[dict[int, Outcome | None]]:
+            for batch in run([by_key[key] for key in missing]):
+                fresh.update((missing[index], outcome) for index, outcome in batch.items())
                 yield {index: None if outcome.flag == DISTURBED else outcome for index, outcome in batch.items()}
 
         stored = self._resources.cached(name, keys, compute)
@@ -91,7 +94,7 @@ class _Runner:
 def _on_a_worker(
     settings: Settings, processes: int | None, conditions: str, programs: Sequence[Program]
 ) -> Iterator[dict[int, Outcome]]:
-    """Workers share a machine's cores, and too many programs at once would run out of time."""
+    """Grade programs on a worker's share of the cores, since too many programs at once would run out of time."""
     runner = _Runner(settings, processes or int(os.environ.get("OMP_NUM_THREADS") or _usable_cores()))
     with closing(runner.pool):
         if runner.conditions != conditions:
@@ -104,7 +107,10 @@ def _usable_cores() -> int:
 
 
 def _installed() -> list[str]:
-    """Names in site-packages carry versions, so installing or upgrading a package retires the verdicts."""
+    """Return the names in site-packages.
+
+    They carry versions, so installing or upgrading a package invalidates the cached verdicts.
+    """
     names = (path.name for folder in site.getsitepackages() for path in Path(folder).glob("*"))
     return sorted(name for name in names if name != "__pycache__")
 

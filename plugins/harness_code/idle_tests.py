@@ -1,4 +1,4 @@
-"""Finding tests that a program could pass without doing its work, by trying them on stubs in the sandbox.
+"""Finds tests that a program could pass without doing its work, by trying them on stubs in the sandbox.
 
 The first stub's functions return None. That settles most tests, which fail it with an assertion. The others get a
 second stub, whose functions return a wildcard, because None can be the right answer, and because None can crash
@@ -32,9 +32,9 @@ def refuse(samples: Sequence[Sample], grade: Grade) -> None:
     """Raise `InputError` for the first sample whose tests cannot tell a right program from a wrong one."""
     distinct = list({(sample.tests, sample.entry_point): sample for sample in samples[::-1]}.values())[::-1]
     for sample in distinct:
-        if may_define_tests(sample.tests or "") and (stranded := _outline(sample).stranded):
+        if may_define_tests(sample.tests or "") and (unreachable := _outline(sample).unreachable):
             raise InputError(
-                f"the `tests` of sample {sample.id!r} never run `{stranded[-1]}`, which needs arguments or yields. "
+                f"the `tests` of sample {sample.id!r} never run `{unreachable[-1]}`, which needs arguments or yields. "
                 "Call it, or give it a name that does not start with `test_`."
             )
     doubtful = [sample for sample in distinct if not assertions.end_in_a_comparison(sample.tests or "")]
@@ -53,29 +53,29 @@ def refuse(samples: Sequence[Sample], grade: Grade) -> None:
 def _idle(samples: Sequence[Sample], grade: Grade) -> list[tuple[Sample, str]]:
     """Return each sample whose tests are idle, with a description of the program that passed them."""
 
-    def verdicts(places: Sequence[int], make: Callable[[int], Program]) -> dict[int, str]:
-        return dict(zip(places, (outcome.verdict for outcome in grade(list(map(make, places)))), strict=True))
+    def verdicts(indices: Sequence[int], make: Callable[[int], Program]) -> dict[int, str]:
+        return dict(zip(indices, (outcome.verdict for outcome in grade(list(map(make, indices)))), strict=True))
 
-    def on_falsified_tests(place: int) -> Program:
-        stub = _stub(samples[place], _NONE if on_none[place] == PASSED else _WILDCARD)
+    def on_falsified_tests(index: int) -> Program:
+        stub = _stub(samples[index], _NONE if on_none[index] == PASSED else _WILDCARD)
         return stub._replace(tests=assertions.falsified(stub.tests))
 
-    on_none = verdicts(range(len(samples)), lambda place: _stub(samples[place], _NONE))
-    unsettled = [place for place, verdict in on_none.items() if verdict in (PASSED, ERROR)]
-    on_wildcard = verdicts(unsettled, lambda place: _stub(samples[place], _WILDCARD))
+    on_none = verdicts(range(len(samples)), lambda index: _stub(samples[index], _NONE))
+    unsettled = [index for index, verdict in on_none.items() if verdict in (PASSED, ERROR)]
+    on_wildcard = verdicts(unsettled, lambda index: _stub(samples[index], _WILDCARD))
     # Either stub may pass by being right enough, but then it has met an assertion on its way.
-    excusable = [p for p in unsettled if (on_none[p], on_wildcard[p]) in ((PASSED, WRONG_ANSWER), (ERROR, PASSED))]
+    excusable = [i for i in unsettled if (on_none[i], on_wildcard[i]) in ((PASSED, WRONG_ANSWER), (ERROR, PASSED))]
     on_falsified = verdicts(excusable, on_falsified_tests)
-    tolerant = [p for p in on_none if any(sign in (samples[p].tests or "") for sign in _SIGNS_OF_TOLERANCE)]
-    on_nothing = verdicts(tolerant, lambda place: Program("", samples[place].tests or ""))
+    tolerant = [i for i in on_none if any(sign in (samples[i].tests or "") for sign in _SIGNS_OF_TOLERANCE)]
+    on_nothing = verdicts(tolerant, lambda index: Program("", samples[index].tests or ""))
 
     idle = []
-    for place, sample in enumerate(samples):
-        if on_none[place] == PASSED and on_falsified.get(place, PASSED) == PASSED:
+    for index, sample in enumerate(samples):
+        if on_none[index] == PASSED and on_falsified.get(index, PASSED) == PASSED:
             idle.append((sample, "a program whose functions all return None"))
-        elif on_falsified.get(place) == PASSED:
+        elif on_falsified.get(index) == PASSED:
             idle.append((sample, "a program whose answers are all wrong"))
-        elif on_nothing.get(place) == PASSED:
+        elif on_nothing.get(index) == PASSED:
             idle.append((sample, "an empty program"))
     return idle
 

@@ -1,4 +1,4 @@
-"""pass@k: the chance that at least one of k draws passes a sample's tests.
+"""pass@k is the probability that at least one of k draws passes a sample's tests.
 
 With c of n draws passing, its unbiased estimate is 1 - C(n - c, k) / C(n, k). Chen et al. (2021), Evaluating
 Large Language Models Trained on Code, arXiv:2107.03374. docs/sandbox.md lists where verdicts differ from theirs.
@@ -29,11 +29,11 @@ class PassAtKOptions(Options):
 
     k: list[PositiveInt] = Field(default=[1], min_length=1)
     timeout: float = Field(default=5.0, gt=0)
-    """Seconds for one program with all its tests."""
+    """One program with all its tests may take this many seconds."""
     memory: int = Field(default=4096, ge=128, le=2**30)
-    """MiB of address space for each process."""
+    """Each process may use this many MiB of address space."""
     processes: PositiveInt | None = None
-    """Programs graded at once; by default one for each usable core."""
+    """This many programs are graded at once. The default is one for each usable core."""
 
     @field_validator("k")
     @classmethod
@@ -65,11 +65,13 @@ class PassAtK(Metric):
         self._counts.clear()
 
     def measure(self, batch: Sequence[Sample]) -> Iterable[Measurement]:
-        programs = [Program(source, each.tests or "", each.entry_point) for each in batch for source in each.programs]
+        programs = [
+            Program(source, sample.tests or "", sample.entry_point) for sample in batch for source in sample.programs
+        ]
         outcomes = self._open().grade(programs)
         self._counts.update(outcome.verdict for outcome in outcomes)
         remaining = iter(outcomes)
-        return [self._measurement(list(itertools.islice(remaining, len(each.programs)))) for each in batch]
+        return [self._measurement(list(itertools.islice(remaining, len(sample.programs)))) for sample in batch]
 
     def signature(self, score: str) -> Mapping[str, object]:
         return {
@@ -114,14 +116,14 @@ class PassAtK(Metric):
         return self._grader
 
     def _measurement(self, draws: Sequence[Outcome]) -> Measurement:
-        verdicts = [{"verdict": each.verdict} | ({"message": each.message} if each.message else {}) for each in draws]
-        passed = sum(each.verdict == PASSED for each in draws)
+        verdicts = [{"verdict": draw.verdict} | ({"message": draw.message} if draw.message else {}) for draw in draws]
+        passed = sum(draw.verdict == PASSED for draw in draws)
         is_enough = len(draws) >= max(self.options.k)
         row = [*(_estimate(len(draws), passed, k) for k in self.options.k), 1] if is_enough else None
-        return Measurement(row, {"verdicts": verdicts}, sorted({each.flag for each in draws if each.flag}))
+        return Measurement(row, {"verdicts": verdicts}, sorted({draw.flag for draw in draws if draw.flag}))
 
 
 def _estimate(draws: int, passed: int, k: int) -> float:
-    """In whole numbers until the one division, so it is exact at any size."""
+    """Return the unbiased estimate of pass@k. It is in integers until the one division, so it is exact at any size."""
     choices = math.comb(draws, k)
     return (choices - math.comb(draws - passed, k)) / choices

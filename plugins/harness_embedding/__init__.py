@@ -1,4 +1,4 @@
-"""Metrics that compare an encoder's vectors of an output with those of its references."""
+"""Registers the metrics that compare an encoder's vectors of an output with those of its references."""
 
 from harness import Record, hookimpl
 

@@ -36,7 +36,7 @@ class BertScoreOptions(EncoderOptions):
     combine: Literal["best", "average"] = "best"
     rescale: bool = False
     baseline: tuple[_Baseline, _Baseline, _Baseline] | None = None
-    """P, R and F. Giving it implies `rescale`."""
+    """Gives the baselines of P, R and F, and implies `rescale`."""
 
     @property
     def chosen_layer(self) -> int:
@@ -76,12 +76,12 @@ class BertScore(EncoderMetric):
         return [Score(self.name + part) for part in ("", ".precision", ".recall")]
 
     def check(self, task: TaskInfo) -> None:
-        if self.options.idf and len({text for each in task.samples for text in each.references}) < 2:
+        if self.options.idf and len({text for sample in task.samples for text in sample.references}) < 2:
             raise InputError("idf comes from the references, and with one, every word of it weighs 0. Drop idf.")
         super().check(task)
 
     def prepare(self, corpus: Sequence[Sample]) -> object:
-        self._references = [text for each in corpus for text in each.references] if self.options.idf else []
+        self._references = [text for sample in corpus for text in sample.references] if self.options.idf else []
         return self._references
 
     @functools.cached_property
@@ -96,16 +96,17 @@ class BertScore(EncoderMetric):
         return self._idf(tokens) if self.options.idf else 1.0 - np.array(tokens.markers)
 
     def compare(self, output: Encoded, references: Sequence[Encoded]) -> Sequence[float] | None:
-        own, vectors = self._weights(output.tokens), unit(output.vectors[0])
-        found = []
+        output_weights, vectors = self._weights(output.tokens), unit(output.vectors[0])
+        scores = []
         for reference in references:
-            other = self._weights(reference.tokens)
-            if own.any() and other.any():
+            reference_weights = self._weights(reference.tokens)
+            if output_weights.any() and reference_weights.any():
                 cosines = vectors @ unit(reference.vectors[0]).T
-                precision, recall = cosines.max(axis=1) @ own / own.sum(), cosines.max(axis=0) @ other / other.sum()
-                found.append((precision, recall, 2 * precision * recall / (precision + recall)))
+                precision = cosines.max(axis=1) @ output_weights / output_weights.sum()
+                recall = cosines.max(axis=0) @ reference_weights / reference_weights.sum()
+                scores.append((precision, recall, 2 * precision * recall / (precision + recall)))
         combine = np.max if self.options.combine == "best" else np.mean
-        return self._rescaled(*combine(found, axis=0).tolist()) if found else None
+        return self._rescaled(*combine(scores, axis=0).tolist()) if scores else None
 
     def _rescaled(self, *values: float) -> list[float]:
         pairs = zip(values, self.options.chosen_baseline, strict=True)

@@ -1,4 +1,4 @@
-"""The cosine between the sentence embeddings of an output and its closest reference, as in sentence-transformers."""
+"""Scores the cosine between the embeddings of an output and its closest reference, as sentence-transformers does."""
 
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -24,7 +24,7 @@ class CosineOptions(EncoderOptions):
     }
 
     pooling: Literal["mean", "max", "cls", "last"] | None = None
-    """By default the model's own, or else the mean."""
+    """The default is the model's own pooling, or else the mean."""
     prefix: str = ""
 
 
@@ -56,8 +56,8 @@ class Cosine(EncoderMetric):
 
     def compare(self, output: Encoded, references: Sequence[Encoded]) -> Sequence[float]:
         pooled = [_POOLINGS[self._pooling](text.vectors[0].astype(np.float64)) for text in (output, *references)]
-        own, *others = unit(np.array(pooled))
-        return [min(1.0, max(float(own @ other) for other in others))]
+        output_vector, *reference_vectors = unit(np.array(pooled))
+        return [min(1.0, max(float(output_vector @ vector) for vector in reference_vectors))]
 
     def signature(self, score: str) -> Mapping[str, object]:
         prefix = {"prefix": self.options.prefix} if self.options.prefix else {}

@@ -1,4 +1,4 @@
-"""What the metrics on token vectors share: choosing a model, reading texts with it, and idf weights."""
+"""Holds what the metrics on token vectors share: choosing a model, encoding texts with it, and idf weights."""
 
 import math
 from collections import Counter
@@ -20,7 +20,7 @@ _LANGUAGE = r"^[a-z]{2,3}(-[a-z0-9]+)?$"
 
 class EncoderOptions(Options):
     by_language: ClassVar[Mapping[str, str]]
-    """The default model of each language; `*` stands for all others."""
+    """Maps each language to its default model. `*` stands for all other languages."""
 
     lang: str = Field("en", pattern=_LANGUAGE)
     model: ModelRef
@@ -37,7 +37,7 @@ class EncoderOptions(Options):
 class Encoded:
     tokens: Tokenized
     vectors: Array
-    """As [layer, token, feature]."""
+    """Holds the hidden states, as [layer, token, feature]."""
 
 
 class EncoderMetric(Metric):
@@ -55,7 +55,7 @@ class EncoderMetric(Metric):
         raise NotImplementedError
 
     def compare(self, output: Encoded, references: Sequence[Encoded]) -> Sequence[float] | None:
-        """The sample's scores, or None if a text has no weight."""
+        """Return the sample's scores, or None if a text has no weight."""
         raise NotImplementedError
 
     def requests(self, texts: Iterable[str]) -> list[TokenizeRequest]:
@@ -69,12 +69,12 @@ class EncoderMetric(Metric):
         self.model.embeddings([], self.layers)
 
     def measure(self, batch: Sequence[Sample]) -> Iterator[Measurement]:
-        found = iter(self.model.tokenize(self.requests(text for each in batch for text in _texts(each))))
+        tokenized = iter(self.model.tokenize(self.requests(text for sample in batch for text in _texts(sample))))
         waiting: list[list[Tokenized]] = []
         size = 0
         for sample in batch:
-            waiting.append([next(found) for _ in _texts(sample)])
-            size += len(self.layers) * sum(len(each.ids) for each in waiting[-1])
+            waiting.append([next(tokenized) for _ in _texts(sample)])
+            size += len(self.layers) * sum(len(tokens.ids) for tokens in waiting[-1])
             if size > _TOKENS_AT_ONCE:
                 yield from self._measured(waiting)
                 waiting, size = [], 0
@@ -82,13 +82,16 @@ class EncoderMetric(Metric):
 
     def _measured(self, samples: Sequence[Sequence[Tokenized]]) -> Iterator[Measurement]:
         samples = [
-            [each for each in some if _has_text(each)] if some and _has_text(some[0]) else [] for some in samples
+            [tokens for tokens in sample if _has_text(tokens)] if sample and _has_text(sample[0]) else []
+            for sample in samples
         ]
-        vectors = iter(self.model.embeddings([each.ids for some in samples for each in some], self.layers))
-        for some in samples:
-            texts = [Encoded(each, next(vectors)) for each in some]
+        vectors = iter(self.model.embeddings([tokens.ids for sample in samples for tokens in sample], self.layers))
+        for sample in samples:
+            texts = [Encoded(tokens, next(vectors)) for tokens in sample]
             values = self.compare(texts[0], texts[1:]) if len(texts) > 1 else self.worst
-            flags = ["truncated"] * any(each.truncated for each in some) + ["no_weight"] * (values is None)
+            flags = ["truncated"] if any(tokens.truncated for tokens in sample) else []
+            if values is None:
+                flags.append("no_weight")
             yield Measurement(None if values is None else (*values, 1), flags=flags)
 
 
@@ -97,19 +100,22 @@ def _texts(sample: Sample) -> list[str]:
 
 
 def _has_text(tokens: Tokenized) -> bool:
-    """A tokenizer may drop every character of a text, as BERT's does with invisible ones."""
+    """Return whether any token is not a special one.
+
+    A tokenizer may drop every character of a text, as BERT's does with invisible ones.
+    """
     return not all(tokens.markers)
 
 
 class Idf:
-    """ln((M + 1) / (df + 1)) of a token that is in df of M texts."""
+    """Weighs a token that is in df of M texts by ln((M + 1) / (df + 1))."""
 
     def __init__(self, metric: EncoderMetric, texts: Sequence[str]) -> None:
         self._total = len(texts)
         self._counts: Counter[int] = Counter()
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            for each in metric.model.tokenize(metric.requests(texts[start : start + _TEXTS_AT_ONCE])):
-                self._counts.update(set(each.ids))
+            for tokens in metric.model.tokenize(metric.requests(texts[start : start + _TEXTS_AT_ONCE])):
+                self._counts.update(set(tokens.ids))
 
     def __call__(self, tokens: Tokenized) -> Array:
         return np.array([math.log((self._total + 1) / (self._counts[token] + 1)) for token in tokens.ids])

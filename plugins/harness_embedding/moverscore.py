@@ -34,12 +34,12 @@ class MoverScoreOptions(EncoderOptions):
     """Keep the later pieces of each word."""
     ngram: int = Field(1, ge=1, le=16)
     linear: bool = False
-    """Version 2 as 1 - EMD, which its package gave until 2021."""
+    """Gives version 2 as 1 - EMD, as its package did until 2021."""
 
     @model_validator(mode="before")
     @classmethod
     def _no_default_for_version_1(cls, given: dict[str, Any]) -> dict[str, Any]:
-        """Runs before the base class fills the model in."""
+        """Refuse version 1 without a model. This runs before the base class fills the model in."""
         if str(given.get("version")) == "1" and not given.get("model"):
             raise ValueError(
                 "version 1 reads its authors' BERT, tuned on MNLI, which is not on the hub. Name a folder that holds "
@@ -65,7 +65,7 @@ class MoverScore(EncoderMetric):
 
     @property
     def worst(self) -> Sequence[float]:
-        """Unit vectors are at most 2 apart."""
+        """Return the lowest possible score, given that unit vectors are at most 2 apart."""
         return [-3 if self.options.version == 1 else -1 if self.options.linear else 0]
 
     def scores(self) -> Sequence[Score]:
@@ -78,12 +78,14 @@ class MoverScore(EncoderMetric):
 
     def prepare(self, corpus: Sequence[Sample]) -> object:
         if self.options.idf:
-            self._corpora = [[t for each in corpus for t in getattr(each, side)] for side in ("outputs", "references")]
+            self._corpora = [
+                [text for sample in corpus for text in getattr(sample, side)] for side in ("outputs", "references")
+            ]
         return self._corpora
 
     @functools.cached_property
     def _idfs(self) -> Sequence[Idf | None]:
-        """The outputs' and the references'."""
+        """Return the idf weights of the outputs and those of the references."""
         return [Idf(self, texts) for texts in self._corpora] or [None, None]
 
     @functools.cached_property
@@ -95,18 +97,20 @@ class MoverScore(EncoderMetric):
         return [piece not in self._dropped and (self.options.subwords or not later) for piece, later in pieces]
 
     def compare(self, output: Encoded, references: Sequence[Encoded]) -> Sequence[float] | None:
-        own = self._points(output, self._idfs[0])
+        output_points = self._points(output, self._idfs[0])
         values = []
         for reference in references:
-            other = self._points(reference, self._idfs[1])
-            weightless = [text for text, (mass, _) in ((output, own), (reference, other)) if not mass.any()]
+            reference_points = self._points(reference, self._idfs[1])
+            weightless = [
+                text for text, (mass, _) in ((output, output_points), (reference, reference_points)) if not mass.any()
+            ]
             if any(np.greater(self._kept(text.tokens), text.tokens.markers).any() for text in weightless):
                 return None
-            values.append(self.worst[0] if weightless else self._value(own, other))
+            values.append(self.worst[0] if weightless else self._value(output_points, reference_points))
         return [sum(values) / len(values)]
 
     def _points(self, text: Encoded, idf: Idf | None) -> tuple[Array, Array]:
-        """Masses, and the vectors at which they lie."""
+        """Return the text's masses, and the vectors at which they lie."""
         kept = self._kept(text.tokens)
         weights = idf(text.tokens)[kept] if idf else np.ones(sum(kept))
         layers = unit(text.vectors[:, kept].astype(np.float64))
@@ -115,7 +119,8 @@ class MoverScore(EncoderMetric):
         weighted = weights[:, None] * np.hstack([layers.min(axis=0), layers.mean(axis=0), layers.max(axis=0)])
         size = min(self.options.ngram, len(weights))
         masses, sums = (
-            np.lib.stride_tricks.sliding_window_view(each, size, axis=0).sum(axis=-1) for each in (weights, weighted)
+            np.lib.stride_tricks.sliding_window_view(values, size, axis=0).sum(axis=-1)
+            for values in (weights, weighted)
         )
         means = sums / (masses[:, None] + 1e-5)
         return masses, means / (np.linalg.norm(means, axis=1, keepdims=True) + 1e-6)
@@ -124,10 +129,10 @@ class MoverScore(EncoderMetric):
         # POT imports torch, which a cached run must not wait for.
         import ot
 
-        (own, here), (other, there) = first, second
-        squared = ((here**2).sum(axis=1)[:, None] + (there**2).sum(axis=1) - 2 * here @ there.T).clip(min=0)
+        (mass_x, x), (mass_y, y) = first, second
+        squared = ((x**2).sum(axis=1)[:, None] + (y**2).sum(axis=1) - 2 * x @ y.T).clip(min=0)
         costs = squared if self.options.version == 1 else np.sqrt(squared)
-        distance = float(ot.emd2(own / own.sum(), other / other.sum(), costs, numItermax=10**9))
+        distance = float(ot.emd2(mass_x / mass_x.sum(), mass_y / mass_y.sum(), costs, numItermax=10**9))
         return 1 - distance if self.options.version == 1 or self.options.linear else 1 / (1 + distance)
 
     def signature(self, score: str) -> Mapping[str, object]:

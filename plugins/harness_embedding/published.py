@@ -1,4 +1,4 @@
-"""The figures that BERTScore's authors publish with their code (bert-score 0.3.13)."""
+"""Lists the figures that BERTScore's authors publish with their code (bert-score 0.3.13)."""
 
 import re
 
@@ -41,7 +41,7 @@ LAYERS = {
     "xlm-roberta-base": 9,
     "xlm-roberta-large": 17,
 }
-"""The layer that agreed best with people on WMT16."""
+"""Maps each model to the layer that agreed best with people on WMT16."""
 
 BASELINES = {
     ("en", "roberta-large"): (0.83150584, 0.8314941, 0.83122575),
@@ -69,11 +69,11 @@ BASELINES = {
     ("zh", "bert-base-multilingual-cased"): (0.62840384, 0.62833464, 0.62803453),
     ("zh", "bert-base-chinese"): (0.54804957, 0.5480091, 0.54755783),
 }
-"""The mean P, R and F of unrelated sentences, by language and model, at that model's layer."""
+"""Maps a language and a model to the mean P, R and F of unrelated sentences, at that model's layer."""
 
 
 def published_name(model: ModelRef) -> str:
-    """The tables date from before the hub moved the oldest models under these owners."""
+    """Return the model's name as the tables have it, from before the hub moved the oldest models under owners."""
     text = str(model.get("name") if isinstance(model, dict) else model)
     name = text.partition(":")[2].partition(",")[0].strip()
     return re.sub(r"(?i)^(FacebookAI|google-bert|google-t5|distilbert|albert)/", "", name)

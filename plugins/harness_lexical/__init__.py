@@ -1,4 +1,4 @@
-"""Metrics that compare the words or characters of an output with its references."""
+"""Registers the metrics that compare the words or characters of an output with its references."""
 
 from harness import Record, hookimpl
 

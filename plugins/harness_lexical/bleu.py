@@ -28,7 +28,7 @@ class BleuOptions(Options):
     smooth_value: float | None = Field(None, gt=0)
     order: int = Field(4, ge=1, le=16)
     sentence: bool = False
-    """The mean of each sample's own BLEU, over the orders that it has, instead of the corpus's."""
+    """Gives the mean of each sample's own BLEU, over the orders that it has, instead of the corpus's BLEU."""
 
 
 class Bleu(Metric):
@@ -55,12 +55,14 @@ class Bleu(Metric):
 
     def measure(self, batch: Sequence[Sample]) -> Iterable[Sequence[float]]:
         order, fold = self.options.order, str.lower if self.options.lowercase else str
-        texts = Batch([[self._tokenizer(fold(text)) for text in (s.output, *s.references)] for s in batch])
+        texts = Batch(
+            [[self._tokenizer(fold(text)) for text in (sample.output, *sample.references)] for sample in batch]
+        )
         length, references = texts.lengths[:, :1], texts.lengths[:, 1:]
         # The closest length, and the shorter of two equally close.
         distance = np.where(references < 0, np.inf, abs(references - length) + 0.5 * (references > length))
         closest = np.take_along_axis(references, distance.argmin(axis=1, keepdims=True), axis=1)
-        matches = [each.union for each in texts.matches(order)]
+        matches = [order_matches.union for order_matches in texts.matches(order)]
         totals = [texts.totals(n)[:, 0] for n in range(1, order + 1)]
         rows: list[list[float]] = np.column_stack([length, closest, *matches, *totals]).tolist()
         return (
@@ -71,7 +73,7 @@ class Bleu(Metric):
         return super().summarize(totals) if self.options.sentence else self._bleu(totals, effective_order=False)
 
     def summarize_sample(self, row: Sequence[float]) -> Mapping[str, float]:
-        """As in sentence BLEU, only the orders that the output is long enough to have count."""
+        """Return one sample's BLEU. As in sentence BLEU, only the orders that the output is long enough for count."""
         return self.summarize(row) if self.options.sentence else self._bleu(row, effective_order=True)
 
     def _bleu(self, totals: Sequence[float], *, effective_order: bool) -> dict[str, float]:
@@ -92,9 +94,11 @@ class Bleu(Metric):
         }
 
     def _precisions(self, matches: Sequence[float], totals: Sequence[float]) -> list[float]:
-        """Of the orders that have any n-grams. With no match at all, no smoothing applies."""
+        """Return the precision of each order that has any n-grams. With no match at all, no smoothing applies."""
+        if not any(matches):
+            return []
         smooth, precisions, misses = self.options.smooth, [], 0
-        for n, (hits, total) in enumerate(zip(matches, totals, strict=True) if any(matches) else (), 1):
+        for n, (hits, total) in enumerate(zip(matches, totals, strict=True), 1):
             if smooth == "add-k" and n > 1:
                 hits, total = hits + self._smooth_value, total + self._smooth_value
             if not total:
@@ -125,6 +129,6 @@ class Bleu(Metric):
 
 
 def reference_count(samples: Sequence[Sample]) -> str:
-    """As sacreBLEU's signatures give it."""
+    """Return the number of references as sacreBLEU's signatures give it, which is `var` if it varies."""
     counts = {len(sample.references) for sample in samples}
     return str(counts.pop()) if len(counts) == 1 else "var"

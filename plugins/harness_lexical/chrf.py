@@ -29,7 +29,7 @@ class ChrfOptions(Options):
     lowercase: bool = False
     whitespace: bool = False
     sentence: bool = False
-    """The mean of each sample's own chrF instead of the corpus's."""
+    """Gives the mean of each sample's own chrF instead of the corpus's chrF."""
 
 
 class Chrf(Metric):
@@ -47,14 +47,14 @@ class Chrf(Metric):
 
     def measure(self, batch: Sequence[Sample]) -> Iterable[Sequence[float]]:
         options, fold = self.options, str.lower if self.options.lowercase else str
-        texts = [[fold(text) for text in (each.output, *each.references)] for each in batch]
-        characters = texts if options.whitespace else [["".join(text.split()) for text in some] for some in texts]
+        texts = [[fold(text) for text in (sample.output, *sample.references)] for sample in batch]
+        characters = texts if options.whitespace else [["".join(text.split()) for text in group] for group in texts]
         orders = _counts(Batch(characters), options.char_order)
         if options.word_order:
-            orders += _counts(Batch([[_words(text) for text in some] for some in texts]), options.word_order)
+            orders += _counts(Batch([[_words(text) for text in group] for group in texts]), options.word_order)
         rows = []
-        for some, candidates in zip(texts, np.concatenate(orders, axis=-1).tolist(), strict=True):
-            rows.append(candidates[0] if len(some) == 2 else max(candidates[: len(some) - 1], key=self._chrf))
+        for group, candidates in zip(texts, np.concatenate(orders, axis=-1).tolist(), strict=True):
+            rows.append(candidates[0] if len(group) == 2 else max(candidates[: len(group) - 1], key=self._chrf))
         return [(self._chrf(row), 1) for row in rows] if options.sentence else rows
 
     def summarize(self, totals: Sequence[float]) -> Mapping[str, float]:
@@ -86,22 +86,25 @@ class Chrf(Metric):
 
 
 def _counts(texts: Batch, highest_order: int) -> list[Ints]:
-    """For each order, as [sample, reference, count]. Against a reference too short for it, the output has none."""
-    found = []
+    """Return each order's counts as [sample, reference, count].
+
+    Against a reference that is too short for an order, the output counts as having no n-grams of it.
+    """
+    counts = []
     for order, matches in enumerate(texts.matches(highest_order), 1):
         totals = texts.totals(order)
-        found.append(np.stack([totals[:, :1] * (totals[:, 1:] > 0), totals[:, 1:], matches.each], axis=-1))
-    return found
+        counts.append(np.stack([totals[:, :1] * (totals[:, 1:] > 0), totals[:, 1:], matches.per_reference], axis=-1))
+    return counts
 
 
 def _words(text: str) -> list[str]:
-    """A word sheds one punctuation mark: its last character, or else its first."""
-    found: list[str] = []
+    """Split a text into words. Each sheds one punctuation mark, which is its last character or else its first."""
+    words: list[str] = []
     for word in text.split():
         if word[-1] in _PUNCTUATION and len(word) > 1:
-            found += word[:-1], word[-1]
+            words += word[:-1], word[-1]
         elif word[0] in _PUNCTUATION and len(word) > 1:
-            found += word[0], word[1:]
+            words += word[0], word[1:]
         else:
-            found.append(word)
-    return found
+            words.append(word)
+    return words

@@ -1,4 +1,4 @@
-"""Edit similarity: 1 - Levenshtein distance / the longer text's length, for the closest reference."""
+"""Edit similarity is 1 - Levenshtein distance / the longer text's length, for the closest reference."""
 
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -33,8 +33,8 @@ class EditSimilarity(Metric):
     def measure(self, batch: Sequence[Sample]) -> Iterable[Sequence[float]]:
         for sample in batch:
             output = self._units(sample.output)
-            found = [Levenshtein.normalized_similarity(output, self._units(text)) for text in sample.references]
-            yield max(found) if output else 0, 1
+            similarities = [Levenshtein.normalized_similarity(output, self._units(text)) for text in sample.references]
+            yield max(similarities) if output else 0, 1
 
     def _units(self, text: str) -> Sequence[str]:
         text = unicodedata.normalize("NFC", text.casefold() if self.options.ignore_case else text)

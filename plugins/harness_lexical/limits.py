@@ -1,4 +1,4 @@
-"""Refusing texts on which a comparison of every position with every other would take too long."""
+"""Refuses texts on which a comparison of every position with every other would take too long."""
 
 from collections.abc import Callable, Iterable, Sized
 

@@ -1,4 +1,4 @@
-"""sacreBLEU's tokenisers."""
+"""Wraps sacreBLEU's tokenisers."""
 
 import functools
 import logging
@@ -23,9 +23,9 @@ _PLAIN_WORD = re.compile(r"([^!-&(-,.-@\[-`{-~]+)([.,:;!?])?")
 
 
 def warn_if_unsuited(name: TokenizerName, corpus: Sequence[Sample]) -> None:
-    """`none` is for text that the user has already split."""
-    for language, letters, least, suited in _LANGUAGES:
-        if share_of(letters, corpus) >= least:
+    """Warn if the tokeniser does not suit the references' script. `none` suits any text that the user has split."""
+    for language, letters, min_share, suited in _LANGUAGES:
+        if share_of(letters, corpus) >= min_share:
             if name not in (*suited, "none"):
                 advice = " or ".join(suited)
                 _log.warning(

@@ -32,13 +32,13 @@ class TokenF1(Metric):
         return [Score(self.name, bounds=(0, 1))]
 
     def measure(self, batch: Sequence[Sample]) -> Iterable[Sequence[float]]:
-        texts = Batch([[self._words(text) for text in (each.output, *each.references)] for each in batch])
+        texts = Batch([[self._words(text) for text in (sample.output, *sample.references)] for sample in batch])
         (shared,), sizes = texts.matches(1), texts.totals(1)
-        best = (2 * shared.each / np.maximum(1, sizes[:, :1] + sizes[:, 1:])).max(axis=1)
+        best = (2 * shared.per_reference / np.maximum(1, sizes[:, :1] + sizes[:, 1:])).max(axis=1)
         return [(value, 1) for value in best.tolist()]
 
     def _words(self, text: str) -> list[str]:
         text = _PUNCTUATION.sub("", unicodedata.normalize("NFC", text.casefold()))
-        found = (text if text.isascii() else _UNSPACED_LETTER.sub(r" \1 ", text)).split()
+        words = (text if text.isascii() else _UNSPACED_LETTER.sub(r" \1 ", text)).split()
         # The answer "A" keeps its one word; else it would match nothing, or every empty output.
-        return [word for word in found if word not in _ARTICLES] or found if self.options.ignore_articles else found
+        return [word for word in words if word not in _ARTICLES] or words if self.options.ignore_articles else words

@@ -1,4 +1,4 @@
-"""Metrics that read a model's probabilities, and the same quantities as functions of distributions."""
+"""Registers the metrics that read a model's probabilities, and offers the same as functions of distributions."""
 
 from typing import TYPE_CHECKING
 

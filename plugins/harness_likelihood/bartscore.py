@@ -1,4 +1,4 @@
-"""BARTScore (Yuan et al., 2021). Both texts are cut at the end to fit, and the start and end tokens are scored.
+"""BARTScore (Yuan et al., 2021). Both texts are truncated at the end to fit, and the BOS and EOS tokens are scored.
 
 A row is a value and a count for each of F, precision, recall and faithfulness.
 """
@@ -18,7 +18,7 @@ class BartScoreOptions(ConditionalOptions):
     model: ModelRef = "hf:facebook/bart-large-cnn"
     combine: Literal["best", "average"] = "average"
     directions: tuple[Literal["faithfulness", "precision", "recall", "f"], ...] = ()
-    """By default all that the texts allow."""
+    """The default is every direction that the texts allow."""
     prompts: tuple[str, ...] = Field((), max_length=256)
     prompt_side: Literal["decoder", "encoder"] = "decoder"
 
@@ -31,9 +31,11 @@ class BartScore(Conditional):
         return [Score(self.name + part) for part in _PARTS.values()]
 
     def directions(self, sample: Sample) -> Collection[str]:
-        possible = ["faithfulness"] * (sample.source is not None) + ["f"] * bool(sample.references)
+        possible = [] if sample.source is None else ["faithfulness"]
+        if sample.references:
+            possible.append("f")
         chosen = self.options.directions or possible
-        return sorted({part for each in chosen for part in (("precision", "recall") if each == "f" else (each,))})
+        return sorted({part for name in chosen for part in (("precision", "recall") if name == "f" else (name,))})
 
     def requests(self, direction: str, given: str, text: str) -> Sequence[LikelihoodRequest]:
         pairs = [

@@ -1,4 +1,4 @@
-"""GPTScore's built-in task descriptions and aspect definitions. The wording is ours; the paper's differs."""
+"""Lists GPTScore's built-in task descriptions and aspect definitions. The wording is ours; the paper's differs."""
 
 TASKS = {
     "data_to_text": "Put the following information into a sentence.",

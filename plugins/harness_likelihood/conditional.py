@@ -1,4 +1,4 @@
-"""What BARTScore, GPTScore and T5Score share: the mean log-probability of y's tokens given x, S(x -> y).
+"""BARTScore, GPTScore and T5Score all rest on the mean log-probability of y's tokens given x, S(x -> y).
 
 faithfulness = S(source -> output)      precision = S(reference -> output)
 recall = S(output -> reference)         f = (precision + recall) / 2
@@ -22,7 +22,7 @@ from harness import (
 )
 
 EMPTY_SCORE = -12.0
-"""For an empty output or reference. The scale has no bottom; this is under a blind guess among 150,000 tokens."""
+"""An empty output or reference gets this. The scale has no bottom; this is under a blind guess among 150,000 tokens."""
 
 
 class ConditionalOptions(Options):
@@ -37,15 +37,15 @@ class Conditional(Metric):
     batch_size = 8192
 
     def directions(self, sample: Sample) -> Collection[str]:
-        """Of faithfulness, precision and recall."""
+        """Return which of faithfulness, precision and recall to compute for this sample."""
         raise NotImplementedError
 
     def requests(self, direction: str, given: str, text: str) -> Sequence[LikelihoodRequest]:
-        """The score of ``text`` is the mean of theirs."""
+        """Return the requests whose mean score is the score of ``text``."""
         raise NotImplementedError
 
     def row(self, values: Mapping[str, float]) -> Sequence[float]:
-        """From the value of each direction, and of `f` if it is known."""
+        """Return the sample's row, from the value of each direction, and of `f` if it is known."""
         raise NotImplementedError
 
     def needs(self, kind: str) -> Collection[str]:
@@ -70,24 +70,30 @@ class Conditional(Metric):
 
     def measure(self, batch: Sequence[Sample]) -> Iterator[Measurement]:
         plans = [self._plan(sample) for sample in batch]
-        asked = [request for plan in plans for pairs in plan.values() for some in pairs for request in some]
+        asked = [request for plan in plans for pairs in plan.values() for requests in pairs for request in requests]
         answers = dict(zip(asked, self._model().loglikelihood(asked), strict=True))
         for plan in plans:
-            own = [answers[request] for pairs in plan.values() for some in pairs for request in some]
-            if error := next((each.error for each in own if each.error), None):
+            likelihoods = [answers[request] for pairs in plan.values() for requests in pairs for request in requests]
+            if error := next((likelihood.error for likelihood in likelihoods if likelihood.error), None):
                 yield Measurement(None, {"error": error})
                 continue
             values = {
-                name: [_score([answers[each] for each in some]) for some in pairs] for name, pairs in plan.items()
+                name: [_score([answers[request] for request in requests]) for requests in pairs]
+                for name, pairs in plan.items()
             }
             if values.keys() >= {"precision", "recall"}:
                 values["f"] = [(p + r) / 2 for p, r in zip(values["precision"], values["recall"], strict=True)]
             combine = max if self.options.combine == "best" else statistics.fmean
-            row = self.row({direction: combine(each) for direction, each in values.items()})
-            yield Measurement(row, flags=["truncated"] * any(each.truncated for each in own))
+            row = self.row({direction: combine(scores) for direction, scores in values.items()})
+            yield Measurement(
+                row, flags=["truncated"] if any(likelihood.truncated for likelihood in likelihoods) else []
+            )
 
     def _plan(self, sample: Sample) -> dict[str, list[Sequence[LikelihoodRequest]]]:
-        """For each direction, the requests of each of its pairs of texts. A pair with an empty text has none."""
+        """Return, for each direction, the requests of each of its pairs of texts.
+
+        A pair with an empty text has none.
+        """
         pairs = {
             "faithfulness": [(sample.source or "", sample.output)],
             "precision": [(reference, sample.output) for reference in sample.references],
@@ -102,4 +108,4 @@ class Conditional(Metric):
 
 
 def _score(answers: Sequence[Likelihood]) -> float:
-    return statistics.fmean(statistics.fmean(each.logprobs) for each in answers) if answers else EMPTY_SCORE
+    return statistics.fmean(statistics.fmean(answer.logprobs) for answer in answers) if answers else EMPTY_SCORE

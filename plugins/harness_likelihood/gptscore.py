@@ -25,12 +25,12 @@ _AFTER_A_SOURCE = {"dialogue": "\n", "story": " "} | dict.fromkeys(
 class GptScoreOptions(ConditionalOptions):
     combine: Literal["best", "average"] = "best"
     direction: Literal["faithfulness", "precision", "recall", "f"] | None = None
-    """By default `f` if there are references, and else `faithfulness`."""
+    """The default is `f` if there are references, and otherwise `faithfulness`."""
     task: str = ""
     aspect: str = ""
-    """Like `task`, a name in the catalogue or the user's own sentence."""
+    """Like `task`, this is a name in the catalogue or the user's own sentence."""
     demonstrations: Sequence[tuple[str, str]] = ()
-    """Each a source or reference, and a good output for it."""
+    """Each demonstration is a source or reference, and a good output for it."""
     joiner: str | None = None
 
     @model_validator(mode="before")
@@ -53,7 +53,7 @@ class GptScoreOptions(ConditionalOptions):
     @field_validator("demonstrations", mode="before")
     @classmethod
     def _read(cls, given: Any) -> Any:
-        """A file's rows become the option's value, so that the result holds them."""
+        """Read a file's rows as the option's value, so that the result holds them."""
         rows = read_rows(Path(given).expanduser(), ("input", "output")) if isinstance(given, str) else given
         if isinstance(rows, list) and all(isinstance(row, dict) for row in rows):
             if not all(row.keys() >= {"input", "output"} for row in rows):

@@ -1,4 +1,4 @@
-"""Means, over a text's tokens, of a quantity of the whole next-token distribution."""
+"""Averages, over a text's tokens, a quantity of the whole next-token distribution."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -18,12 +18,13 @@ class _NextToken(Reading):
         return [Score(self.name, higher_is_better=False)]
 
     def _rows(self, count: int, width: int, parts: Iterable[tuple[Distributions, list[Floats]]]) -> list[Measurement]:
-        """Each sample's sums of some values of its tokens, and then their number."""
+        """Return each sample's row, which is the sums of its tokens' values and then the number of tokens."""
         rows, truncated = np.zeros((count, width + 1)), set()
         for part, values in parts:
-            rows[part.request] += [*(each.sum(dtype=np.float64) for each in values), len(part.tokens)]
-            truncated |= {part.request} if part.truncated else set()
-        return [Measurement(row, flags=["truncated"] * (n in truncated)) for n, row in enumerate(rows.tolist())]
+            rows[part.request] += [*(column.sum(dtype=np.float64) for column in values), len(part.tokens)]
+            if part.truncated:
+                truncated.add(part.request)
+        return [Measurement(row, flags=["truncated"] if n in truncated else []) for n, row in enumerate(rows.tolist())]
 
     def _signature(self, facts: Mapping[str, object]) -> dict[str, object]:
         return {"unit": self.options.unit, "tokenizer": facts.get("tokenizer"), **self.windowing(facts)}
@@ -39,7 +40,7 @@ class Entropy(_NextToken):
 
     def measure(self, batch: Sequence[Sample]) -> Iterable[Measurement]:
         parts = self._model().distributions([self.request(sample, self.options.window) for sample in batch])
-        return self._rows(len(batch), 1, ((each, [-expected(np.exp(each.logprobs), each.logprobs)]) for each in parts))
+        return self._rows(len(batch), 1, ((part, [-expected(np.exp(part.logprobs), part.logprobs)]) for part in parts))
 
     def summarize(self, totals: Sequence[float]) -> Mapping[str, float]:
         nats, tokens = totals
@@ -51,18 +52,18 @@ class Entropy(_NextToken):
 
 class KLOptions(ReadingOptions):
     model: ModelRef
-    """Q, the second model."""
+    """This is Q, the second model."""
     of: ModelRef | None = None
-    """P; by default the model under test."""
+    """This is P, which by default is the model under test."""
     reverse: bool = False
-    """KL(Q || P)."""
+    """Gives KL(Q || P) instead."""
 
 
 class KLDivergence(_NextToken):
     options: KLOptions
 
     def _models(self) -> list[ModelClient]:
-        return [self.resources.model(each, needs="distributions") for each in (self.options.of, self.options.model)]
+        return [self.resources.model(model, needs="distributions") for model in (self.options.of, self.options.model)]
 
     def check(self, task: TaskInfo) -> None:
         super().check(task)
@@ -86,7 +87,7 @@ class KLDivergence(_NextToken):
 
     def summarize(self, totals: Sequence[float]) -> Mapping[str, float]:
         *nats, same, tokens = totals
-        means = [each / tokens / NATS_PER[self.options.unit] for each in nats]
+        means = [total / tokens / NATS_PER[self.options.unit] for total in nats]
         return dict(zip((self.name, "entropy", "cross_entropy"), means, strict=True)) | {"same_top": same / tokens}
 
     def signature(self, score: str) -> Mapping[str, object]:
@@ -103,7 +104,7 @@ def _compared(log_p: Floats, log_q: Floats) -> list[Floats]:
 
 
 def _paired(first: Iterable[Distributions], second: Iterable[Distributions]) -> Iterator[list[Distributions]]:
-    """Parts that cover the same tokens, however each model cut its own."""
+    """Yield pairs of parts that cover the same tokens, however each model divided its own."""
     streams = [iter(first), iter(second)]
     rests: list[Distributions | None] = [None, None]
     while any(rests := [rest or next(stream, None) for rest, stream in zip(rests, streams, strict=True)]):

@@ -1,4 +1,4 @@
-"""The perplexity family. With L the corpus's negative log-likelihood in nats:
+"""Computes the perplexity family. With L the corpus's negative log-likelihood in nats:
 
     cross_entropy = L / tokens           perplexity = exp(L / tokens)      word_perplexity = exp(L / words)
     bits_per_byte = L / (bytes * ln 2)   bits_per_character likewise       example_perplexity = exp(L / texts)
@@ -32,11 +32,11 @@ class Perplexity(Reading):
         return self.resources.model(self.options.model, needs="loglikelihood")
 
     @property
-    def _asks_itself(self) -> bool:
+    def _sends_requests(self) -> bool:
         return any((self.options.model, self.options.window, self.options.stride))
 
     def needs(self, kind: str) -> Collection[str]:
-        return ("likelihoods",) if kind == "likelihood" and not self._asks_itself else super().needs(kind)
+        return ("likelihoods",) if kind == "likelihood" and not self._sends_requests else super().needs(kind)
 
     def scores(self) -> Sequence[Score]:
         return [Score(name, higher_is_better=False) for name in _PER]
@@ -47,15 +47,15 @@ class Perplexity(Reading):
         self._prompted = task.kind == "likelihood" and any(sample.prompt for sample in task.samples)
 
     def measure(self, batch: Sequence[Sample]) -> Iterable[Measurement]:
-        if self._asks_itself or not batch[0].likelihoods:
-            found = self._model().loglikelihood([self.request(sample, self.options.window) for sample in batch])
+        if self._sends_requests or not batch[0].likelihoods:
+            likelihoods = self._model().loglikelihood([self.request(sample, self.options.window) for sample in batch])
         else:
-            found = [sample.likelihoods[0] for sample in batch]
-        for sample, each in zip(batch, found, strict=True):
-            if each.error:
-                yield Measurement(None, {"error": each.error})
+            likelihoods = [sample.likelihoods[0] for sample in batch]
+        for sample, likelihood in zip(batch, likelihoods, strict=True):
+            if likelihood.error:
+                yield Measurement(None, {"error": likelihood.error})
             else:
-                yield Measurement(self._row(sample, each), flags=["truncated"] * each.truncated)
+                yield Measurement(self._row(sample, likelihood), flags=["truncated"] if likelihood.truncated else [])
 
     def _row(self, sample: Sample, likelihood: Likelihood) -> list[float]:
         text = sample.original_text or text_of(sample)
@@ -88,5 +88,8 @@ class Perplexity(Reading):
 
 
 def _exp(power: float) -> float:
-    """One unspaced document can overflow its word perplexity, and its other scores must survive that."""
+    """Return e to the power, or infinity.
+
+    One unspaced document can overflow its word perplexity, and its other scores must survive that.
+    """
     return math.exp(power) if power < 709 else math.inf

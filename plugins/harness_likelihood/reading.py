@@ -1,4 +1,4 @@
-"""What the metrics that have a model read one text share."""
+"""Holds what is shared by the metrics that have a model read one text."""
 
 from collections.abc import Collection, Mapping
 from typing import Any, Self
@@ -11,7 +11,7 @@ from harness_likelihood.information import Unit
 
 class ReadingOptions(Options):
     model: ModelRef | None = None
-    """By default the one under test."""
+    """The default is the model under test."""
     window: int | None = Field(None, ge=1)
     stride: int | None = Field(None, ge=1)
     unit: Unit = "nats"
@@ -38,8 +38,8 @@ class Reading(Metric):
         self._has_shots = any(sample.prompt_with_shots for sample in task.samples)
 
     @property
-    def _asks_itself(self) -> bool:
-        """Whether it puts the text to a model, and does not read the task's own likelihoods."""
+    def _sends_requests(self) -> bool:
+        """Return whether the metric puts the text to a model itself, instead of reading the task's own likelihoods."""
         return True
 
     def request(self, sample: Sample, window: int | None) -> LikelihoodRequest:
@@ -47,10 +47,10 @@ class Reading(Metric):
         return LikelihoodRequest(prompt, text_of(sample), window=window, stride=self.options.stride)
 
     def windowing(self, facts: Mapping[str, Any]) -> dict[str, object]:
-        """For the signature, given the model's description."""
+        """Return the signature's fields on the context length (`window`) and stride, given the model's description."""
         window, stride = self.options.window or facts.get("window"), self.options.stride
         # Without this field, the prompt was one flat text, which a chat model reads otherwise than turns.
-        shots = {"shots": "apart"} if self._has_shots and self._asks_itself else {}
+        shots = {"shots": "apart"} if self._has_shots and self._sends_requests else {}
         return {"window": window, "stride": "rolling" if stride in (None, window) else stride} | shots
 
 

@@ -1,4 +1,4 @@
-"""T5Score (Qin et al., 2023): precision, recall and their mean, with no prompt and with the end token scored.
+"""T5Score (Qin et al., 2023): precision, recall and their mean, with no prompt and with the EOS token scored.
 
 The source may take the place of the references. With both, each score is the mean of the two.
 """
@@ -40,10 +40,12 @@ class T5Score(Conditional):
         return ("precision", "recall")
 
     def check(self, task: TaskInfo) -> None:
-        for sample in task.samples if self.options.against != "reference" else ():
-            if not (sample.source or "").strip():
+        for sample in task.samples:
+            if self.options.against != "reference" and not (sample.source or "").strip():
                 raise InputError(f"sample {sample.id!r} has no source text. Fill it in, or use against=reference.")
-        super().check(dataclasses.replace(task, samples=[side for each in task.samples for side in self._sides(each)]))
+        super().check(
+            dataclasses.replace(task, samples=[side for sample in task.samples for side in self._sides(sample)])
+        )
         if (recipe := self._model().card.get("recipe", "t5score")) != "t5score":
             raise InputError(f"{self._model().signature} was trained for {recipe}. Name another `model`.")
 
@@ -55,15 +57,15 @@ class T5Score(Conditional):
 
     def measure(self, batch: Sequence[Sample]) -> Iterator[Measurement]:
         sides = [self._sides(sample) for sample in batch]
-        found = super().measure([side for some in sides for side in some])
-        for some in sides:
-            own = [next(found) for _ in some]
-            rows = [each.row for each in own if each.row]
+        measurements = super().measure([side for sample_sides in sides for side in sample_sides])
+        for sample_sides in sides:
+            parts = [next(measurements) for _ in sample_sides]
+            rows = [part.row for part in parts if part.row]
             mean = Measurement(
                 [statistics.fmean(column) for column in zip(*rows, strict=True)],
-                flags=sorted({flag for each in own for flag in each.flags}),
+                flags=sorted({flag for part in parts for flag in part.flags}),
             )
-            yield next((each for each in own if not each.row), mean)
+            yield next((part for part in parts if not part.row), mean)
 
     def signature(self, score: str) -> Mapping[str, object]:
         weights = "locally-trained" if self._model().card.get("recipe") == "t5score" else "stand-in"

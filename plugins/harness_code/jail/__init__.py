@@ -1,4 +1,4 @@
-"""The sandbox. It uses the standard library and relative imports alone, so that a bare interpreter can load it.
+"""This is the sandbox. It uses only the standard library and relative imports, so a bare interpreter can load it.
 
 `pool` runs in the harness. Each of its workers is a `server`, which forks a `child` for each program and has
 `watch` supervise it.

@@ -1,4 +1,4 @@
-"""A made-up user and group for programs, which may not read the machine's own lists."""
+"""Makes up a user and a group for programs, which may not read the machine's own lists."""
 
 import grp
 import os

@@ -1,4 +1,4 @@
-"""Errors for changing the attributes of a file that does not exist.
+"""Restores the error for changing the attributes of a file that does not exist.
 
 The filter reports success for any such change. `Path.touch` would conclude that its file exists, and create none.
 """

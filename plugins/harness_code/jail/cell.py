@@ -1,4 +1,4 @@
-"""The restrictions on a program. The server takes on those that it can bear, so that no child spends time on them."""
+"""Restricts a program. The server takes on the limits that it can bear, so that no child spends time on them."""
 
 import os
 import resource
@@ -29,7 +29,7 @@ class Cell:
             linux.prctl(linux.DUMPABLE, 0)  # A crash reporter ignores RLIMIT_CORE.
 
     def enter(self) -> list[int]:
-        """Restrict this process. Returns the filter's listener, if there is a filter."""
+        """Restrict this process, and return the seccomp filter's listener if there is a filter."""
         if sys.platform != "darwin":  # It refuses this limit.
             resource.setrlimit(resource.RLIMIT_AS, (self._memory, self._memory))
         if linux.machine():

@@ -1,4 +1,4 @@
-"""How long a program's processes and threads have waited for a core.
+"""Measures how long a program's processes and threads have waited for a core.
 
 The kernel forgets a task's wait when the task ends, so a program that starts any is sampled while it runs.
 """
@@ -23,12 +23,12 @@ class Delays:
 
     @property
     def longest(self) -> float:
-        """The longest wait of one task. Waits may overlap, so their sum could exceed the program's delay."""
+        """Return the longest wait of one task. Waits may overlap, so their sum could exceed the program's delay."""
         return max(self._queued.values(), default=0)
 
     @property
     def of_other_tasks(self) -> float:
-        """The most that all tasks but the first can have waited together."""
+        """Return the most that all tasks but the first can have waited together."""
         return self._unobserved + sum(seconds for task, seconds in self._queued.items() if task != self._child)
 
     def expect_task(self) -> None:

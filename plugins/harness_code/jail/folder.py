@@ -1,11 +1,14 @@
-"""The private folder in which programs run."""
+"""Empties and removes the private folder in which programs run."""
 
 import os
 from pathlib import Path
 
 
 def empty(folder: Path) -> None:
-    """Subfolders are moved to the top first: `shutil.rmtree` fails on a tree that is very deep or unreadable."""
+    """Delete everything in the folder.
+
+    Subfolders are moved to the top first, since `shutil.rmtree` fails on a tree that is very deep or unreadable.
+    """
     pending = [folder]
     while pending:
         current = pending.pop()

@@ -1,11 +1,11 @@
-"""The limit on a program's processes and threads that are alive at once."""
+"""Limits how many of a program's processes and threads are alive at once."""
 
 import time
 
 from . import tasks
 
-MOST_ALIVE = 64
-"""Besides the first. RLIMIT_NPROC cannot do this: it counts for the whole user, and spares root."""
+MAX_ALIVE = 64
+"""The first task is not counted. RLIMIT_NPROC cannot do this, since it counts for the whole user and spares root."""
 
 _RECOUNTS, _PAUSE_SECONDS = 20, 0.005
 
@@ -13,19 +13,19 @@ _RECOUNTS, _PAUSE_SECONDS = 20, 0.005
 class Headcount:
     def __init__(self, group: int) -> None:
         self._group = group
-        self._most = 0
+        self._upper_bound = 0
         """No more tasks than this are alive or being made, besides the first."""
         self._creators: set[int] = set()
-        """The tasks whose last creation may still be under way."""
+        """These are the tasks whose last creation may still be under way."""
 
     def admit(self, creator: int) -> bool:
         """Return whether this task may start another, and if so, count that one."""
         self._creators.discard(creator)
-        if self._most >= MOST_ALIVE:
+        if self._upper_bound >= MAX_ALIVE:
             self._recount(creator)
-        if self._most >= MOST_ALIVE:
+        if self._upper_bound >= MAX_ALIVE:
             return False
-        self._most += 1
+        self._upper_bound += 1
         self._creators.add(creator)
         return True
 
@@ -36,7 +36,7 @@ class Headcount:
             alive = tasks.in_group(self._group)
             if creator not in alive:  # /proc hides the program, so nothing is known to have ended.
                 return
-            self._most = min(self._most, len(alive) - 1 + len(self._creators))
-            if self._most < MOST_ALIVE or not any(map(tasks.is_active, alive - {creator})):
+            self._upper_bound = min(self._upper_bound, len(alive) - 1 + len(self._creators))
+            if self._upper_bound < MAX_ALIVE or not any(map(tasks.is_active, alive - {creator})):
                 return
             time.sleep(_PAUSE_SECONDS)  # A thread that has been joined still needs a core to end.

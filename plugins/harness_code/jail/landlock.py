@@ -1,4 +1,4 @@
-"""Which files a program may open."""
+"""Restricts which files a program may open, with Landlock."""
 
 import os
 import site
@@ -43,7 +43,7 @@ _TABLES = (
 
 
 def abi() -> int:
-    """The kernel's version of Landlock, or 0."""
+    """Return the kernel's version of Landlock, or 0 if it has none."""
     try:
         return linux.call("landlock_create_ruleset", None, 0, _ASK_VERSION)
     except OSError:
@@ -51,7 +51,10 @@ def abi() -> int:
 
 
 def ruleset(version: int, folder: Path) -> int:
-    """A descriptor for `enter`. A kernel refuses rights that are newer than itself."""
+    """Return a ruleset's descriptor for `enter`.
+
+    It holds only the rights that this version knows, since a kernel refuses newer ones.
+    """
     known = (1 << {1: 13, 2: 14, 3: 15, 4: 15}.get(version, 16)) - 1
     network = _TCP_BIND_AND_CONNECT if version >= 4 else 0
     scope = _SCOPE_SOCKETS_AND_SIGNALS if version >= 6 else 0
@@ -69,7 +72,10 @@ def enter(rules: int) -> None:
 
 
 def _readable() -> Iterator[Path]:
-    """Neither whole prefixes nor `sys.path`: those can hold the user's project, as /usr/src/app does."""
+    """Yield the paths that a program may read.
+
+    Whole prefixes and `sys.path` are left out, since they can hold the user's project, as /usr/src/app does.
+    """
     for prefix in {"/", "/usr", "/usr/local", sys.prefix, sys.base_prefix, sys.base_exec_prefix}:
         yield from (Path(prefix, name) for name in ("bin", "lib", "lib64", "libexec", "pyvenv.cfg"))
     yield Path(os.__file__).parent

@@ -1,4 +1,4 @@
-"""System calls that Python does not wrap."""
+"""Makes the system calls that Python does not wrap."""
 
 import ctypes
 import os
@@ -14,7 +14,7 @@ _CAPABILITIES_V3 = 0x20080522
 class Machine(NamedTuple):
     audit_code: int
     column: int
-    """Its place in each pair of `_NUMBERS`."""
+    """This is the machine's index into each pair of `_NUMBERS`."""
 
 
 _MACHINES = {"x86_64": Machine(0xC000003E, 0), "aarch64": Machine(0xC00000B7, 1)}
@@ -107,14 +107,14 @@ _NUMBERS: dict[str, tuple[int, int | None]] = {
 
 @cache
 def machine() -> Machine | None:
-    """None unless this is a 64-bit Python on a Linux whose system calls are known here."""
+    """Return this machine, or None unless this is a 64-bit Python on a Linux whose system calls are known here."""
     return _MACHINES.get(os.uname().machine) if sys.platform == "linux" and sys.maxsize > 2**32 else None
 
 
 @cache
 def number(name: str) -> int | None:
-    found = machine()
-    return _NUMBERS[name][found.column] if found else None
+    host = machine()
+    return _NUMBERS[name][host.column] if host else None
 
 
 @cache
@@ -123,7 +123,9 @@ def libc() -> ctypes.CDLL:
 
 
 def call(name: str, *arguments: "int | bytes | ctypes.Array[ctypes.c_char] | None") -> int:
-    words = [ctypes.c_long(each) if isinstance(each, int) else each for each in (number(name), *arguments)]
+    words = [
+        ctypes.c_long(argument) if isinstance(argument, int) else argument for argument in (number(name), *arguments)
+    ]
     result: int = libc().syscall(*words)
     if result < 0:
         raise OSError(ctypes.get_errno(), f"{name}: {os.strerror(ctypes.get_errno())}")
@@ -135,6 +137,6 @@ def prctl(option: int, value: int) -> None:
 
 
 def drop_privileges() -> None:
-    """For good: without the second step, root would regain its capabilities by starting a program."""
+    """Drop all capabilities for good. Without the second step, root would regain them by starting a program."""
     call("capset", struct.pack("Ii", _CAPABILITIES_V3, 0), bytes(24))
     prctl(NO_NEW_PRIVILEGES, 1)

@@ -1,10 +1,10 @@
-"""What the pool and its servers send each other."""
+"""Defines what the pool and its servers send each other."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 VERSION = 2
-"""Raise it when a change can alter a verdict; that retires the cached ones."""
+"""Raise it when a change can alter a verdict, which invalidates the cached ones."""
 
 PASSED, WRONG_ANSWER, ERROR, TIMEOUT, CRASH = VERDICTS = ("passed", "wrong_answer", "error", "timeout", "crash")
 
@@ -21,10 +21,10 @@ class Settings(NamedTuple):
     timeout_seconds: float
     memory_bytes: int
     landlock_abi: int
-    """The version of Landlock to use; 0 for none."""
+    """This is the version of Landlock to use, or 0 for none."""
     seccomp: bool
     preloaded: Sequence[str] = ()
-    """Modules that the server imports once for all programs, which then share their state."""
+    """The server imports these modules once for all programs, which then share their state."""
 
 
 class Program(NamedTuple):

@@ -1,4 +1,4 @@
-"""What the syntax of a task's tests says about their `test_` functions and `Test` classes."""
+"""Reads what the syntax of a task's tests says about their `test_` functions and `Test` classes."""
 
 import ast
 from collections.abc import Iterator
@@ -20,11 +20,11 @@ class Outline:
         self._fixtures = _PYTEST_FIXTURES | {n.name for n in nodes if isinstance(n, Function) and n.decorator_list}
         self._fixtures |= {n.value for n in nodes if isinstance(n, ast.Constant) and self.uses_pytest}  # type: ignore[misc]
         self.names: set[str] = set()
-        """The qualified names of the tests that can be run."""
+        """Holds the qualified names of the tests that can be run."""
         self.without_arguments: list[tuple[Function, bool]] = []
-        """Each test that needs no argument, and whether it is a method."""
-        self.stranded: list[str] = []
-        """The `test_` functions that nothing calls and that no runner could."""
+        """Lists each test that needs no argument, and whether it is a method."""
+        self.unreachable: list[str] = []
+        """Lists the `test_` functions that nothing calls and that no runner could."""
         for node in _definitions(tree):
             if isinstance(node, Function):
                 self._add(node, None)
@@ -51,7 +51,7 @@ class Outline:
             self.names.add(name)
             self.uses_pytest = True
         elif function.name.startswith("test_") and self._used.isdisjoint(_LOOKUPS):
-            self.stranded.append(name)
+            self.unreachable.append(name)
 
 
 def _definitions(scope: ast.AST) -> Iterator[Function | ast.ClassDef]:
@@ -71,7 +71,7 @@ def _required(parameters: ast.arguments) -> list[str]:
     positional = [*parameters.posonlyargs, *parameters.args]
     keywords = zip(parameters.kwonlyargs, parameters.kw_defaults, strict=True)
     required = positional[: len(positional) - len(parameters.defaults)]
-    return [each.arg for each in (*required, *(keyword for keyword, default in keywords if default is None))]
+    return [parameter.arg for parameter in (*required, *(keyword for keyword, default in keywords if default is None))]
 
 
 def track_calls(function: Function, is_method: bool, tracker: str) -> None:

@@ -1,4 +1,4 @@
-"""The server's answers to the system calls that the filter refers to it."""
+"""Answers, in the server, the system calls that the seccomp filter refers to it."""
 
 import ctypes
 import errno
@@ -31,22 +31,23 @@ class Permits:
             serial, task, number, argument = _REQUEST.unpack(request.raw)
             self.lost_one |= self._next not in (None, serial)
             self._next = serial + 1
-            error = self._objection(task, number, argument)
+            error = self._errno_for(task, number, argument)
             linux.call("ioctl", self.listener, _SEND, _REPLY.pack(serial, 0, -error, 0 if error else _CONTINUE))
         except FileNotFoundError:
             self.lost_one = True
         except InterruptedError:  # The request is still waiting.
             pass
 
-    def _objection(self, task: int, number: int, argument: int) -> int:
+    def _errno_for(self, task: int, number: int, argument: int) -> int:
+        """Return the error with which to refuse a system call, or 0 to let it go on."""
         if number in map(linux.number, seccomp.SIGNALLING):
-            return self._objection_to_signal(argument)
+            return self._errno_for_signal(argument)
         if number == linux.number("clone") and argument & _NEW_NAMESPACES:
             return errno.EPERM
         self._delays.expect_task()
         return 0 if self._headcount.admit(task) else errno.EAGAIN
 
-    def _objection_to_signal(self, target: int) -> int:
+    def _errno_for_signal(self, target: int) -> int:
         if target <= 0:
             return 0 if target in (0, -self._group) else errno.EPERM
         try:

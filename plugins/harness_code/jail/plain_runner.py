@@ -1,27 +1,27 @@
-"""Running `test_` functions and `Test` classes that need nothing from pytest, which may not be installed."""
+"""Runs `test_` functions and `Test` classes that need nothing from pytest, which may not be installed."""
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from types import CoroutineType, ModuleType
 from typing import Any
 
-from .ledger import Ledger
+from .run_log import RunLog
 
 
-def run(module: ModuleType, test_names: Collection[str], ledger: Ledger) -> None:
+def run(module: ModuleType, test_names: Collection[str], log: RunLog) -> None:
     """Run the tests that have not started yet, in the order of their definitions, until one fails."""
     members = vars(module)
-    functions = [name for name in members if name in test_names and not ledger.has_started(name, None)]
-    classes = {value: _methods(value, test_names, ledger) for value in members.values() if is_test_class(value)}
+    functions = [name for name in members if name in test_names and not log.has_started(name, None)]
+    classes = {value: _methods(value, test_names, log) for value in members.values() if is_test_class(value)}
     if not (functions or any(classes.values())):
         return
     with _set_up(module, "module", module):
         for name in functions:
-            _run_one(module, "function", members[name], ledger)
+            _run_one(module, "function", members[name], log)
         for owner in filter(classes.get, classes):
             with _set_up(owner, "class", owner):
                 for name in classes[owner]:
-                    _run_one(instance := owner(), "method", getattr(instance, name), ledger)
+                    _run_one(instance := owner(), "method", getattr(instance, name), log)
 
 
 def is_test_class(value: object) -> bool:
@@ -40,18 +40,18 @@ def finish(result: object) -> None:
         raise AssertionError("a test returned False")
 
 
-def _methods(owner: type, test_names: Collection[str], ledger: Ledger) -> list[str]:
+def _methods(owner: type, test_names: Collection[str], log: RunLog) -> list[str]:
     names = (name for base in owner.__mro__[::-1] for name in vars(base) if f"{base.__name__}.{name}" in test_names)
-    return [name for name in dict.fromkeys(names) if not ledger.has_started(name, owner)]
+    return [name for name in dict.fromkeys(names) if not log.has_started(name, owner)]
 
 
-def _run_one(holder: object, level: str, test: Callable[[], object], ledger: Ledger) -> None:
-    if not ledger.failures:
+def _run_one(holder: object, level: str, test: Callable[[], object], log: RunLog) -> None:
+    if not log.failures:
         try:
             with _set_up(holder, level, test):
                 finish(test())
         except BaseException as error:
-            ledger.add(error)
+            log.add(error)
 
 
 @contextmanager
@@ -65,4 +65,4 @@ def _call(hook: Any, subject: object) -> None:
     """Call a set-up or tear-down function, whose one parameter is optional."""
     if hook:
         takes_one = hook.__code__.co_argcount > hasattr(hook, "__self__")
-        hook(*[subject][:takes_one])
+        hook(*([subject] if takes_one else []))

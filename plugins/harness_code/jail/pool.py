@@ -1,4 +1,4 @@
-"""Grading programs in parallel, on servers that start when they are needed."""
+"""Grades programs in parallel, on servers that start when they are needed."""
 
 import json
 import marshal
@@ -41,7 +41,7 @@ _KNOWN_GOOD = Program(
     "echo",
 )
 _STOP_SECONDS = 30
-_LONGEST_REPLY = 2**16
+_MAX_REPLY_BYTES = 2**16
 
 
 class Pool:
@@ -51,7 +51,7 @@ class Pool:
         self._workers: list[_Worker] = []
 
     def grade(self, programs: Sequence[Program]) -> Generator[tuple[int, Outcome], None, None]:
-        """Each program's index and outcome, as it ends."""
+        """Yield each program's index and outcome as it ends."""
         try:
             self._grow(min(self._size, len(programs)))
             yield from self._distribute(programs)
@@ -62,7 +62,7 @@ class Pool:
     def close(self) -> None:
         workers, self._workers = self._workers, []
         for worker in workers:
-            worker.dismiss()
+            worker.stop()
         for worker in workers:
             worker.join()
 
@@ -79,24 +79,24 @@ class Pool:
         waiting = deque(range(len(programs)))
         with selectors.DefaultSelector() as busy:
 
-            def employ(worker: _Worker) -> None:
+            def dispatch(worker: _Worker) -> None:
                 if waiting:
                     worker.send(programs[waiting[0]])
                     busy.register(worker.replies, selectors.EVENT_READ, (worker, waiting.popleft()))
 
             for worker in self._workers:
-                employ(worker)
+                dispatch(worker)
             while busy.get_map():
                 for key, _ in busy.select():
                     worker, index = key.data
                     busy.unregister(worker.replies)
                     outcome = worker.receive()
-                    employ(worker)
+                    dispatch(worker)
                     yield index, outcome
 
 
 class _Worker:
-    """A fresh interpreter, never a fork of the harness, whose memory holds API keys."""
+    """Runs a server in a fresh interpreter, and never in a fork of the harness, whose memory holds API keys."""
 
     def __init__(self, settings: Settings) -> None:
         self._home = Path(tempfile.gettempdir(), f"harness-code-{os.urandom(8).hex()}")
@@ -120,16 +120,16 @@ class _Worker:
         self._write(tuple(program))
 
     def receive(self) -> Outcome:
-        if not (reply := os.read(self.replies.fileno(), _LONGEST_REPLY)):
-            said = self._errors.read().decode(errors="replace").strip().splitlines()
-            raise SandboxError(said[-1] if said else f"a worker ended with status {self._process.wait()}")
+        if not (reply := os.read(self.replies.fileno(), _MAX_REPLY_BYTES)):
+            stderr = self._errors.read().decode(errors="replace").strip().splitlines()
+            raise SandboxError(stderr[-1] if stderr else f"a worker ended with status {self._process.wait()}")
         try:
             return Outcome(*marshal.loads(reply))
         except (EOFError, ValueError, TypeError):
             raise SandboxError(f"a worker printed {reply[:80]!r}") from None
 
-    def dismiss(self) -> None:
-        """Closing is not enough: a fork of the harness may hold the pipe open."""
+    def stop(self) -> None:
+        """Tell the server to stop. Closing the pipe is not enough, since a fork of the harness may hold it open."""
         self._write(())
         with suppress(BrokenPipeError):
             self._requests.close()

@@ -1,4 +1,4 @@
-"""Running tests that use pytest's fixtures or marks, with pytest itself."""
+"""Runs tests that use pytest's fixtures or marks, with pytest itself."""
 
 import os
 from collections.abc import Collection
@@ -7,12 +7,12 @@ from types import ModuleType
 from typing import Any
 
 from . import plain_runner
-from .ledger import SKIPS, Ledger
+from .run_log import SKIPS, RunLog
 
 _OPTIONS = ("-x", "--assert=plain", "--tb=no", "--noconftest", "-p", "no:cacheprovider", "-p", "no:faulthandler")
 
 
-def run(module: ModuleType, test_names: Collection[str], ledger: Ledger) -> None:
+def run(module: ModuleType, test_names: Collection[str], log: RunLog) -> None:
     """Run the tests that have not started yet. The module has been executed, so pytest gets an empty file for it."""
     import pytest
     from _pytest.config import main  # The tests' `pytest.main` has been replaced.
@@ -23,16 +23,16 @@ def run(module: ModuleType, test_names: Collection[str], ledger: Ledger) -> None
     places = ("-c", os.devnull, f"--rootdir={path.parent}", f"--confcutdir={path.parent}", str(path))
     # Ahead of pytest's own hook, which replaces a `SkipTest` and so hides who raised it.
     pytest.hookimpl(tryfirst=True)(_Plugin.pytest_runtest_makereport)
-    ledger.is_under_pytest = True
-    status = main([*_OPTIONS, *places], [_Plugin(module, test_names, ledger)])
-    ledger.is_under_pytest = False
-    if status not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED) and not ledger.failures:
-        ledger.add(RuntimeError(f"pytest ended with status {status:d}"))
+    log.is_under_pytest = True
+    status = main([*_OPTIONS, *places], [_Plugin(module, test_names, log)])
+    log.is_under_pytest = False
+    if status not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED) and not log.failures:
+        log.add(RuntimeError(f"pytest ended with status {status:d}"))
 
 
 class _Plugin:
-    def __init__(self, module: ModuleType, test_names: Collection[str], ledger: Ledger) -> None:
-        self._module, self._test_names, self._ledger = module, test_names, ledger
+    def __init__(self, module: ModuleType, test_names: Collection[str], log: RunLog) -> None:
+        self._module, self._test_names, self._log = module, test_names, log
 
     def pytest_pycollect_makemodule(self, module_path: Path, parent: Any) -> Any:
         import pytest
@@ -53,15 +53,15 @@ class _Plugin:
 
     def pytest_exception_interact(self, call: Any) -> None:
         if call.excinfo:
-            self._ledger.add(call.excinfo.value)
+            self._log.add(call.excinfo.value)
 
     def pytest_runtest_makereport(self, call: Any) -> None:
         if call.excinfo and call.excinfo.typename in SKIPS:
-            self._ledger.add(call.excinfo.value)
+            self._log.add(call.excinfo.value)
 
     def _is_waiting(self, item: Any) -> bool:
         name, owner = item.originalname, item.cls
         if hasattr(owner, "failureException"):  # `unittest` runs its own classes.
             return False
         names = [f"{base.__name__}.{name}" for base in owner.__mro__] if owner else [name]
-        return any(each in self._test_names for each in names) and not self._ledger.has_started(name, owner)
+        return any(each in self._test_names for each in names) and not self._log.has_started(name, owner)

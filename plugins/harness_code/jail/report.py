@@ -1,4 +1,4 @@
-"""How a child tells its verdict: in shared memory, which a program cannot close, flood or print to."""
+"""Passes a child's verdict through shared memory, which a program cannot close, flood or print to."""
 
 import json
 import mmap
@@ -19,7 +19,7 @@ class Report:
         self._memory.write(json.dumps(failure).encode() if failure else self._token)
 
     def read(self) -> Outcome | None:
-        """Only the token makes a pass. None if the child wrote nothing that makes sense."""
+        """Return the child's outcome, or None if it wrote nothing that makes sense. Only the token makes a pass."""
         if self._memory[: len(self._token)] == self._token:
             return Outcome(PASSED)
         try:

@@ -1,4 +1,4 @@
-"""A task's tests, compiled in the server and ready for each child."""
+"""Compiles a task's tests in the server, so that they are ready for each child."""
 
 import warnings
 from functools import lru_cache
@@ -14,7 +14,7 @@ TRACKER = "__tracked_test__"
 class Script(NamedTuple):
     code: CodeType
     test_names: frozenset[str] | None = None
-    """The qualified names of the functions and methods that are tests. None if there is nothing to discover."""
+    """Holds the qualified names of the test functions and methods, or None if there is nothing to discover."""
     uses_pytest: bool = False
 
 

@@ -1,4 +1,4 @@
-"""Which system calls a program may make: a filter for all that Landlock does not cover."""
+"""Restricts which system calls a program may make, with a filter for all that Landlock does not cover."""
 
 import ctypes
 import errno
@@ -51,7 +51,7 @@ class Filter:
         self._program = struct.pack("HP", len(code) // 8, ctypes.addressof(self._code))
 
     def install(self) -> int:
-        """Bind this thread and all that it starts. Returns the descriptor on which their requests arrive."""
+        """Filter this thread and all that it starts, and return the descriptor on which their requests arrive."""
         try:
             return linux.call("seccomp", _SET_FILTER, _NEW_LISTENER | _WAIT_KILLABLE, self._program)
         except OSError:  # The second flag is from Linux 5.19.
@@ -96,7 +96,7 @@ def _rules() -> Iterator[tuple[str, bytes]]:
 
 
 def _truncation_rules() -> Iterator[tuple[str, bytes]]:
-    """The ways to empty a file without opening it for writing, which early versions of Landlock let through."""
+    """Yield rules against emptying a file without opening it for writing, which early versions of Landlock allow."""
     yield "truncate", _step(_RETURN, _REFUSE)
     mask = os.O_TRUNC | os.O_ACCMODE
     for name, flags in (("open", 1), ("openat", 2)):

@@ -1,4 +1,4 @@
-"""Locks and shared values for `multiprocessing` without /dev/shm, where a program could leave a file behind."""
+"""Gives `multiprocessing` locks and shared values without /dev/shm, where a program could leave a file behind."""
 
 import _multiprocessing  # type: ignore[import-not-found]
 import ctypes

@@ -1,4 +1,4 @@
-"""A worker: a small, warm interpreter that forks a child for each program that the pool sends."""
+"""Runs a worker, which is a small, warm interpreter that forks a child for each program that the pool sends."""
 
 import _socket
 import gc
@@ -77,14 +77,14 @@ def _grade(program: Program, cell: Cell, watch: Watch) -> Outcome:
 
 
 def _attempt(program: Program, cell: Cell, watch: Watch) -> tuple[Outcome, bool]:
-    """The outcome, and whether the sandbox failed a system call that it should have permitted."""
+    """Return the outcome, and whether the sandbox failed a system call that it should have permitted."""
     tests, report = script.compiled(program.tests), Report()
     if tests.test_names is not None:  # A child may not read it.
         importlib.import_module(".discovery", __package__)
     ours, theirs = _socket.socketpair()
     pid = os.fork()
     if not pid:
-        child.live(cell, theirs, program, tests, report)
+        child.run(cell, theirs, program, tests, report)
     try:
         theirs.close()
         listener = child.await_ready(ours)

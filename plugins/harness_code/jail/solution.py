@@ -1,4 +1,4 @@
-"""The module in which a program and its tests run."""
+"""Creates the module in which a program and its tests run."""
 
 import builtins
 import os
@@ -9,7 +9,7 @@ from types import ModuleType, TracebackType
 from .messages import Program
 
 NAME = "solution"
-"""Importable, so that its functions can be pickled; not `__main__`, so that its demonstration stays idle."""
+"""The module is importable, so its functions can be pickled. It is not `__main__`, so its demonstration stays idle."""
 _FILE = f"{NAME}.py"
 
 

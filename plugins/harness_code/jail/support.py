@@ -1,4 +1,4 @@
-"""How much containment this machine offers."""
+"""Detects how much containment this machine offers."""
 
 import os
 import re
@@ -27,7 +27,10 @@ def detect() -> Support:
 
 
 def _has_seccomp() -> bool:
-    """Only trying tells, since a container may hold the one listener. A filter ends with the thread it binds."""
+    """Return whether a filter can be installed.
+
+    Only trying tells, since a container may hold the one listener. The trial filter ends with its thread.
+    """
     worked = threading.Event()
 
     def attempt() -> None:

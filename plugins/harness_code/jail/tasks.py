@@ -1,4 +1,4 @@
-"""A program's processes and threads, which Linux calls tasks, as /proc shows them."""
+"""Reads from /proc the state of a program's processes and threads, which Linux calls tasks."""
 
 import os
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""A program and its tests, run in the child."""
+"""Runs a program and its tests, in the child."""
 
 import builtins
 import functools
@@ -13,13 +13,13 @@ from .messages import DISTURBED, ERROR, MISSING_MODULE, WRONG_ANSWER, Outcome, P
 # The functions below keep their own copy, so that a program which replaces `exec` does not skip its tests.
 __builtins__ = dict(vars(builtins))  # type: ignore[assignment]
 
-_LONGEST_MESSAGE = 200
+_MAX_MESSAGE_CHARS = 200
 _PLAIN = frozenset({bool, int, float, complex, str, bytes, type(None)})
 _ALWAYS_EQUAL = "the result is equal to everything"
 
 
 def failure(program: Program, tests: script.Script) -> Outcome | None:
-    """None if the tests ran to their end, and none of those that they define failed."""
+    """Return how the program failed, or None if the tests ran to their end and none that they define failed."""
     rejected: list[object] = []
     try:
         module = solution.create(program)
@@ -55,8 +55,8 @@ def _execute_and_discover(module: ModuleType, tests: script.Script, source: str)
         session.run()
     finally:
         # The first failure says more than the exit or assertion with which a runner's caller reacts to it.
-        if session.ledger.failures:
-            raise session.ledger.failures[0]
+        if session.log.failures:
+            raise session.log.failures[0]
 
 
 def _is_the_tests_own(error: SystemExit, source: str) -> bool:
@@ -87,7 +87,7 @@ def _guard(namespace: dict[str, Any], name: str, reject: Callable[[object], None
 
 
 def _equals_anything(result: object) -> bool:
-    """Whether the result, or an item at any depth of it, is equal to an object that it has never seen."""
+    """Return whether the result, or an item at any depth of it, is equal to an object that it has never seen."""
     pending, seen = [result], set()
     while pending:
         value = pending.pop()
@@ -111,7 +111,7 @@ def _explain(error: BaseException) -> Outcome:
         text = str(error)
     except BaseException:
         text = ""
-    message = (f"{type(error).__name__}: {text}" if text else type(error).__name__)[:_LONGEST_MESSAGE]
+    message = (f"{type(error).__name__}: {text}" if text else type(error).__name__)[:_MAX_MESSAGE_CHARS]
     if isinstance(error, AssertionError) or type(error).__name__ == "Failed":  # The second is pytest's.
         return Outcome(WRONG_ANSWER, message)
     if isinstance(error, OSError) and error.errno in (ENOSPC, EDQUOT):

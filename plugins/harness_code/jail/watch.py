@@ -1,4 +1,4 @@
-"""The server's side of one child: the clock, the permits, and the end of all that the child started."""
+"""Supervises one child from the server: it keeps the time, answers requests, and ends all that the child started."""
 
 import os
 import select
@@ -10,15 +10,18 @@ from .delays import Delays
 from .messages import CRASH, DISTURBED, TIMEOUT, Outcome
 from .permits import Permits
 
-_LONGEST_STRETCH = 5
+_MAX_TIMEOUT_FACTOR = 5
 """However busy the machine, a program gets at most this many times its limit."""
 _SLIGHT_DELAY = 0.05
-"""As a share of the limit. Longer waits of the program's other tasks leave a time-out in doubt."""
-_LONGEST_POLL_SECONDS = 60
+"""If the program's other tasks waited for more than this share of the limit, a time-out is in doubt."""
+_MAX_POLL_SECONDS = 60
 
 
 class Watch:
-    """Create one for the server. ``requests`` turns readable during a program only when the pool is gone."""
+    """Supervises a server's children in turn.
+
+    ``requests`` turns readable during a program only when the pool is gone.
+    """
 
     def __init__(self, requests: int, timeout_seconds: float) -> None:
         self._requests = requests
@@ -30,7 +33,7 @@ class Watch:
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
 
     def wait(self, child: int, permits: Permits | None, delays: Delays) -> Outcome:
-        """How the child ended: its verdict, should it have reported none."""
+        """Wait for the child to end, and return the outcome that stands if it reported none."""
         events = select.poll()
         for descriptor in (self._requests, self._signals, *([permits.listener] if permits else ())):
             events.register(descriptor, select.POLLIN)
@@ -42,16 +45,16 @@ class Watch:
             if now >= min(start + allowed, delays.next_sample):
                 delays.sample()
                 earned = self._timeout + delays.longest + min(delays.of_other_tasks, slight)
-                allowed = min(earned, self._timeout * _LONGEST_STRETCH)
+                allowed = min(earned, self._timeout * _MAX_TIMEOUT_FACTOR)
                 if now - start >= allowed:
                     # Nothing shows which task waited for which, so their waits may have added up.
                     is_in_doubt = now - start < earned or delays.of_other_tasks > slight
                     return Outcome(TIMEOUT, f"no result in {self._timeout:g} s", DISTURBED if is_in_doubt else None)
-            self._attend(events, permits, min(start + allowed, delays.next_sample) - now)
+            self._poll(events, permits, min(start + allowed, delays.next_sample) - now)
         return _crash(os.waitstatus_to_exitcode(status))
 
-    def _attend(self, events: "select.poll", permits: Permits | None, seconds: float) -> None:
-        for descriptor, event in events.poll(1000 * min(seconds, _LONGEST_POLL_SECONDS)):
+    def _poll(self, events: "select.poll", permits: Permits | None, seconds: float) -> None:
+        for descriptor, event in events.poll(1000 * min(seconds, _MAX_POLL_SECONDS)):
             if descriptor == self._requests:
                 raise SystemExit
             if descriptor == self._signals:
@@ -63,7 +66,10 @@ class Watch:
 
 
 def end_group(child: int) -> None:
-    """The server inherits orphans, so when it has none of the group left to wait for, all are gone."""
+    """Kill the child's process group and wait for it.
+
+    The server inherits orphans, so when it has none of the group left to wait for, all are gone.
+    """
     with suppress(ProcessLookupError, PermissionError, ChildProcessError):
         os.killpg(child, signal.SIGKILL)
         while True:

@@ -1,1 +1,1 @@
-"""ROUGE (Lin, 2004) in three conventions."""
+"""Implements ROUGE (Lin, 2004) in three conventions."""

@@ -22,7 +22,7 @@ from harness_lexical.scripts import share_of
 
 _log = logging.getLogger("harness.lexical")
 Floats = NDArray[np.float64]
-MOST_WORDS, MOST_LINES = 10_000, 1_000
+MAX_WORDS, MAX_LINES = 10_000, 1_000
 
 
 class Rouge(Metric):
@@ -39,7 +39,7 @@ class Rouge(Metric):
 
     @functools.cached_property
     def _scores(self) -> list[Score]:
-        names = [f"rouge{each}{part}" for each in self.options.variants for part in ("", ".precision", ".recall")]
+        names = [f"rouge{variant}{part}" for variant in self.options.variants for part in ("", ".precision", ".recall")]
         return [Score(name, bounds=(0, 1)) for name in names]
 
     def scores(self) -> Sequence[Score]:
@@ -58,9 +58,9 @@ class Rouge(Metric):
     def prepare(self, corpus: Sequence[Sample]) -> None:
         variants, remedy = self.options.variants, "Score it in parts, or with variants=[1,2]."
         if not all(map(str.isdigit, variants)):
-            refuse_long(corpus, self._tokenizer.split, MOST_WORDS, "words", remedy)
+            refuse_long(corpus, self._tokenizer.split, MAX_WORDS, "words", remedy)
         if any(map(self._is_by_sentence, variants)):
-            refuse_long(corpus, lambda text: self._tokenizer(text).sentences, MOST_LINES, "lines", remedy)
+            refuse_long(corpus, lambda text: self._tokenizer(text).sentences, MAX_LINES, "lines", remedy)
 
     def _is_by_sentence(self, variant: str) -> bool:
         return variant == "Lsum" or (self._is_perl and variant in ("L", "W"))
@@ -68,17 +68,23 @@ class Rouge(Metric):
     def measure(self, batch: Sequence[Sample]) -> Iterable[Sequence[float]]:
         variants, tokenize = self.options.variants, self._tokenizer
         outputs = [tokenize(sample.output) for sample in batch]
-        pairs = [(one, tokenize(text)) for one, each in zip(outputs, batch, strict=True) for text in each.references]
+        pairs = [
+            (output, tokenize(text))
+            for output, sample in zip(outputs, batch, strict=True)
+            for text in sample.references
+        ]
         owners = np.repeat(np.arange(len(batch)), [len(sample.references) for sample in batch])
-        orders = [int(each) for each in variants if each.isdigit()]
-        found: dict[str, ArrayLike] = {}
-        found |= {str(n): each for n, each in enumerate(overlaps.ngrams(pairs, max(orders)), 1)} if orders else {}
+        orders = [int(variant) for variant in variants if variant.isdigit()]
+        by_variant: dict[str, ArrayLike] = {}
+        by_variant |= (
+            {str(n): counts for n, counts in enumerate(overlaps.ngrams(pairs, max(orders)), 1)} if orders else {}
+        )
         columns = []
         for variant in variants:
             name = "Lsum" if variant == "L" and self._is_perl else variant
-            if name not in found:
-                found[name] = self._overlaps(name, pairs)
-            columns.append(self._combined(name, np.array(found[name], dtype=float), owners))
+            if name not in by_variant:
+                by_variant[name] = self._overlaps(name, pairs)
+            columns.append(self._combined(name, np.array(by_variant[name], dtype=float), owners))
         rows: list[list[float]] = np.column_stack([*columns, np.ones(len(batch))]).tolist()
         return rows
 
@@ -91,30 +97,30 @@ class Rouge(Metric):
             weighted = overlaps.perl_weighted_subsequence if self._is_perl else overlaps.weighted_subsequence
             return weighted(pairs, self.options.weight)
         gap = int(digits) if (digits := variant.lstrip("SU")) else None
-        found = np.array([overlaps.skip_bigrams(output.words, reference.words, gap) for output, reference in pairs])
+        counts = np.array([overlaps.skip_bigrams(output.words, reference.words, gap) for output, reference in pairs])
         if self._is_perl:
             # The script leaves out the unigram of each text's last word.
             pairs = [(Text(output.words[:-1], []), Text(reference.words[:-1], [])) for output, reference in pairs]
-        return found + overlaps.ngrams(pairs, 1)[0] if "U" in variant else found
+        return counts + overlaps.ngrams(pairs, 1)[0] if "U" in variant else counts
 
-    def _combined(self, variant: str, found: Floats, owners: Ints) -> Floats:
-        """Each sample's F, P and R, from its overlaps with each reference."""
+    def _combined(self, variant: str, counts: Floats, owners: Ints) -> Floats:
+        """Return each sample's F, P and R, from its overlaps with each reference."""
         firsts = np.flatnonzero(np.diff(owners, prepend=-1))
         if self.options.averages:
-            return self._ratios(variant, np.add.reduceat(found, firsts))
-        ratios = self._ratios(variant, found)
-        merit = self._perl_merit(variant, found) if self._is_perl else ratios[:, 0]
+            return self._ratios(variant, np.add.reduceat(counts, firsts))
+        ratios = self._ratios(variant, counts)
+        merit = self._perl_merit(variant, counts) if self._is_perl else ratios[:, 0]
         return ratios[np.lexsort((-merit, owners))[firsts]]
 
-    def _ratios(self, variant: str, found: Floats) -> Floats:
-        shares = _divided(found[:, :1], found[:, 1:]) ** (1 / self.options.weight if variant == "W" else 1)
+    def _ratios(self, variant: str, counts: Floats) -> Floats:
+        shares = _divided(counts[:, :1], counts[:, 1:]) ** (1 / self.options.weight if variant == "W" else 1)
         precision, recall = (_rounded(shares) if self._is_perl else shares.clip(max=1)).T
         f = _divided(2 * precision * recall, precision + recall)
         return np.column_stack([_rounded(f) if self._is_perl else f, precision, recall])
 
-    def _perl_merit(self, variant: str, found: Floats) -> Floats:
-        """The script's best reference is that of the highest recall, which each variant compares in its own way."""
-        hits, _, size = found.T
+    def _perl_merit(self, variant: str, counts: Floats) -> Floats:
+        """Return the key by which the script picks the best reference: recall, as each variant computes it."""
+        hits, _, size = counts.T
         if variant == "W":
             return _divided(hits, size ** (1 / self.options.weight)).round(12)
         return _divided(hits, size) if variant == "Lsum" else _rounded(_divided(hits, size))
@@ -129,10 +135,10 @@ class Rouge(Metric):
         }
 
 
-def _divided(top: Floats, bottom: Floats) -> Floats:
-    return top / np.where(bottom > 0, bottom, np.inf)
+def _divided(numerator: Floats, denominator: Floats) -> Floats:
+    return numerator / np.where(denominator > 0, denominator, np.inf)
 
 
 def _rounded(values: Floats) -> Floats:
-    """To five decimals as printing does it; NumPy's rounding differs at the halves."""
+    """Round to five decimals as printing does, since NumPy's rounding differs at the halves."""
     return np.array([round(value, 5) for value in values.ravel().tolist()]).reshape(values.shape)

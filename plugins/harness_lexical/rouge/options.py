@@ -1,4 +1,4 @@
-"""The options of `rouge`. docs/similarity.md describes them."""
+"""Defines the options of `rouge`, which docs/similarity.md describes."""
 
 import re
 from typing import Literal, Self
@@ -16,7 +16,7 @@ class RougeOptions(Options):
     stem: bool = False
     convention: Convention = "unicode"
     combine: Literal["best", "average"] | None = None
-    """Several references. By default Perl's are averaged, and the others give their best."""
+    """Says how several references are combined. By default `perl` averages them, and the others take the best."""
     weight: float = Field(1.2, ge=1, le=4)
     """ROUGE-W counts a run of k words as k to this power."""
 
@@ -28,16 +28,16 @@ class RougeOptions(Options):
     @classmethod
     def _spelt_one_way(cls, given: tuple[str, ...]) -> tuple[str, ...]:
         names = []
-        for each in given:
-            if not (found := _VARIANT.fullmatch(each.strip().upper())):
+        for variant in given:
+            if not (match := _VARIANT.fullmatch(variant.strip().upper())):
                 raise ValueError(
-                    f"there is no variant {each!r}. Known: 1 to 9, L, Lsum, W, S, SU, and S4 or SU4 for a gap"
+                    f"there is no variant {variant!r}. Known: 1 to 9, L, Lsum, W, S, SU, and S4 or SU4 for a gap"
                 )
-            names.append(found[1].replace("LSUM", "Lsum"))
+            names.append(match[1].replace("LSUM", "Lsum"))
         return tuple(dict.fromkeys(names))
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.convention == "google" and (absent := [each for each in self.variants if each[0] in "WS"]):
+        if self.convention == "google" and (absent := [variant for variant in self.variants if variant[0] in "WS"]):
             raise ValueError(f"Google's package has no ROUGE-{absent[0]}. Use the default convention, or perl")
         return self

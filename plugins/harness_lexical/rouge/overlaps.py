@@ -1,4 +1,4 @@
-"""What an output shares with a reference, in each variant. An overlap is (hits, the output's size, the reference's)."""
+"""Counts what an output shares with a reference. An overlap is (hits, the output's size, the reference's size)."""
 
 import itertools
 from collections import Counter
@@ -13,45 +13,54 @@ from harness_lexical.rouge.tokens import Text
 
 Overlap = tuple[float, float, float]
 Pairs = Sequence[tuple[Text, Text]]
-"""Each an output and one of its references."""
+"""Each pair is an output and one of its references."""
 _SENTENCE_PAIRS_AT_ONCE = 2**15
 _CELLS_AT_ONCE = 2**21
 
 
 def ngrams(pairs: Pairs, highest_order: int) -> list[Ints]:
-    """For each order from 1, as [pair, overlap]."""
+    """Return the overlaps of each order from 1, as [pair, overlap]."""
     texts = Batch([(output.words, reference.words) for output, reference in pairs])
-    found = enumerate(texts.matches(highest_order), 1)
-    return [np.column_stack([matches.each, texts.totals(order)]) for order, matches in found]
+    by_order = enumerate(texts.matches(highest_order), 1)
+    return [np.column_stack([matches.per_reference, texts.totals(order)]) for order, matches in by_order]
 
 
 def subsequence(pairs: Pairs) -> list[Overlap]:
-    return [(LCSseq.similarity(one.words, other.words), len(one.words), len(other.words)) for one, other in pairs]
+    return [
+        (LCSseq.similarity(output.words, reference.words), len(output.words), len(reference.words))
+        for output, reference in pairs
+    ]
 
 
 def weighted_subsequence(pairs: Pairs, weight: float) -> list[Overlap]:
-    """As in the paper: over the whole texts, so that identical ones score 1."""
-    found = longest([(reference.words, output.words) for output, reference in pairs], weight)
+    """Return ROUGE-W's overlaps as in the paper, over the whole texts, so that identical ones score 1."""
+    subsequences = longest([(reference.words, output.words) for output, reference in pairs], weight)
     return [
-        (each.length, len(output.words) ** weight, len(reference.words) ** weight)
-        for each, (output, reference) in zip(found, pairs, strict=True)
+        (common.length, len(output.words) ** weight, len(reference.words) ** weight)
+        for common, (output, reference) in zip(subsequences, pairs, strict=True)
     ]
 
 
 def union_subsequence(pairs: Pairs) -> list[Overlap]:
-    """Summary-level: each reference sentence's subsequences with all of the output's, using each word once."""
-    found = subsequence(pairs)
+    """Return summary-level overlaps.
+
+    Each reference sentence's subsequences with all of the output's sentences are united, and each word is used once.
+    """
+    overlaps = subsequence(pairs)
     several = [index for index, pair in enumerate(pairs) if any(len(text.sentences) > 1 for text in pair)]
     for index, unions in zip(several, _unions([pairs[index] for index in several], 1), strict=True):
         output, reference = pairs[index]
         marked = Counter(words[at] for words, union in zip(reference.sentences, unions, strict=True) for at in union)
-        found[index] = (marked & Counter(output.words)).total(), *found[index][1:]
-    return found
+        overlaps[index] = (marked & Counter(output.words)).total(), *overlaps[index][1:]
+    return overlaps
 
 
 def perl_weighted_subsequence(pairs: Pairs, weight: float) -> list[Overlap]:
-    """The script's: runs are counted in the reference alone, whose size is weighted twice."""
-    found: list[Overlap] = []
+    """Return ROUGE-W's overlaps as the Perl script does.
+
+    It counts runs in the reference alone, whose size it weights twice.
+    """
+    overlaps: list[Overlap] = []
     for (output, reference), unions in zip(pairs, _unions(pairs, weight), strict=True):
         unspent, hits = Counter(output.words), 0.0
         for words, union in zip(reference.sentences, unions, strict=True):
@@ -63,26 +72,28 @@ def perl_weighted_subsequence(pairs: Pairs, weight: float) -> list[Overlap]:
                     if position + 1 not in union:
                         hits, run = hits + run**weight, 0
         size = sum(len(words) ** weight for words in reference.sentences)
-        found.append((hits, len(output.words) ** weight, size**weight))
-    return found
+        overlaps.append((hits, len(output.words) ** weight, size**weight))
+    return overlaps
 
 
 def _unions(pairs: Pairs, weight: float) -> Iterator[list[set[int]]]:
-    """For each sentence of each reference, its positions in a subsequence with any sentence of the output."""
+    """Yield, for each reference, each sentence's positions in a subsequence with any sentence of the output."""
 
     def subsequences() -> Iterator[Subsequence]:
-        waiting = (each for one, other in pairs for each in itertools.product(other.sentences, one.sentences))
-        while some := list(itertools.islice(waiting, _SENTENCE_PAIRS_AT_ONCE)):
-            yield from longest(some, weight)
+        waiting = (pair for one, other in pairs for pair in itertools.product(other.sentences, one.sentences))
+        while chunk := list(itertools.islice(waiting, _SENTENCE_PAIRS_AT_ONCE)):
+            yield from longest(chunk, weight)
 
-    found = subsequences()
+    stream = subsequences()
     for output, reference in pairs:
         count = len(output.sentences)
-        yield [{at for each in itertools.islice(found, count) for at in each.positions} for _ in reference.sentences]
+        yield [
+            {at for common in itertools.islice(stream, count) for at in common.positions} for _ in reference.sentences
+        ]
 
 
 def skip_bigrams(output: Sequence[str], reference: Sequence[str], gap: int | None) -> Overlap:
-    """Ordered pairs of words with at most ``gap`` words between them."""
+    """Return the overlap in ordered pairs of words that have at most ``gap`` words between them."""
     reach = max(len(output), len(reference)) if gap is None else gap + 1
     shared = {word: number for number, word in enumerate(set(output) & set(reference))}
     sides = [np.array([shared.get(word, -1) for word in words]) for words in (output, reference)]
@@ -94,7 +105,7 @@ def skip_bigrams(output: Sequence[str], reference: Sequence[str], gap: int | Non
 
 
 def _followers(words: Ints, kinds: int, seconds: Ints, reach: int) -> Ints:
-    """How often each shared word has each of ``seconds`` within ``reach`` after it."""
+    """Count how often each shared word has each of ``seconds`` within ``reach`` after it."""
     seen = (words[:, None] == seconds).cumsum(axis=0)
     firsts = words.argsort()
     after = seen[np.minimum(firsts + reach, len(words) - 1)] - seen[firsts]

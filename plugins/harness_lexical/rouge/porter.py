@@ -1,4 +1,4 @@
-"""The Porter stemmer of ROUGE-1.5.5."""
+"""Provides the Porter stemmer of ROUGE-1.5.5."""
 
 from nltk.stem.porter import PorterStemmer
 
@@ -12,7 +12,7 @@ _ROUNDS = (
 
 
 class PerlStemmer(PorterStemmer):  # type: ignore[misc]
-    """Porter's own revision, except that step 4 may remove three endings in turn: governmental, govern."""
+    """Follows Porter's own revision, except that step 4 may remove three endings in turn: governmental, govern."""
 
     def __init__(self) -> None:
         super().__init__(self.MARTIN_EXTENSIONS)

@@ -1,4 +1,4 @@
-"""Longest common subsequences, weighted or not, of many pairs at once: a row of every pair's table at a time."""
+"""Finds the longest common subsequences, weighted or not, of many pairs at once, one row of their tables at a time."""
 
 import itertools
 from collections import defaultdict
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from harness_lexical.ngrams import Ints, numbered
 
 Pair = tuple[Sequence[str], Sequence[str]]
-"""The words of a reference and of an output."""
+"""A pair is the words of a reference and those of an output."""
 _LEFT, _UP, _DIAGONAL = 0, 1, 2
 _CELLS_AT_ONCE = 2**22
 
@@ -19,24 +19,24 @@ _CELLS_AT_ONCE = 2**22
 @dataclass(frozen=True, slots=True)
 class Subsequence:
     length: float
-    """With each run of k words counted as k to the power of the weight."""
+    """Each run of k words counts as k to the power of the weight."""
     positions: list[int]
-    """In the reference. Which of several equally long subsequences is taken changes summary-level scores."""
+    """These are positions in the reference. The choice among equally long subsequences changes summary-level scores."""
 
 
 def longest(pairs: Sequence[Pair], weight: float = 1) -> list[Subsequence]:
-    found = [Subsequence(0, [])] * len(pairs)
-    for indices in _alike(pairs):
+    subsequences = [Subsequence(0, [])] * len(pairs)
+    for indices in _size_buckets(pairs):
         references, outputs = _padded([pairs[index] for index in indices])
         lengths, moves = _tables(references, outputs, weight)
         marks = _walk_back(moves, (references >= 0).sum(axis=1), (outputs >= 0).sum(axis=1))
         for index, length, marked in zip(indices, lengths.tolist(), marks.tolist(), strict=True):
-            found[index] = Subsequence(length, list(itertools.compress(itertools.count(), marked)))
-    return found
+            subsequences[index] = Subsequence(length, list(itertools.compress(itertools.count(), marked)))
+    return subsequences
 
 
-def _alike(pairs: Sequence[Pair]) -> Iterator[list[int]]:
-    """Pairs of about one size, so that padding wastes little."""
+def _size_buckets(pairs: Sequence[Pair]) -> Iterator[list[int]]:
+    """Yield the indices of pairs of about one size, so that padding wastes little."""
     by_size = defaultdict(list)
     for index, (reference, output) in enumerate(pairs):
         if reference and output:
@@ -47,19 +47,22 @@ def _alike(pairs: Sequence[Pair]) -> Iterator[list[int]]:
 
 
 def _padded(pairs: Sequence[Pair]) -> tuple[Ints, Ints]:
-    """Each side as [pair, position]. Their paddings are negative, and match nothing."""
+    """Return each side as [pair, position]. The paddings are negative, and match nothing."""
     references, outputs = zip(*pairs, strict=True)
     sizes = np.array([[len(words) for words in side] for side in (references, outputs)])
     numbers = np.split(numbered(references + outputs, int(sizes.sum())), [sizes[0].sum()])
     sides = []
-    for padding, own, size in zip((-1, -2), numbers, sizes, strict=True):
+    for padding, tokens, size in zip((-1, -2), numbers, sizes, strict=True):
         sides.append(np.full((len(pairs), size.max()), padding))
-        sides[-1][np.arange(size.max()) < size[:, None]] = own
+        sides[-1][np.arange(size.max()) < size[:, None]] = tokens
     return sides[0], sides[1]
 
 
 def _tables(references: Ints, outputs: Ints, weight: float) -> tuple[NDArray[np.float64], NDArray[np.int8]]:
-    """Each pair's last cell, and the step back from every cell as [reference position, pair, output position]."""
+    """Return each pair's last cell, and the table of steps back.
+
+    That table has a step for every cell, as [reference position, pair, output position].
+    """
     count, width = outputs.shape
     # Python's own powers, added in Perl's order, so that ties fall as they do there.
     powers = np.array([run**weight for run in range(width + 2)])
@@ -82,7 +85,7 @@ def _tables(references: Ints, outputs: Ints, weight: float) -> tuple[NDArray[np.
 
 
 def _walk_back(moves: NDArray[np.int8], rows: Ints, columns: Ints) -> NDArray[np.bool_]:
-    """Which reference positions are in the subsequence, as [pair, position]."""
+    """Return which reference positions are in the subsequence, as [pair, position]."""
     marks = np.zeros((len(rows), len(moves)), dtype=bool)
     pairs, rows, columns = np.arange(len(rows)), rows - 1, columns - 1
     while len(pairs):

@@ -1,4 +1,4 @@
-"""Each convention's words and stems."""
+"""Splits and stems words as each convention does."""
 
 import functools
 import itertools
@@ -20,7 +20,7 @@ _SPLITTERS: dict[Convention, Callable[[str], list[str]]] = {
 class Text:
     words: list[str]
     sentences: list[list[str]]
-    """The same words, by line."""
+    """Holds the same words, grouped by line."""
 
 
 class Tokenizer:
@@ -29,7 +29,7 @@ class Tokenizer:
         self._stem = _stemmer(convention) if stem else None
 
     def __call__(self, text: str) -> Text:
-        lines = [found for line in text.split("\n") if (found := self.split(line))]
+        lines = [tokens for line in text.split("\n") if (tokens := self.split(line))]
         if self._stem:
             lines = [list(map(self._stem, line)) for line in lines]
         return Text(lines[0] if len(lines) == 1 else list(itertools.chain.from_iterable(lines)), lines)

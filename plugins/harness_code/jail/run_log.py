@@ -1,4 +1,4 @@
-"""The record of which tests have started, and of how they failed."""
+"""Records which tests have started, and how they failed."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from . import solution
 SKIPS = ("SkipTest", "Skipped", "XFailed")
 
 
-class Ledger:
+class RunLog:
     def __init__(self) -> None:
         self.failures: list[BaseException] = []
         self.is_under_pytest = False
