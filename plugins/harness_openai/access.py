@@ -20,7 +20,7 @@ class Access:
     url: str
     key: str | None = field(repr=False)
     key_advice: str
-    """What to do if the server wants another key."""
+    """This tells the user what to do if the server wants another key."""
 
     @property
     def is_local(self) -> bool:
@@ -75,7 +75,7 @@ def access_for(options: ServerOptions, resources: Resources) -> Access:
 
 
 def _checked(url: str) -> str:
-    """The message never repeats the URL, which may hold a key."""
+    """Return a valid base URL. An error never repeats the URL, which may hold a key."""
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise InputError("`base_url` must start with http:// or https://, as in http://localhost:8000/v1.")

@@ -21,13 +21,14 @@ from harness import (
 )
 from harness_openai import echo
 from harness_openai.access import OPENAI, Access, access_for
+from harness_openai.capabilities import Capabilities
 from harness_openai.dialect import Dialect
 from harness_openai.errors import ExhaustedError, FailedError, UnreachableError
 from harness_openai.extra import replaced_settings
 from harness_openai.generation import Generator
 from harness_openai.options import ServerOptions
-from harness_openai.pool import Job, Pool
-from harness_openai.server import OLLAMA_NEEDS_CHAT, Server, lasting_facts, listed_entry
+from harness_openai.pool import Pool, ServerCall
+from harness_openai.server import OLLAMA_NEEDS_CHAT, Server, listed_entry, stable_facts
 
 Answer = TypeVar("Answer")
 _log = logging.getLogger("harness.openai")
@@ -37,6 +38,7 @@ _LISTING_SECONDS = 10
 class ServedModel(Model):
     adapter = "openai"
     spreads = False
+    supports = ("tools", "open_turn")
     warnings: ClassVar[Mapping[str, str]] = {
         "finish_refusal": "were refused by the model, and the refusal is scored",
         "finish_no_content": "got a reply with no content every time, and count as empty",
@@ -46,14 +48,16 @@ class ServedModel(Model):
     _resources: Resources
     _dialect: Dialect
     _generator: Generator
+    _capabilities: Capabilities
+    _is_down = False
     _created: object = None
-    """The time that the server lists for the model. Only Ollama's says anything of the weights."""
+    """This is the time that the server lists for the model. Only Ollama's says anything of the weights."""
 
     def identify(self, resources: Resources) -> Identity:
         options = self.options
         self._resources, self._access = resources, access_for(options, resources)
         url = self._access.url
-        was_listed = resources.remembered(self._memory("openai"), None) is not None
+        was_listed = resources.remembered(self._memory_key("openai"), None) is not None
         server = Server(facts := self._facts(), is_openai=url == OPENAI)
         if server.kind == "ollama" and not options.chat:
             raise InputError(OLLAMA_NEEDS_CHAT)
@@ -71,6 +75,7 @@ class ServedModel(Model):
             )
         self._dialect = Dialect(self.name, options, server, is_ollama=server.kind == "ollama")
         self._generator = Generator(self._dialect)
+        self._capabilities = Capabilities(self._dialect, self._probe, self._remembered_capability)
         # A name alone identifies a model only at OpenAI: any other server may call anything `gpt-4o`.
         unlisted = None if url == OPENAI else _hashed(url)
         return Identity(
@@ -103,42 +108,61 @@ class ServedModel(Model):
         parts += [f"{field}={json.dumps(value)}" for field, value in replaced_settings(self.options.extra).items()]
         return ", ".join(parts)
 
-    def _memory(self, topic: str, *more: object) -> list[object]:
+    def _memory_key(self, topic: str, *more: object) -> list[object]:
         """Return the key under which the cache remembers something of this model."""
         return [topic, self._access.url, self.name, *more]
 
     @property
-    def _impatient(self) -> ServerOptions:
-        """For asking what a server can do: some answer 500 to what they cannot."""
+    def _probe_options(self) -> ServerOptions:
+        """Return options with few retries, for asking what a server can do: some answer 500 to what they cannot."""
         return self.options.model_copy(update={"retries": min(self.options.retries, 4)})
 
     def _facts(self) -> dict[str, Any]:
         """Return what the server says of the weights. With it down, what it last said finds the cached answers."""
-        options = self._impatient.model_copy(update={"timeout": min(self.options.timeout, _LISTING_SECONDS)})
+        options = self._probe_options.model_copy(update={"timeout": min(self.options.timeout, _LISTING_SECONDS)})
         read, remembered = functools.partial(listed_entry, name=self.name), self._resources.remembered
-        key = self._memory("openai")
+        key = self._memory_key("openai")
         try:
             entry = _only(Pool(self._access, options, [lambda connection: connection.ask("models", None, read)]))
         except UnreachableError:
+            self._is_down = True
             return remembered(key, None) or {}
         if isinstance(entry, ExhaustedError) and remembered(key, None):
             raise RunError(f"{self._access.url} does not say which weights it serves: {entry}. Is it loading?")
         if isinstance(entry, FailedError):
             return dict(remembered(key, {}))
-        facts, self._created = lasting_facts(entry), entry.get("created")
+        facts, self._created = stable_facts(entry), entry.get("created")
         # Where only the replies show that it is Ollama, the first weights' answers are cached without their time.
-        if remembered(self._memory("ollama", facts), None) not in (None, self._created):
+        if remembered(self._memory_key("ollama", facts), None) not in (None, self._created):
             facts["created"] = self._created
         return dict(remembered(key, facts))
 
     def _remember_ollama(self) -> None:
         server = self._dialect.server
         if self._dialect.is_ollama and "created" not in server.facts:
-            self._resources.remembered(self._memory("ollama", server.facts), self._created)
+            self._resources.remembered(self._memory_key("ollama", server.facts), self._created)
 
     @property
     def _window(self) -> int | None:
         return self.options.window or self._dialect.server.facts.get("max_model_len")
+
+    def check_capability(self, capability: str) -> None:
+        if capability == "loglikelihood":
+            self._capabilities.check_loglikelihood()
+        elif capability == "tools":
+            self._capabilities.check_tools()
+        elif capability == "open_turn":
+            # A server that has never been reached is of no known kind yet.
+            if self._is_down and not self._dialect.server.facts and not self._dialect.server.is_openai:
+                return
+            self._capabilities.check_open_turn()
+
+    def _probe(self, call: ServerCall[Answer]) -> Answer | FailedError:
+        return _only(Pool(self._access, self._probe_options, [call]))
+
+    def _remembered_capability(self, capability: str, is_present: bool | None) -> object:
+        """Remember a capability that a probe has shown, so that a cached run sends no request."""
+        return self._resources.remembered(self._memory_key(capability, self._key), is_present)
 
     def describe(self) -> Mapping[str, Any]:
         facts = self._dialect.server.facts
@@ -148,60 +172,68 @@ class ServedModel(Model):
         return {"served": served, "server": server, "window": self._window, "tokenizer": served}
 
     def generate(self, requests: Sequence[GenerationRequest]) -> Iterable[Mapping[int, Generation]]:
-        if self._window and (most := max(each.max_tokens for each in requests)) >= self._window:
+        if self._window and (most := max(request.max_tokens for request in requests)) >= self._window:
             raise InputError(f"max_tokens is {most}, which leaves no room in the window of {self._window}. Lower it.")
-        jobs = [functools.partial(self._generator.generate, each) for each in requests]
-        for batch in self._answers(jobs, requests):
-            yield {n: Generation("", error=str(x)) if isinstance(x, FailedError) else x for n, x in batch.items()}
+        # A model that a metric names has had no `check_capability`.
+        if any(request.prompt.tools for request in requests):
+            self._capabilities.check_tools()
+        repeats_prefill = False
+        if any(request.prompt.has_open_turn for request in requests):
+            if self._is_down and not self._dialect.server.facts:
+                raise UnreachableError(f"cannot reach {self._access.url}. Is it up?")
+            self._capabilities.check_open_turn()
+            repeats_prefill = self._capabilities.repeats_prefill
+        calls = [functools.partial(self._generator.generate, request, repeats_prefill) for request in requests]
+        for batch in self._answers(calls, requests):
+            yield {
+                index: Generation("", error=str(answer)) if isinstance(answer, FailedError) else answer
+                for index, answer in batch.items()
+            }
 
     def loglikelihood(self, requests: Sequence[LikelihoodRequest]) -> Iterator[Mapping[int, Likelihood]]:
-        if any(each.window or each.stride for each in requests):
+        if any(request.window or request.stride for request in requests):
             raise InputError("a server reads a text whole, so it takes no `window` or `stride`.")
+        if any(request.prompt.tools for request in requests):
+            raise InputError("a server scores a text after the plain prompt, which has no place for `tools`.")
         groups = defaultdict(list)
         for index, request in enumerate(requests):
             groups[request.prompt if request.is_reply and self.options.chat else index].append(index)
-        jobs: list[Job[list[Likelihood]]] = [
-            functools.partial(echo.score, self._dialect, self._habits, requests[key])
+        calls: list[ServerCall[list[Likelihood]]] = [
+            functools.partial(echo.score, self._dialect, self._capabilities.echo_offsets, requests[key])
             if isinstance(key, int)
-            else functools.partial(self._generator.weigh_replies, [requests[n] for n in indices])
+            else functools.partial(self._generator.reply_likelihoods, [requests[n] for n in indices])
             for key, indices in groups.items()
         ]
         members = list(groups.values())
-        for batch in self._answers(jobs, [requests[indices[0]] for indices in members]):
+        for batch in self._answers(calls, [requests[indices[0]] for indices in members]):
             # A judge first asks one question, to learn whether replies can be weighed at all.
-            if len(jobs) == 1 and requests[0].is_reply and _lacks_logprobs(batch[0]):
+            if len(calls) == 1 and requests[0].is_reply and _lacks_logprobs(batch[0]):
                 raise RunError(str(batch[0]))
             yield {
-                index: Likelihood((), error=str(found)) if isinstance(found, FailedError) else found[place]
-                for number, found in batch.items()
+                index: Likelihood((), error=str(answer)) if isinstance(answer, FailedError) else answer[place]
+                for number, answer in batch.items()
                 for place, index in enumerate(members[number])
             }
 
     def _answers(
-        self, jobs: Sequence[Job[Answer]], requests: Sequence[object]
+        self, calls: Sequence[ServerCall[Answer]], requests: Sequence[object]
     ) -> Iterator[dict[int, Answer | FailedError]]:
-        """Run the job of each request. Failures are remembered at once, so that even a killed run knows them later."""
+        """Run the call of each request. Failures are remembered at once, so that even a killed run knows them later."""
         options, remembered = self.options, self._resources.remembered
         if self._dialect.server.kind == "ollama" and "concurrency" not in options.model_fields_set:
             # By default it answers one request at a time, and the others would spend their `timeout` in its queue.
             options = options.model_copy(update={"concurrency": 1})
-        failures = self._memory("failures", self._key)
+        failures = self._memory_key("failures", self._key)
         failed_before = set()
         if remembered(failures, None):
             failed_before = {index for index, request in enumerate(requests) if remembered([failures, request], None)}
-        for batch in Pool(self._access, options, jobs, failed_before):
+        for batch in Pool(self._access, options, calls, failed_before):
             for index, answer in batch.items():
                 if isinstance(answer, FailedError):
                     remembered(failures, True)
                     remembered([failures, requests[index]], True)
             self._remember_ollama()
             yield batch
-
-    @functools.cached_property
-    def _habits(self) -> echo.Habits:
-        found = _only(Pool(self._access, self._impatient, [functools.partial(echo.probe, self._dialect)]))
-        assert not isinstance(found, FailedError)
-        return found
 
 
 def _lacks_logprobs(answer: object) -> bool:

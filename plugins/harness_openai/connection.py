@@ -17,11 +17,19 @@ import aiohttp
 
 from harness import RunError
 from harness_openai.access import Access
-from harness_openai.errors import ErrorBody, ExhaustedError, RejectedError, TryAgainError, UnreachableError, error_in
+from harness_openai.errors import (
+    ErrorBody,
+    ExhaustedError,
+    NotFoundError,
+    RejectedError,
+    TryAgainError,
+    UnreachableError,
+    error_in,
+)
 from harness_openai.options import ServerOptions
 
 Answer = TypeVar("Answer")
-FIRST_WAIT, LONGEST_WAIT, LONGEST_ASKED_WAIT = 0.5, 8.0, 120.0
+FIRST_WAIT, LONGEST_WAIT, LONGEST_RETRY_AFTER = 0.5, 8.0, 120.0
 _RETRIED = (408, 409, 429)
 _ABOUT_THE_KEY = re.compile(r"(?i)api[ _-]?key|credential|authenticat")
 
@@ -34,13 +42,13 @@ class Connection:
         self._proxy = access.proxy()
         self._has_connected = False
         self.stopped = asyncio.Event()
-        """Set when the run is ending: what is in flight may finish, and nothing is sent again."""
+        """This is set when the run is ending: what is in flight may finish, and nothing is sent again."""
 
     async def ask(self, path: str, body: Mapping[str, Any] | None, read: Callable[[Any], Answer]) -> Answer:
         """POST ``body``, or GET if there is none. A reply that ``read`` cannot make sense of is asked for again."""
         for attempt in range(self._options.retries + 1):
             try:
-                return read(await self._once(path, body))
+                return read(await self._send(path, body))
             except aiohttp.ClientConnectorError as error:
                 if not self._has_connected or attempt == self._options.retries:
                     raise UnreachableError(f"cannot reach {self._access.url}: {error.strerror}. Is it up?") from None
@@ -59,13 +67,13 @@ class Connection:
         raise ExhaustedError(f"{str(failure).rstrip('.')}, on each of {attempt + 1} tries")
 
     async def _wait(self, attempt: int, asked: float | None) -> bool:
-        """Whether the run was stopped meanwhile."""
+        """Wait before the next try, and return whether the run was stopped meanwhile."""
         backoff = min(FIRST_WAIT * 2 ** min(attempt, 16), LONGEST_WAIT) * random.uniform(0.75, 1)
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self.stopped.wait(), backoff if asked is None else asked)
         return self.stopped.is_set()
 
-    async def _once(self, path: str, body: Mapping[str, Any] | None) -> Any:
+    async def _send(self, path: str, body: Mapping[str, Any] | None) -> Any:
         method, url = "GET" if body is None else "POST", f"{self._access.url}/{path}"
         # A redirect would carry the prompt to an address that the user never named.
         async with self._session.request(method, url, json=body, proxy=self._proxy, allow_redirects=False) as response:
@@ -81,25 +89,25 @@ class Connection:
 
     def _failure(self, status: int, text: str, headers: Mapping[str, str], *, is_listing: bool) -> Exception:
         body = ErrorBody(self._access.scrubbed(text))
-        said = f"HTTP {status}: {body.summary}"
-        wait, advice = _asked_wait(headers), headers.get("x-should-retry")
-        stop = f"{self._access.url} answered {said}"
+        reason = f"HTTP {status}: {body.summary}"
+        wait, advice = _retry_after(headers), headers.get("x-should-retry")
+        stop = f"{self._access.url} answered {reason}"
         if status == 402 or "insufficient_quota" in text:
             return RunError(f"the quota is used up: {stop} Add credit, and run again: no answer is paid for twice.")
         if advice == "true" or (advice != "false" and (status in _RETRIED or (status >= 500 and status != 501))):
-            if wait is not None and wait > LONGEST_ASKED_WAIT:
+            if wait is not None and wait > LONGEST_RETRY_AFTER:
                 return RunError(f"{stop} It asks for a wait of {wait:.0f} s. Run again then, to go on from here.")
-            return TryAgainError(said, wait)
+            return TryAgainError(reason, wait)
         # Any other 403 may concern one prompt alone, which a filter has flagged.
         if (status == 401 or (status == 403 and _ABOUT_THE_KEY.search(body.message))) and not is_listing:
             return RunError(f"{stop} {self._access.key_advice}")
         if (status in (404, 405, 501) or status < 400) and not is_listing:
-            return RunError(f"{stop} Check the model's name, `base_url` and `chat`.")
+            return NotFoundError(f"{stop} Check the model's name, `base_url` and `chat`.")
         check = "Check the model's options and the task's `generation` settings; null in `extra` leaves a field out."
         return RejectedError(status, body, self._access.key_advice if status == 403 else check)
 
 
-def _asked_wait(headers: Mapping[str, str]) -> float | None:
+def _retry_after(headers: Mapping[str, str]) -> float | None:
     readers: list[Callable[[], float]] = [
         lambda: float(headers["retry-after-ms"]) / 1000,
         lambda: float(headers["retry-after"]),

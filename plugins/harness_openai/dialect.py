@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from harness import GenerationRequest, Prompt
-from harness_openai import extra
+from harness_openai import extra, prefill, tools
 from harness_openai.options import ServerOptions
 from harness_openai.refusals import TOKEN_LIMITS
 from harness_openai.server import Server
@@ -71,7 +71,7 @@ class Dialect:
         return tuple(setting for setting in has_effect if has_effect[setting] and setting in left_out)
 
     def echo(self, text: str) -> dict[str, Any]:
-        """No new token at all would be the cheaper request, but some servers take 0 for no limit."""
+        """Return the body that asks for a text's log-probabilities. Some servers take 0 new tokens for no limit."""
         fields = {"prompt": text, "echo": True, "logprobs": 1, "max_tokens": 1, "temperature": 0}
         return {"model": self.name, **self.server.neutral_sampling, **fields}
 
@@ -85,10 +85,14 @@ class Dialect:
     def _prompt(self, prompt: Prompt) -> dict[str, Any]:
         if not self.options.chat:
             return {"prompt": prompt.plain()}
-        system = [] if self.options.system is None else [{"role": "system", "content": self.options.system}]
-        return {"messages": system + prompt.messages()}
+        messages = tools.api_messages(prompt.messages(self.options.system), tools.api_names(prompt))
+        if self.options.system == "" and not prompt.system:
+            # An empty system turn displaces the chat template's default one.
+            messages.insert(0, {"role": "system", "content": ""})
+        continuation = prefill.FIELDS_BY_SERVER[self.server.kind] if prompt.has_open_turn else {}
+        return {"messages": messages, "tools": tools.api_tools(prompt) or None, **continuation}
 
 
 def _sampling(request: GenerationRequest) -> object:
-    """A server may refuse one value of a field and take another, so what it refuses is kept for each setting."""
+    """Return the key under which refusals are kept, since a server may refuse one value and take another."""
     return request.temperature, request.top_p, request.top_k

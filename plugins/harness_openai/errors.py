@@ -28,7 +28,7 @@ class RejectedError(FailedError):
         self.status = status
         self.body = body
         self.advice = advice
-        """What to do if every request is rejected like this."""
+        """This tells the user what to do if every request is rejected like this."""
 
 
 class TryAgainError(Exception):
@@ -37,11 +37,24 @@ class TryAgainError(Exception):
     def __init__(self, reason: str, wait: float | None = None) -> None:
         super().__init__(reason)
         self.wait = wait
-        """The seconds that the server asks to wait."""
+        """The server asks to wait this many seconds."""
 
 
 class UnreachableError(RunError):
     """Nothing listens at the address."""
+
+
+class NotFoundError(RunError):
+    """The server has no such endpoint, or no such model at it."""
+
+
+class NoEchoError(RunError):
+    """The server gave no usable log-probabilities for a prompt."""
+
+    def __init__(self, message: str, *, is_certain: bool = True) -> None:
+        super().__init__(message)
+        self.is_certain = is_certain
+        """This is False if the server only failed, and may do better another time."""
 
 
 @dataclass(frozen=True)
@@ -57,12 +70,12 @@ class ErrorBody:
 
     @property
     def summary(self) -> str:
-        """The start of the message, as a sentence on one line."""
+        """Return the start of the message, as a sentence on one line."""
         return " ".join(self.message.split())[:_LONGEST_MESSAGE].rstrip(".") + "."
 
     @property
     def fields(self) -> list[str]:
-        """The request's fields that the body names outside its prose, as in OpenAI's ``param``."""
+        """Return the request's fields that the body names outside its prose, as in OpenAI's ``param``."""
         return [param or location for param, location in _NAMED_FIELD.findall(self.text)]
 
 

@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from harness import Generation, GenerationRequest, InputError, Likelihood, LikelihoodRequest
-from harness_openai import replies
+from harness_openai import prefill, replies, tools
 from harness_openai.connection import Connection
 from harness_openai.dialect import Dialect
 from harness_openai.errors import FailedError, RejectedError
 from harness_openai.refusals import refused_field
-from harness_openai.replies import Spent
+from harness_openai.replies import Usage
 from harness_openai.server import OLLAMA_FINGERPRINT, OLLAMA_NEEDS_CHAT
 
 Answer = TypeVar("Answer")
@@ -21,31 +21,38 @@ _TRIES_FOR_CONTENT = 6
 
 
 class Generator:
-    """Asks one model, and finds out on the way which fields its server refuses."""
+    """A generator asks one model, and finds out on the way which fields its server refuses."""
 
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
         self._warnings: set[str] = set()
 
-    async def generate(self, request: GenerationRequest, connection: Connection) -> Generation:
+    async def generate(self, request: GenerationRequest, repeats_prefill: bool, connection: Connection) -> Generation:
         dialect, answers = self._dialect, []
         for _ in range(min(_TRIES_FOR_CONTENT, dialect.options.retries + 2)):
-            answer, refused = await self._ask(request, connection, replies.generation)
+            answer, refused = await self.ask(request, connection, replies.generation)
             answers.append(answer)
             if dialect.stops(request) and "stop" not in refused and _may_be_cut(answer, request):
                 request = dataclasses.replace(request, stop=())
             elif answer.finish_reason != replies.NO_CONTENT:
                 break
         self._warn_of_sampling(request, refused)
+        if request.prompt.has_open_turn:
+            answer = self._continuation(answer, request, repeats_prefill)
+        answer = dataclasses.replace(answer, tool_calls=tools.with_task_names(answer.tool_calls, request.prompt))
         # A token is never longer than a word, so fewer tokens than words mean that Ollama has dropped some.
         is_truncated = dialect.is_ollama and 0 < answer.input_tokens < len(request.prompt.plain().split())
-        spent = (Spent(input_tokens=each.input_tokens, output_tokens=each.output_tokens) for each in answers)
+        tokens_used = (Usage(input_tokens=reply.input_tokens, output_tokens=reply.output_tokens) for reply in answers)
         dropped = dialect.dropped_settings(request, refused)
-        return dataclasses.replace(answer, truncated=is_truncated, dropped_settings=dropped, **replies.added(*spent))
+        return dataclasses.replace(
+            answer, truncated=is_truncated, dropped_settings=dropped, **replies.total_usage(*tokens_used)
+        )
 
-    async def weigh_replies(self, requests: Sequence[LikelihoodRequest], connection: Connection) -> list[Likelihood]:
+    async def reply_likelihoods(
+        self, requests: Sequence[LikelihoodRequest], connection: Connection
+    ) -> list[Likelihood]:
         """Score several one-token replies to one prompt by one request. One that is not among the likeliest gets 0."""
-        (top, spent), _ = await self._ask(
+        (top, tokens_used), _ = await self.ask(
             GenerationRequest(requests[0].prompt, max_tokens=1),
             connection,
             lambda reply: (replies.top_tokens(reply), replies.usage(reply)),
@@ -58,10 +65,10 @@ class Generator:
             share = math.fsum(math.exp(logprob) for token, logprob in top if token.strip() == request.text.strip())
             logprob = math.log(share) if share else -math.inf
             is_greedy = top[0][0].strip() == request.text.strip()
-            likelihoods.append(Likelihood((logprob,), is_greedy, **(replies.added() if number else spent)))
+            likelihoods.append(Likelihood((logprob,), is_greedy, **(replies.total_usage() if number else tokens_used)))
         return likelihoods
 
-    async def _ask(
+    async def ask(
         self,
         request: GenerationRequest,
         connection: Connection,
@@ -74,7 +81,7 @@ class Generator:
         while True:
             body = dialect.generation(request, refused, more_fields or {})
             try:
-                answer = await connection.ask(dialect.path, body, lambda reply: read(self._recognised(reply)))
+                answer = await connection.ask(dialect.path, body, lambda reply: read(self._detect_ollama(reply)))
             except RejectedError as error:
                 if not (field := refused_field(error, body.keys() - refused - dialect.options.extra.keys())):
                     raise
@@ -84,7 +91,18 @@ class Generator:
                 dialect.learn(request, refused)
                 return answer, refused
 
-    def _recognised(self, reply: Any) -> Any:
+    def _continuation(self, answer: Generation, request: GenerationRequest, repeats_prefill: bool) -> Generation:
+        """Return only what the model has added to the open turn."""
+        if self._dialect.is_ollama:
+            self._warn_once(
+                "is served by Ollama, which continues a last assistant turn only if the model's template leaves it "
+                "open. Read a few outputs to check that they do not start afresh."
+            )
+        if not repeats_prefill:
+            return answer
+        return dataclasses.replace(answer, text=prefill.without_prefill(answer.text, request))
+
+    def _detect_ollama(self, reply: Any) -> Any:
         """Note whether a reply is Ollama's, since a proxy may not pass on its list of models."""
         if reply.get("system_fingerprint") == OLLAMA_FINGERPRINT:
             self._dialect.is_ollama = True

@@ -18,15 +18,15 @@ from harness_openai.errors import ExhaustedError, FailedError, RejectedError
 from harness_openai.options import ServerOptions
 
 Answer = TypeVar("Answer")
-Job = Callable[[Connection], Awaitable[Answer]]
+ServerCall = Callable[[Connection], Awaitable[Answer]]
 _MOST_FAILURES_IN_A_ROW = 8
 _MOST_EQUAL_REJECTIONS = 4
 _LAST_TRIES = 4
 _REQUEST_ID = re.compile(r"(?=[a-zA-Z_-]*\d)[\w-]{8,}")
 
 
-class _Health:
-    """Tells a server that fails every request from one that fails only some prompts."""
+class _CircuitBreaker:
+    """This tells a server that fails every request from one that fails only some prompts."""
 
     def __init__(self, url: str) -> None:
         self._url = url
@@ -53,25 +53,29 @@ class _Health:
 
 
 class Pool(Generic[Answer]):
-    """Runs jobs in an event loop on a thread of its own, so that it also works where one is running, as in a notebook.
+    """A pool runs its calls in an event loop on its own thread, so it also works where one runs, as in a notebook.
 
-    The jobs whose indices are in ``failed_before`` go last, and their failing again does not stop the run.
+    The calls whose indices are in ``failed_before`` go last, and their failing again does not stop the run.
     """
 
     def __init__(
-        self, access: Access, options: ServerOptions, jobs: Sequence[Job[Answer]], failed_before: Container[int] = ()
+        self,
+        access: Access,
+        options: ServerOptions,
+        calls: Sequence[ServerCall[Answer]],
+        failed_before: Container[int] = (),
     ) -> None:
         self._access = access
         self._options = options
-        self._jobs = jobs
-        self._untried = deque(index for index in range(len(jobs)) if index not in failed_before)
-        self._repeated = deque(index for index in range(len(jobs)) if index in failed_before)
+        self._calls = calls
+        self._untried = deque(index for index in range(len(calls)) if index not in failed_before)
+        self._repeated = deque(index for index in range(len(calls)) if index in failed_before)
         self._arrived: queue.SimpleQueue[tuple[int, Answer | FailedError] | None] = queue.SimpleQueue()
-        self._health = _Health(access.url)
+        self._breaker = _CircuitBreaker(access.url)
         self._error: Exception | None = None
 
     def __iter__(self) -> Iterator[dict[int, Answer | FailedError]]:
-        """Whatever stops the run, the answers that have been paid for come first."""
+        """Yield the answers as they arrive. Those that have been paid for come before any error that stops the run."""
         loop = asyncio.new_event_loop()
         work = loop.create_task(self._work())
         work.add_done_callback(lambda _: self._arrived.put(None))
@@ -106,34 +110,34 @@ class Pool(Generic[Answer]):
             while self._untried and not self._error:
                 # A failure can come sooner than an answer, so the server is judged only when nothing is in flight.
                 await self._run(self._untried, connection, may_pause=True)
-                if self._health.reason_to_stop:
+                if self._breaker.reason_to_stop:
                     # Neighbouring prompts are often alike, so those at the far end get a try too.
                     last = deque(self._untried.pop() for _ in range(min(_LAST_TRIES, len(self._untried))))
                     await self._run(last, connection)
-                if self._health.reason_to_stop and self._untried:
-                    raise RunError(self._health.reason_to_stop)
+                if self._breaker.reason_to_stop and self._untried:
+                    raise RunError(self._breaker.reason_to_stop)
             await self._run(self._repeated, connection)
 
     async def _run(self, waiting: deque[int], connection: Connection, *, may_pause: bool = False) -> None:
-        """Run the waiting jobs. With ``may_pause``, start no more of them once the server seems to fail them all."""
+        """Run the waiting calls. With ``may_pause``, start no more of them once the server seems to fail them all."""
         is_paused = False
 
         async def work() -> None:
             nonlocal is_paused
             while waiting and not (is_paused or self._error):
                 await self._attempt(waiting.popleft(), connection)
-                is_paused |= may_pause and self._health.reason_to_stop is not None
+                is_paused |= may_pause and self._breaker.reason_to_stop is not None
 
         await asyncio.gather(*(work() for _ in range(self._options.concurrency)))
 
     async def _attempt(self, index: int, connection: Connection) -> None:
         try:
-            self._arrived.put((index, await self._jobs[index](connection)))
+            self._arrived.put((index, await self._calls[index](connection)))
         except FailedError as error:
             self._arrived.put((index, error))
-            self._health.failed(error)
+            self._breaker.failed(error)
         except Exception as error:
             self._error = self._error or error
             connection.stopped.set()
         else:
-            self._health.succeeded()
+            self._breaker.succeeded()

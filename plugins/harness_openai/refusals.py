@@ -7,13 +7,13 @@ from harness_openai.errors import RejectedError
 
 TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
 # If an error names several, the one whose loss matters least goes first.
-_NEGOTIABLE = (
+_OPTIONAL_FIELDS = (
     *("stop", "seed", *TOKEN_LIMITS),
     *("min_p", "repeat_penalty", "repetition_penalty", "presence_penalty", "frequency_penalty"),
     *("top_k", "top_p", "temperature"),
 )
 # A gateway passes on the words of the API behind it.
-_OTHER_NAMES = {"stopsequences": "stop", "randomseed": "seed"}
+_ALIASES = {"stopsequences": "stop", "randomseed": "seed"}
 _ABOUT_SIZE = re.compile(r"(?i)too (large|long|big|many|high|small|low)|context|exceed|at (most|least)|maximum|[<>]")
 
 
@@ -22,18 +22,18 @@ def refused_field(error: RejectedError, sent: Collection[str]) -> str | None:
     if error.status not in (400, 422):
         return None
     message = error.body.message
-    candidates = [field for field in _NEGOTIABLE if field in sent]
+    candidates = [field for field in _OPTIONAL_FIELDS if field in sent]
     if _ABOUT_SIZE.search(message):
         # The limit's value is at fault. Under its other name, some servers would ignore it.
         candidates = [field for field in candidates if field not in TOKEN_LIMITS]
     for names in (error.body.fields, re.findall(r"[A-Za-z_-]+", message)):
-        named = set(map(_spelling, names))
-        if field := next((field for field in candidates if _spelling(field) in named), None):
+        named = set(map(_normalised, names))
+        if field := next((field for field in candidates if _normalised(field) in named), None):
             return field
     return None
 
 
-def _spelling(name: str) -> str:
+def _normalised(name: str) -> str:
     """Return one spelling for `top_k`, `top-k` and `topK`."""
     letters = re.sub("[_-]", "", name.lower())
-    return _OTHER_NAMES.get(letters, letters)
+    return _ALIASES.get(letters, letters)

@@ -5,6 +5,7 @@ from typing import Any, TypedDict
 
 from harness import Generation
 from harness_openai.errors import TryAgainError
+from harness_openai.tools import read_calls
 
 NO_CONTENT = "no_content"
 _OPENING, _CLOSING = "<think>", "</think>"
@@ -13,26 +14,27 @@ _FINISH_REASONS = {
     **dict.fromkeys(("stop", "eos", "eos_token", "end_turn", "stop_sequence"), "stop"),
     **dict.fromkeys(("length", "max_tokens", "model_length"), "length"),
 }
+_CALLING_REASONS = ("tool_calls", "tool_call", "tool_use", "function_call")
 _THINKING_PARTS = ("thinking", "redacted_thinking", "reasoning", "thought")
 _TEXT_KEYS = ("text", "thinking", "reasoning", "summary", "content", "refusal")
 
 
-class Spent(TypedDict):
+class Usage(TypedDict):
     input_tokens: int
     output_tokens: int
 
 
-def usage(reply: Any) -> Spent:
+def usage(reply: Any) -> Usage:
     counts = reply.get("usage") or {}
-    return Spent(
+    return Usage(
         input_tokens=int(counts.get("prompt_tokens") or 0), output_tokens=int(counts.get("completion_tokens") or 0)
     )
 
 
-def added(*parts: Spent) -> Spent:
-    return Spent(
-        input_tokens=sum(each["input_tokens"] for each in parts),
-        output_tokens=sum(each["output_tokens"] for each in parts),
+def total_usage(*parts: Usage) -> Usage:
+    return Usage(
+        input_tokens=sum(part["input_tokens"] for part in parts),
+        output_tokens=sum(part["output_tokens"] for part in parts),
     )
 
 
@@ -47,15 +49,19 @@ def generation(reply: Any) -> Generation:
     # Gemini leaves the message out when it has nothing to show.
     message = (choice.get("message") or {}) if is_chat else {"content": choice["text"]}
     thinking, content, refusal = _texts(message)
+    if calls := read_calls(message):
+        reason = "stop" if reason.lower() in _CALLING_REASONS else reason
     if refusal:
         content, reason = refusal, "refusal"
     elif thinking:
-        content = _OPENING + thinking + (_CLOSING + content if content else "")
+        content = _OPENING + thinking + (_CLOSING + (content or "") if content or calls else "")
+    elif calls:
+        content = content or ""
     elif reason == "length" and not (content or "").strip() and _has_hidden_reasoning(reply, is_chat and not content):
         content = _OPENING
     elif content is None and reason == "stop":
         reason = NO_CONTENT
-    return Generation(content or "", reason, cacheable=reason != NO_CONTENT, **usage(reply))
+    return Generation(content or "", reason, cacheable=reason != NO_CONTENT, tool_calls=calls, **usage(reply))
 
 
 def _texts(message: Mapping[str, Any]) -> tuple[str, str | None, str]:
@@ -93,14 +99,14 @@ def _text(value: Any) -> str:
     return value if isinstance(value, str) else ""
 
 
-def _has_hidden_reasoning(reply: Any, if_unsaid: bool) -> bool:
+def _has_hidden_reasoning(reply: Any, default: bool) -> bool:
     details = (reply.get("usage") or {}).get("completion_tokens_details") or {}
     count = details.get("reasoning_tokens")
-    return if_unsaid if count is None else bool(count)
+    return default if count is None else bool(count)
 
 
 def top_tokens(reply: Any) -> list[tuple[str, float]]:
     """Return the likeliest first tokens of a chat's reply with their log-probabilities, the likeliest first."""
     tokens = (reply["choices"][0].get("logprobs") or {}).get("content") or [{}]
-    top = [(str(each["token"]), float(each["logprob"])) for each in tokens[0].get("top_logprobs") or ()]
-    return sorted(top, key=lambda each: -each[1])
+    top = [(str(entry["token"]), float(entry["logprob"])) for entry in tokens[0].get("top_logprobs") or ()]
+    return sorted(top, key=lambda pair: -pair[1])

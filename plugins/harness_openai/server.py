@@ -26,16 +26,16 @@ _NEUTRAL_SAMPLING = {
 @dataclass(frozen=True)
 class Server:
     facts: Mapping[str, Any]
-    """The model's entry in the list, as ``lasting_facts`` gives it."""
+    """This is the model's entry in the list, as ``stable_facts`` gives it."""
     is_openai: bool
 
     @property
     def kind(self) -> str | None:
-        return "ollama" if _is_ollamas(self.facts) else self.facts.get("owned_by")
+        return "ollama" if _is_ollama_entry(self.facts) else self.facts.get("owned_by")
 
     @property
     def neutral_sampling(self) -> Mapping[str, int]:
-        """The fields that turn off the server's own defaults for sampling, and the checkpoint's."""
+        """Return the fields that turn off the server's own defaults for sampling, and the checkpoint's."""
         return _NEUTRAL_SAMPLING.get(self.kind or "", {})
 
 
@@ -50,21 +50,21 @@ def listed_entry(listing: Any, name: str) -> dict[str, Any]:
     return entry
 
 
-def lasting_facts(entry: Mapping[str, Any]) -> dict[str, Any]:
+def stable_facts(entry: Mapping[str, Any]) -> dict[str, Any]:
     """Return the part of a model's entry that stays the same until its weights change."""
     keys = ["id", "owned_by", "root", "meta", "max_model_len"]
-    if _is_ollamas(entry):
+    if _is_ollama_entry(entry):
         keys.append("created")  # Ollama gives the time when it got the weights. Most servers give that of the reply.
     return {key: entry[key] for key in keys if entry.get(key) is not None}
 
 
 def _is_named(entry: Mapping[str, Any], name: str) -> bool:
-    if _is_ollamas(entry):
+    if _is_ollama_entry(entry):
         return entry["id"].lower() in (name.lower(), f"{name.lower()}:latest")
     return entry["id"] in (name, f"{name}:latest")
 
 
-def _is_ollamas(entry: Mapping[str, Any]) -> bool:
+def _is_ollama_entry(entry: Mapping[str, Any]) -> bool:
     """Ollama lists a model as `[[host/]namespace/]name:tag`, and gives the namespace as its owner."""
     *path, name = str(entry.get("id")).split("/")
     # Gateways end a name in a variant, such as `:free`, and may give its maker as the owner.

@@ -6,11 +6,13 @@ import shutil
 import pytest
 
 import harness
+from harness import InputError, Prompt
 from support.command import cli
 from support.files import task
 from support.llama_cpp import running, write_gguf
 from support.models import hub_model
 from support.ollama import running_ollama
+from support.stub_server import generated, served_model
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -45,6 +47,23 @@ def test_llama_server_generates_what_hf_does_and_is_refused_for_likelihoods(weig
         )
     assert "method:weighted" in served.signature
     assert served.value == pytest.approx(local.value, abs=0.3)  # The server lists only its 20 likeliest tokens.
+
+
+@pytest.mark.skipif(not shutil.which("llama-server"), reason="needs llama.cpp's llama-server on PATH")
+def test_llama_server_follows_a_conversation_continues_a_turn_and_is_refused_tools_that_it_drops(weights):
+    turns = [
+        {"role": "system", "content": "Be brief."},
+        {"role": "user", "content": "My name is Ada."},
+        {"role": "assistant", "content": "Hello."},
+        {"role": "user", "content": "What is my name?"},
+        {"role": "assistant", "content": "Your name is"},
+    ]
+    with running("llama-server", "-m", weights, "-c", "512", "-t", "1", "--no-prefill-assistant") as url:
+        model = served_model(url)
+        assert "Ada" in generated(model, Prompt.from_messages(turns[:-1]), max_tokens=8).text
+        assert generated(model, Prompt.from_messages(turns), max_tokens=2).text.startswith(" Ada")
+        with pytest.raises(InputError, match="ignores tools"):
+            model.check_capability("tools")
 
 
 @pytest.mark.skipif(not os.environ.get("LLAMA_CPP_PYTHON"), reason="needs LLAMA_CPP_PYTHON, a Python with that package")

@@ -7,6 +7,9 @@ import threading
 
 from aiohttp import web
 
+from harness import GenerationRequest
+from harness_openai.adapter import ServedModel
+from harness_openai.options import ServerOptions
 from support.files import task
 
 
@@ -84,3 +87,29 @@ def serving(answer):
         loop.call_soon_threadsafe(loop.stop)
         thread.join()
         loop.close()
+
+
+class _Resources:
+    """The little that the adapter needs of the harness, with a mapping in place of the cache."""
+
+    is_from_file = False
+
+    def __init__(self, memory):
+        self._memory = memory
+
+    def remembered(self, key, value):
+        if value is not None:
+            self._memory[repr(key)] = value
+        return self._memory.get(repr(key))
+
+
+def served_model(url, name="m", memory=None, **options):
+    """Return the adapter, ready for requests. Adapters that share a ``memory`` are like runs that share a cache."""
+    model = ServedModel(name, ServerOptions(base_url=url, **options))
+    model.identify(_Resources({} if memory is None else memory))
+    return model
+
+
+def generated(model, prompt, **settings):
+    [batch] = model.generate([GenerationRequest(prompt, **settings)])
+    return batch[0]
