@@ -1,13 +1,19 @@
-"""Models that transformers can load. `HFModel.from_object` wraps one that is already in memory."""
+"""Runs the models that transformers can load.
 
+`HFModel.from_object` wraps one that is already in memory, and `Loader` loads one for another plugin.
+"""
+
+import importlib
 from typing import TYPE_CHECKING
 
 from harness import Record, hookimpl
 
 if TYPE_CHECKING:
     from harness_hf.adapter import HFModel
+    from harness_hf.loading import Loader
 
-__all__ = ["HFModel"]
+__all__ = ["HFModel", "Loader"]
+_MODULES = {"HFModel": "harness_hf.adapter", "Loader": "harness_hf.loading"}
 
 
 @hookimpl
@@ -18,8 +24,6 @@ def harness_models() -> list[Record]:
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name != "HFModel":
+        if name not in _MODULES:
             raise AttributeError(f"module 'harness_hf' has no attribute {name!r}")
-        from harness_hf.adapter import HFModel
-
-        return HFModel
+        return getattr(importlib.import_module(_MODULES[name]), name)

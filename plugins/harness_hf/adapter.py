@@ -1,4 +1,4 @@
-"""The `hf` adapter. It imports torch only when an answer is not in the cache."""
+"""Implements the `hf` adapter, which imports torch only when an answer is not in the cache."""
 
 import contextlib
 import functools
@@ -26,9 +26,10 @@ from harness import (
     Tokenized,
     TokenizeRequest,
 )
+from harness_hf.conversation import NO_OPEN_TURN, TOOLS_NEED_CHAT
 from harness_hf.corrections import corrections, may_decode_in_16_bits
 from harness_hf.options import HFOptions
-from harness_hf.preview import Preview, preview_files, preview_objects
+from harness_hf.preview import Preview, named_template, preview_files, preview_objects, read_settings, stored_template
 from harness_hf.snapshot import Snapshot
 from harness_hf.source import Source, find_files, find_model, hashed
 
@@ -42,26 +43,27 @@ Batch = TypeVar("Batch")
 class HFModel(Model):
     adapter = "hf"
     libraries = ("torch", "transformers", "tokenizers")
+    supports = ("tools", "open_turn")
     options: HFOptions
     _objects: tuple[Any, Any] | None = None
     _source: Source
     _tokenizer_source: Source | None = None
     _snapshots: Sequence[Snapshot] = ()
     _versions: Sequence[str] = ()
-    _has_read_all = False
+    _is_fully_loaded = False
     """The model was loaded when its files were last found unchanged."""
 
     @classmethod
     def from_object(cls, model: Any, tokenizer: Any, *, name: str | None = None, **options: Any) -> Self:
-        """A model in memory, used where it is and left as it was. Its weights are hashed for each run."""
+        """Wrap a model in memory, which is used where it is and left as it was. Each run hashes its weights."""
         if fixed := options.keys() & {"revision", "tokenizer", "dtype", "device", "device_map"}:
             raise InputError(f"a model in memory takes no {min(fixed)!r}: set that when you load it.")
         try:
-            made = cls(name or model.config.name_or_path or type(model).__name__, HFOptions(**options))
+            instance = cls(name or model.config.name_or_path or type(model).__name__, HFOptions(**options))
         except ValidationError as error:
             raise InputError(str(error)) from None
-        made._objects = model, tokenizer
-        return made
+        instance._objects = model, tokenizer
+        return instance
 
     def identify(self, resources: Resources) -> Identity:
         versions = self._find_versions(resources)
@@ -70,8 +72,9 @@ class HFModel(Model):
         self._versions = versions
         with self._unchanged():
             preview, decodes_in_16_bits = self._preview()
+            warnings = self._unused_template_warnings()
         if self.options.is_chat:
-            self.options = _without_unused(self.options, preview, self.name)
+            self.options = _drop_ignored_options(self.options, preview, self.name)
         options = self.options
         key = {
             "files": versions,
@@ -83,7 +86,36 @@ class HFModel(Model):
         if corrected := corrections(preview, options, decodes_in_16_bits):
             key["corrections"] = corrected
         pinned = {} if self._objects or not self._source.commit else {"revision": self._source.commit}
-        return Identity(key, "+".join(versions), self._prompt_format(), pinned, thinking=options.thinking)
+        revision = "+".join(versions)
+        return Identity(key, revision, self._prompt_format(), pinned, thinking=options.thinking, warnings=warnings)
+
+    def check_capability(self, capability: str) -> None:
+        if capability == "open_turn" and self._is_encoder_decoder():
+            raise InputError(NO_OPEN_TURN)
+        if capability == "tools":
+            if not self.options.is_chat:
+                raise InputError(TOOLS_NEED_CHAT)
+            preview, _ = self._preview()
+            preview.check_tools(self.options, self._template or self._model_template("tool_use"))
+
+    def _is_encoder_decoder(self) -> bool:
+        if self._objects:
+            return bool(self._objects[0].config.is_encoder_decoder)
+        return bool(read_settings(self._source.weights, "config.json").get("is_encoder_decoder"))
+
+    def _model_template(self, name: str = "default") -> str | None:
+        """Return a chat template that came with the model, without loading its tokenizer."""
+        if self._objects:
+            return named_template(self._objects[1].chat_template, name)
+        return stored_template(self._tokenizer_source or self._source.tokenizer, name)
+
+    def _unused_template_warnings(self) -> tuple[str, ...]:
+        if self.options.is_chat or "chat" in self.options.model_fields_set or not self._model_template():
+            return ()
+        return (
+            f"{self.name} has a chat template but runs without it: add chat=true to use it, or chat=false to say "
+            "that this is intended.",
+        )
 
     def _find_versions(self, resources: Resources) -> list[str]:
         if self._objects:
@@ -92,8 +124,8 @@ class HFModel(Model):
             return [hash_objects(*self._objects)]
         self._source = find_model(self.name, self.options.revision, resources)
         if self.options.tokenizer:
-            marks = ("tokenizer_config.json", "tokenizer.json")
-            self._tokenizer_source, _ = find_files(self.options.tokenizer, None, resources, marks)
+            required_files = ("tokenizer_config.json", "tokenizer.json")
+            self._tokenizer_source, _ = find_files(self.options.tokenizer, None, resources, required_files)
         sources = [source for source in (self._source, self._source.base, self._tokenizer_source) if source]
         self._snapshots = [source.snapshot for source in sources if source.snapshot]
         return [source.version for source in sources]
@@ -116,6 +148,8 @@ class HFModel(Model):
             "template arguments": options.template_args or None,
         }
         signed = [f"{name} {hashed(value)[:12]}" for name, value in parts.items() if value is not None]
+        if options.tools_in_system:
+            signed.append("tools in system")
         return ", ".join(["chat", *signed]) if options.is_chat else "plain"
 
     @functools.cached_property
@@ -180,21 +214,21 @@ class HFModel(Model):
         self._check_files()
 
     def _check_files(self) -> None:
-        has_read_all = self._has_read_all
+        was_fully_loaded = self._is_fully_loaded
         try:
             for snapshot in self._snapshots:
-                snapshot.check(may_vanish=has_read_all)
+                snapshot.check(may_vanish=was_fully_loaded)
         except RunError:
             self.close()
             raise
-        self._has_read_all = "_runtime" in vars(self) and self._runtime.is_loaded
+        self._is_fully_loaded = "_runtime" in vars(self) and self._runtime.is_loaded
 
     def close(self) -> None:
         self.__dict__.pop("_runtime", None)
-        self._has_read_all = False
+        self._is_fully_loaded = False
 
 
-def _without_unused(options: HFOptions, preview: Preview, name: str) -> HFOptions:
+def _drop_ignored_options(options: HFOptions, preview: Preview, name: str) -> HFOptions:
     """Warn of what the chat template ignores, and return the options less a system prompt that it always drops."""
     for argument in options.template_args:
         if preview.template and argument not in preview.template:
@@ -213,7 +247,7 @@ def _without_unused(options: HFOptions, preview: Preview, name: str) -> HFOption
 
 
 def _accelerator_hint() -> list[object]:
-    """Tells apart machines on which `auto` would choose another device and dtype, without asking torch."""
+    """Return what tells apart machines on which `auto` would choose another device and dtype, without torch."""
     has_gpu = any(Path(device).exists() for device in ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg"))
     hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
     return [platform.system(), platform.machine(), has_gpu and not hidden]

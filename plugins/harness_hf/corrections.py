@@ -1,4 +1,4 @@
-"""Which of the first release's faults could have touched a model's answers.
+"""Finds which of the first release's faults could have touched a model's answers.
 
 Their names enter the cache key. So the answers of such a model are computed again, and all others stay valid. The
 names are stored in keys, and must not change.

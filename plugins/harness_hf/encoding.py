@@ -1,4 +1,4 @@
-"""Texts as the tokens that an encoder reads."""
+"""Turns texts into the tokens that an encoder reads."""
 
 import functools
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import Any
 from harness import InputError, Tokenized, TokenizeRequest
 
 
-class Splitter:
+class EncoderTokenizer:
     def __init__(self, tokenizer: Any, window: int) -> None:
         self._tokenizer = tokenizer
         self._window = window
@@ -18,20 +18,22 @@ class Splitter:
         distinct = list(dict.fromkeys(requests))
         if not distinct:
             return []
-        found = self._tokenizer([each.text for each in distinct], return_special_tokens_mask=True, verbose=False)
-        by_request = {request: self._tokenized(request, found, row) for row, request in enumerate(distinct)}
+        encoded = self._tokenizer(
+            [request.text for request in distinct], return_special_tokens_mask=True, verbose=False
+        )
+        by_request = {request: self._tokenized(request, encoded, row) for row, request in enumerate(distinct)}
         return [by_request[request] for request in requests]
 
-    def _tokenized(self, request: TokenizeRequest, found: Any, row: int) -> Tokenized:
-        ids, added = found["input_ids"][row], found["special_tokens_mask"][row]
+    def _tokenized(self, request: TokenizeRequest, encoded: Any, row: int) -> Tokenized:
+        ids, added = encoded["input_ids"][row], encoded["special_tokens_mask"][row]
         window = min(request.window or self._window, self._window)
         if window <= sum(added):
             raise InputError(f"a window of {window} holds nothing but the special tokens.")
         # The text's own last tokens go, and the special ones that close it stay.
-        own = [place for place, is_added in enumerate(added) if not is_added]
-        dropped = set(own[window - sum(added) :])
+        text_places = [place for place, is_added in enumerate(added) if not is_added]
+        dropped = set(text_places[window - sum(added) :])
         places = [place for place in range(len(ids)) if place not in dropped]
-        words = found.word_ids(row) if found.is_fast else [None] * len(ids)
+        words = encoded.word_ids(row) if encoded.is_fast else [None] * len(ids)
         return Tokenized(
             ids=tuple(ids[place] for place in places),
             pieces=tuple(self._piece(ids[place]) for place in places),

@@ -1,4 +1,4 @@
-"""What a model's files say of how it reads text."""
+"""Reads from a model's files how it tokenizes and pools text."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from harness_hf.loading import InMemory, OnDisk
 from harness_hf.source import hashed
 
 # How many tokens a vocabulary needs to know a script. English ones hold some stray letters of most.
-_FEWEST_TOKENS = {"Han": 2000, "Hangul": 500, "Cyrillic": 500} | dict.fromkeys(
+_MIN_TOKENS_PER_SCRIPT = {"Han": 2000, "Hangul": 500, "Cyrillic": 500} | dict.fromkeys(
     (
         *("Latin", "Greek", "Armenian", "Georgian", "Hebrew", "Arabic", "Ethiopic", "Hiragana", "Katakana"),
         *("Devanagari", "Bengali", "Gurmukhi", "Gujarati", "Oriya", "Tamil", "Telugu", "Kannada", "Malayalam"),
@@ -23,14 +23,14 @@ def vocabulary_facts(tokenizer: Any) -> dict[str, Any]:
     vocabulary = tokenizer.get_vocab()
     texts = (tokenizer.convert_tokens_to_string([token]) for token in vocabulary if not token.isascii())
     foreign = "\n".join(text for text in texts if not text.isascii())
-    counts = {name: len(regex.findall(rf"\p{{{name}}}.*", foreign)) for name in _FEWEST_TOKENS}
+    counts = {name: len(regex.findall(rf"\p{{{name}}}.*", foreign)) for name in _MIN_TOKENS_PER_SCRIPT}
     counts["Latin"] += sum(map(str.isascii, vocabulary))
-    known = [name for name, count in counts.items() if count >= _FEWEST_TOKENS[name]]
+    known = [name for name, count in counts.items() if count >= _MIN_TOKENS_PER_SCRIPT[name]]
     return {"tokenizer": hashed(vocabulary)[:12], "scripts": known}
 
 
-def sentence_recipe(parts: InMemory | OnDisk) -> dict[str, Any]:
-    """How a sentence-transformers model makes one vector of a text: its steps after the encoder, and its window."""
+def sentence_transformer_settings(parts: InMemory | OnDisk) -> dict[str, Any]:
+    """Return a sentence-transformers model's steps after the encoder, such as pooling, and its context length."""
     modules = parts.settings("modules.json")
     if not modules:
         return {}

@@ -1,4 +1,4 @@
-"""A model's configuration, tokenizer and weights. The weights load last, and only when they are used."""
+"""Loads a model's configuration, tokenizer and weights. The weights load last, and only when they are used."""
 
 import contextlib
 import functools
@@ -19,7 +19,86 @@ from harness_hf.source import Source, hashed
 _HUB_KERNEL = re.compile(r'_implementation\w*": ("[^"]*|\{[^}]*)/')
 
 
+class Loader:
+    """Loads a transformers checkpoint as the `hf` adapter does, for a plugin that needs the torch module itself.
+
+    ``location`` is a folder, or a name on the hub together with its ``commit``. A checkpoint that comes with Python
+    code, lacks weights or has no tokenizer raises ``InputError``. Each part is loaded when it is first used.
+    """
+
+    def __init__(
+        self, location: str, commit: str | None = None, *, device: str = "auto", trust_remote_code: bool = False
+    ) -> None:
+        self._source = Source(location, commit, version="")
+        self._device_name = device
+        self._trust_remote_code = trust_remote_code
+        transformers.logging.disable_progress_bar()
+
+    @functools.cached_property
+    def device(self) -> torch.device:
+        """The device for the weights. `auto` chooses an accelerator if there is one."""
+        if self._device_name == "auto":
+            return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+        try:
+            return torch.empty(0, device=self._device_name).device
+        except (RuntimeError, AssertionError) as error:
+            reason = str(error).splitlines()[0]
+            raise InputError(f"the device {self._device_name!r} cannot be used: {reason}") from None
+
+    @functools.cached_property
+    def config(self) -> Any:
+        """The model's transformers configuration."""
+        # transformers would import a kernel that the configuration names from the hub.
+        if _HUB_KERNEL.search(json.dumps(_read_json(self._source, "config.json"))) and not self._trust_remote_code:
+            raise _needs_trust(self._source)
+        return self._load(transformers.AutoConfig)
+
+    @functools.cached_property
+    def tokenizer(self) -> Any:
+        """The tokenizer that is stored at the location."""
+        tokenizer = self._load(transformers.AutoTokenizer)
+        # With no files to read, transformers makes a tokenizer of special tokens alone, and does not complain.
+        if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
+            raise InputError(f"{self._source.location} has no tokenizer. Name one with the option tokenizer=NAME.")
+        return tokenizer
+
+    def load_model(self, dtype: str = "auto", *, auto_class: Any = None, device_map: str | None = None) -> Any:
+        """Return a new copy of the model, in evaluation mode.
+
+        It is a bare encoder, an encoder-decoder or a causal language model, as the configuration says, unless
+        ``auto_class`` is another of transformers' classes, such as ``AutoModelForMaskedLM``.
+        """
+        default_class = _model_class(self.config)
+        # On a CPU the 16-bit types are slow as well as imprecise.
+        dtype = "float32" if dtype == "auto" and self.device.type == "cpu" else dtype
+        settings = {"dtype": dtype, "device_map": device_map or self.device, "output_loading_info": True}
+        with _without_load_report():
+            model, report = self._load(auto_class or default_class, **settings)
+        # An encoder's pooler comes after the token vectors, and nothing here reads it.
+        if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
+            raise InputError(
+                f"{self._source.location} has no weights for {missing[0]} ({len(missing)} in all), "
+                "so its answers would be random. Name a language model's full checkpoint."
+            )
+        if not self._source.commit:
+            _copy_mapped_weights(model)
+        return model.eval()
+
+    def _load(self, auto_class: Any, **settings: Any) -> Any:
+        source, is_trusted = self._source, self._trust_remote_code
+        try:
+            return auto_class.from_pretrained(
+                source.location, revision=source.commit, trust_remote_code=is_trusted, **settings
+            )
+        except ValueError as error:
+            if "trust_remote_code" in str(error):
+                raise _needs_trust(source) from None
+            raise
+
+
 class InMemory:
+    """Holds a model and a tokenizer that the user has loaded."""
+
     def __init__(self, model: Any, tokenizer: Any) -> None:
         self.model, self.tokenizer, self.config = model, tokenizer, model.config
 
@@ -28,63 +107,47 @@ class InMemory:
 
 
 class OnDisk:
+    """Holds a model from a folder or the hub, with its PEFT adapter if it has one."""
+
     def __init__(self, source: Source, tokenizer: Source | None, options: HFOptions) -> None:
         self._source = source
-        self._weights = source.weights
         self._options = options
-        transformers.logging.disable_progress_bar()
-        # transformers would import a kernel that the configuration names from the hub.
-        if _HUB_KERNEL.search(json.dumps(self.settings("config.json"))) and not options.trust_remote_code:
-            raise _needs_trust(self._weights)
-        self.config = self._load(transformers.AutoConfig, self._weights)
-        self.tokenizer = self._load(transformers.AutoTokenizer, tokenizer or source.tokenizer)
-        # With no files to read, transformers makes a tokenizer of special tokens alone, and does not complain.
-        if len(self.tokenizer) <= len(self.tokenizer.all_special_ids) + 1:
-            raise InputError(f"{source.location} has no tokenizer. Name one with the option tokenizer=NAME.")
+        self._loader = self._loader_for(source.weights)
+        self.config = self._loader.config
+        self.tokenizer = self._loader_for(tokenizer or source.tokenizer).tokenizer
+
+    def _loader_for(self, source: Source) -> Loader:
+        options = self._options
+        return Loader(
+            source.location, source.commit, device=options.device, trust_remote_code=options.trust_remote_code
+        )
 
     def settings(self, name: str) -> Any:
-        """A JSON file beside the weights, or None."""
-        path = self._weights.file(name)
-        return json.loads(path.read_bytes()) if path else None
-
-    def _load(self, kind: Any, source: Source, **settings: Any) -> Any:
-        trusted = self._options.trust_remote_code
-        try:
-            return kind.from_pretrained(source.location, revision=source.commit, trust_remote_code=trusted, **settings)
-        except ValueError as error:
-            if "trust_remote_code" in str(error):
-                raise _needs_trust(source) from None
-            raise
+        """Return the contents of a JSON file beside the weights, or None."""
+        return _read_json(self._source.weights, name)
 
     @functools.cached_property
     def model(self) -> Any:
-        options = self._options
-        device = _device(options.device)
-        # On a CPU the narrow types are slow as well as imprecise.
-        dtype = "float32" if options.dtype == "auto" and device.type == "cpu" else options.dtype
-        settings = {"dtype": dtype, "device_map": options.device_map or device, "output_loading_info": True}
-        with _without_load_report():
-            model, report = self._load(_model_class(self.config), self._weights, **settings)
-        # An encoder's pooler comes after the token vectors, and nothing here reads it.
-        if absent := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
-            raise InputError(
-                f"{self._weights.location} has no weights for {absent[0]} ({len(absent)} in all), "
-                "so its answers would be random. Name a language model's full checkpoint."
-            )
+        model = self._loader.load_model(self._options.dtype, device_map=self._options.device_map)
         if self._source.base:
             from peft import PeftModel
 
             model = PeftModel.from_pretrained(model, self._source.location, revision=self._source.commit)
-        if self._weights.snapshot or self._source.snapshot:
-            _copy_mapped_weights(model)
+            if self._source.snapshot:
+                _copy_mapped_weights(model)
         return model.eval()
+
+
+def _read_json(source: Source, name: str) -> Any:
+    path = source.file(name)
+    return json.loads(path.read_bytes()) if path else None
 
 
 def _copy_mapped_weights(model: Any) -> None:
     """Copy weights that are mapped from a file. Overwriting it would change them, or kill the process with SIGBUS."""
     for tensor in itertools.chain(model.parameters(), model.buffers()):
-        is_ordinary = type(tensor) in (torch.nn.Parameter, torch.Tensor) and tensor.is_cpu
-        if is_ordinary and not tensor.untyped_storage().resizable():
+        is_unmodified = type(tensor) in (torch.nn.Parameter, torch.Tensor) and tensor.is_cpu
+        if is_unmodified and not tensor.untyped_storage().resizable():
             tensor.data = tensor.data.clone()
 
 
@@ -93,7 +156,7 @@ def _needs_trust(source: Source) -> InputError:
 
 
 def is_encoder(config: Any) -> bool:
-    """transformers would load BERT as a causal model, and each token would then see its own future."""
+    """Return whether this is an encoder, such as BERT. Loaded as a causal model, its tokens would see their future."""
     decodes = config.is_encoder_decoder or getattr(config, "is_decoder", False)
     return type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING and not decodes
 
@@ -106,7 +169,7 @@ def _model_class(config: Any) -> Any:
 
 @contextlib.contextmanager
 def _without_load_report() -> Iterator[None]:
-    """transformers prints a table of every unused weight. Only missing ones matter, and those are an error."""
+    """Silence transformers' table of unused weights. Only missing ones matter, and those are an error."""
     saved = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()
     try:
@@ -115,17 +178,8 @@ def _without_load_report() -> Iterator[None]:
         transformers.logging.set_verbosity(saved)
 
 
-def _device(name: str) -> torch.device:
-    if name == "auto":
-        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-    try:
-        return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError) as error:
-        raise InputError(f"the device {name!r} cannot be used: {str(error).splitlines()[0]}") from None
-
-
 def hash_objects(model: Any, tokenizer: Any) -> str:
-    """Of all that decides a model's answers, since training changes an object without changing its name."""
+    """Hash all that decides a model's answers, since training changes an object without changing its name."""
     weights = hashlib.sha256()
     for name, tensor in model.state_dict().items():
         weights.update(f"{name} {tensor.dtype} {tensor.shape} {tensor.device.type}".encode())

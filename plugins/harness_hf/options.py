@@ -1,4 +1,4 @@
-"""The options of the `hf` adapter. docs/models.md describes them."""
+"""Defines the options of the `hf` adapter, which docs/models.md describes."""
 
 import json
 from typing import Literal, Self
@@ -35,6 +35,7 @@ class HFOptions(Options):
     trust_remote_code: bool = False
     template_args: dict[str, JsonValue] = Field(default_factory=dict)
     thinking_markers: tuple[str, str] | None = None
+    tools_in_system: bool = False
 
     @property
     def is_chat(self) -> bool:
@@ -46,18 +47,18 @@ class HFOptions(Options):
 
     @field_validator("template_args", "thinking_markers", mode="before")
     @classmethod
-    def _from_json(cls, given: object) -> object:
+    def _from_json(cls, value: object) -> object:
         try:
-            return json.loads(given) if isinstance(given, str) else given
+            return json.loads(value) if isinstance(value, str) else value
         except ValueError as error:
             raise ValueError(f"this is not JSON ({error})") from None
 
     @field_validator("template_args")
     @classmethod
-    def _sorted_args(cls, given: dict[str, JsonValue]) -> dict[str, JsonValue]:
-        if reserved := given.keys() & _RESERVED_ARGS:
+    def _sorted_args(cls, value: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        if reserved := value.keys() & _RESERVED_ARGS:
             raise ValueError(f"{min(reserved)!r} is not a variable that you can give to the template")
-        return dict(sorted(given.items()))
+        return dict(sorted(value.items()))
 
     @field_validator("thinking_markers")
     @classmethod
@@ -73,6 +74,8 @@ class HFOptions(Options):
             raise ValueError("a system prompt needs chat=true")
         if self.template_args and not self.is_chat:
             raise ValueError("template_args needs chat=true")
+        if self.tools_in_system and not self.is_chat:
+            raise ValueError("tools_in_system needs chat=true")
         if self.device_map and self.device != "auto":
             raise ValueError("give either device or device_map")
         return self

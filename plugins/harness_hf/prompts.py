@@ -1,37 +1,49 @@
-"""A prompt as the tokens that the model expects."""
+"""Turns a prompt into the tokens that the model expects."""
 
-import dataclasses
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jinja2
 
 from harness import InputError, Prompt
+from harness_hf.conversation import (
+    NO_OPEN_TURN,
+    TOOLS_NEED_CHAT,
+    Tracer,
+    shorter_prompts,
+    template_inputs,
+    uses_tools,
+    with_question,
+)
 from harness_hf.loading import is_encoder
 from harness_hf.options import HFOptions
-from harness_hf.preview import default_template
-from harness_hf.template import Message, TemplateProbe, reads_clock, system_turn, with_pinned_date
+from harness_hf.preview import NO_TEMPLATE, named_template
+from harness_hf.template import Message, TemplateProbe, Tool, reads_clock, with_pinned_date
 
 Tokens = tuple[int, ...]
-_WINDOW_KEYS = ("n_positions", "max_position_embeddings", "n_ctx", "max_seq_len")
-_UNSTATED_WINDOW = 2048
-_UNLIKELY = "\N{REFERENCE MARK}"
+_CONTEXT_LENGTH_KEYS = ("n_positions", "max_position_embeddings", "n_ctx", "max_seq_len")
+_DEFAULT_CONTEXT_LENGTH = 2048
+_SHORTEST_TAIL = 16
+"""A conversation keeps at least this many of its last tokens, which hold the assistant's header."""
+_PLACEHOLDER = "\N{REFERENCE MARK}"
 
 
-class Prompts:
+class PromptEncoder:
     def __init__(self, tokenizer: Any, config: Any, options: HFOptions, template: str | None) -> None:
         self.tokenizer = tokenizer
         self.is_chat = options.is_chat
         self.is_seq2seq: bool = config.is_encoder_decoder
         self.window = _window(config.get_text_config(), tokenizer, options.window)
         self._options = options
-        template = template or default_template(tokenizer.chat_template)
+        tool_template = template or named_template(tokenizer.chat_template, "tool_use")
+        self._tool_template = tool_template and with_pinned_date(tool_template)
+        template = template or named_template(tokenizer.chat_template)
         self.is_dated = self.is_chat and reads_clock(template or "")
         self._template = template and with_pinned_date(template)
         if self.is_chat and not (template or tokenizer.chat_template):
-            raise InputError("this model has no chat template. Drop chat=true, or give chat_template=FILE.")
+            raise InputError(NO_TEMPLATE)
         self.before, self.after = self._special_tokens(options.bos)
-        """What stands round a text. A chat template writes its own, and a causal prompt is never closed."""
+        """These ids surround a text. A chat template writes its own, and a causal prompt is never closed."""
 
     def _special_tokens(self, bos: bool | None) -> tuple[Tokens, Tokens]:
         bare, wrapped = self.encode(["a"])[0], tuple(self.tokenizer("a")["input_ids"])
@@ -45,28 +57,67 @@ class Prompts:
 
     @property
     def empty_context(self) -> Tokens:
-        """What a text's first token is predicted from when nothing precedes it."""
+        """The tokens from which a text's first token is predicted when nothing precedes it: BOS, or else EOS."""
         ids = (self.tokenizer.bos_token_id, self.tokenizer.eos_token_id)
         if ids == (None, None):
             raise InputError("this tokenizer has no start or end token, so an empty prompt cannot be used.")
-        return self.before or (next(each for each in ids if each is not None),)
+        return self.before or (next(token for token in ids if token is not None),)
 
     def render(self, prompt: Prompt) -> str:
-        """A text with no prompt at all is scored bare, even by a chat model."""
-        if not self.is_chat or not prompt.plain():
+        """Return the text that the model reads. An empty prompt stays empty, so a chat model scores a bare text."""
+        if self.is_seq2seq and prompt.has_open_turn:
+            raise InputError(NO_OPEN_TURN)
+        if not self.is_chat and uses_tools(prompt):
+            raise InputError(TOOLS_NEED_CHAT)
+        if not self.is_chat or not (prompt.tools or prompt.plain()):
             return prompt.plain()
+        rendered = self._render_chat(prompt)
+        if _has_structure(prompt):
+            # What a template drops can depend on the other turns, so each such prompt has its own trial.
+            tracer = Tracer(prompt, self._options)
+            tracer.check(self._render_chat(tracer.prompt))
+        return rendered
+
+    def _render_chat(self, prompt: Prompt) -> str:
+        is_open = prompt.has_open_turn
+        if is_open and prompt.messages()[-1].get("tool_calls"):
+            raise InputError("the last turn calls a tool, so it cannot be continued. Add the result, or leave it out.")
+        messages, tools = template_inputs(prompt, self._options)
+        if tools and "tools" in self._options.template_args:
+            raise InputError("both the task and template_args give tools. Remove them from template_args.")
         try:
-            return self._chat(system_turn(self._options.system) + prompt.messages(), True)
+            return self._apply_template(messages, not is_open, tools, is_open=is_open)
         except jinja2.TemplateError as error:
             raise InputError(f"the chat template refuses this prompt: {error}") from None
+        except ValueError as error:
+            if "continue_final_message" not in str(error):
+                raise
+            raise InputError("the chat template drops the last assistant turn. Give chat_template=FILE.") from None
 
-    def _chat(self, messages: Sequence[Message], has_header: bool) -> str:
-        settings = {"chat_template": self._template, "tokenize": False, "add_generation_prompt": has_header}
+    def _apply_template(
+        self, messages: Sequence[Message], has_header: bool, tools: Sequence[Tool] = (), *, is_open: bool = False
+    ) -> str:
+        settings: dict[str, Any] = {
+            "chat_template": self._template,
+            "tokenize": False,
+            "add_generation_prompt": has_header,
+            "continue_final_message": is_open,
+        }
+        if tools:
+            settings |= {"chat_template": self._tool_template or self._template, "tools": tools}
         return str(self.tokenizer.apply_chat_template(messages, **settings, **self._options.template_args))
 
-    def opening(self, rendered: str) -> str:
+    def open_thinking(self, prompt: Prompt, rendered: str) -> str:
         """Return the marker of the thinking that a rendered prompt leaves open, or "" if there is none."""
-        return "" if self.is_seq2seq else self._options.thinking.opened_by(rendered)
+        thinking = self._options.thinking
+        if self.is_seq2seq:
+            return ""
+        if (marker := thinking.opened_by(rendered)) or not prompt.has_open_turn:
+            return marker
+        started = template_inputs(prompt, self._options)[0][-1]["content"]
+        if thinking.answer(started) is not None:
+            return ""
+        return next(filter(None, (thinking.opened_by(started[:end]) for end in range(len(started), 0, -1))), "")
 
     def before_answer(self, rendered: str, answer: str) -> str:
         """Return a rendered chat prompt, continued past any open thinking unless the answer closes that itself."""
@@ -77,32 +128,32 @@ class Prompts:
         """Return the texts with which the chat template ends the assistant's turn."""
         if not self.is_chat:
             return set()
-        probe = TemplateProbe(self._chat, self._options.system, self._options.thinking)
+        probe = TemplateProbe(self._apply_template, self._options.system, self._options.thinking)
         return probe.turn_ends(self.tokenizer.get_added_vocab())
 
     def encode(self, texts: Sequence[str]) -> list[Tokens]:
-        """With no special tokens added. Each distinct text is tokenised once."""
+        """Return each text's token ids, with no special tokens added. Each distinct text is tokenised once."""
         distinct = list(dict.fromkeys(texts))
-        found = self.tokenizer(distinct, add_special_tokens=False, return_attention_mask=False, verbose=False)
-        by_text = dict(zip(distinct, map(tuple, found["input_ids"]), strict=True))
+        encoded = self.tokenizer(distinct, add_special_tokens=False, return_attention_mask=False, verbose=False)
+        by_text = dict(zip(distinct, map(tuple, encoded["input_ids"]), strict=True))
         return [by_text[text] for text in texts]
 
     def wrap(self, tokens: Tokens) -> Tokens:
-        """With exactly one start token, if the model takes one, whether or not the text spelt it out."""
+        """Add the special tokens. A model that takes a BOS token gets exactly one, even if the text spelt it out."""
         opened = tokens if tokens[: len(self.before)] == self.before else self.before + tokens
         return opened + self.after
 
-    def _keep_end(self, tokens: Tokens, size: int) -> Tokens:
-        """The last ``size`` tokens of a wrapped text, which still begin with its start token."""
+    def _truncate_left(self, tokens: Tokens, size: int) -> Tokens:
+        """Return the last ``size`` tokens of a wrapped text, which still begin with its BOS token."""
         start = self.before or tokens[: tokens[:1] == (self.tokenizer.bos_token_id,)]
         start = start if len(start) < size else ()
         return tokens if len(tokens) <= size else start + tokens[len(tokens) - size + len(start) :]
 
     def fit(self, prompt: Prompt, tokens: Tokens, size: int) -> tuple[Tokens, bool]:
-        """A wrapped prompt of at most ``size`` tokens, and whether it had to be shortened."""
+        """Return a wrapped prompt of at most ``size`` tokens, and whether it had to be shortened."""
         if len(tokens) <= size:
             return tokens, False
-        for shorter in fewer_shots(prompt):
+        for shorter in shorter_prompts(prompt):
             tokens, prompt = self._tokens(shorter), shorter
             if len(tokens) <= size:
                 break
@@ -112,16 +163,30 @@ class Prompts:
         return self.wrap(self.encode([self.render(prompt)])[0])
 
     def cut(self, prompt: Prompt, tokens: Tokens, size: int, encode: Callable[[Prompt], Tokens]) -> Tokens:
-        """At most ``size`` of a prompt's tokens, which ``encode`` made."""
-        if len(tokens) <= size or prompt.ending is None:
-            return self._keep_end(tokens, size)
-        # What follows the text is what a prompt with another text ends with too.
-        after = shared_length(tokens[::-1], encode(dataclasses.replace(prompt, text=_UNLIKELY))[::-1])
-        return tokens[: size - after] + tokens[len(tokens) - after :] if after < size else self._keep_end(tokens, size)
+        """Return at most ``size`` of a prompt's tokens, which ``encode`` made."""
+        loses_end = prompt.ending is not None and not prompt.conversation
+        if len(tokens) <= size or not (loses_end or _has_structure(prompt)):
+            return self._truncate_left(tokens, size)
+        # What surrounds the question is what a prompt with another question starts and ends with too.
+        other = encode(with_question(prompt, _PLACEHOLDER))
+        head, tail = shared_length(tokens, other), shared_length(tokens[::-1], other[::-1])
+        if loses_end:
+            head = size - tail
+        elif prompt.conversation:
+            # The turns after the last question, such as a tool's result, may be what is too long.
+            tail = min(tail, _SHORTEST_TAIL)
+        if tail >= size or head + tail > size:
+            return self._truncate_left(tokens, size)
+        return tokens[:head] + tokens[len(tokens) - size + head :]
+
+
+def _has_structure(prompt: Prompt) -> bool:
+    """Return whether a prompt has a system turn, a conversation or tools."""
+    return bool(prompt.system or prompt.conversation or prompt.tools)
 
 
 def shared_length(first: Tokens, second: Tokens) -> int:
-    """Of their common prefix, by bisection: comparing slices is far quicker than a loop in Python."""
+    """Return the length of the common prefix. It bisects, since comparing slices is far quicker than a Python loop."""
     low, high = 0, min(len(first), len(second))
     while low < high:
         middle = (low + high + 1) // 2
@@ -129,13 +194,8 @@ def shared_length(first: Tokens, second: Tokens) -> int:
     return low
 
 
-def fewer_shots(prompt: Prompt) -> Iterator[Prompt]:
-    """The prompt without its first shot, then without two, down to none."""
-    return (dataclasses.replace(prompt, shots=prompt.shots[n:]) for n in range(1, len(prompt.shots) + 1))
-
-
 def _window(config: Any, tokenizer: Any, chosen: int | None) -> int:
-    stated = next((size for key in _WINDOW_KEYS if (size := getattr(config, key, None)) and size > 0), None)
+    stated = next((size for key in _CONTEXT_LENGTH_KEYS if (size := getattr(config, key, None)) and size > 0), None)
     if stated and is_encoder(config) and stated % 64 == 2:
         # RoBERTa and its kin state 514 positions, of which two are reserved for padding.
         stated -= 2
@@ -143,4 +203,4 @@ def _window(config: Any, tokenizer: Any, chosen: int | None) -> int:
     if chosen and stated and chosen > stated and not hasattr(config, "relative_attention_num_buckets"):
         raise InputError(f"window={chosen} is more than the {stated} positions that this model has.")
     by_tokenizer = tokenizer.model_max_length if tokenizer.model_max_length < 10**8 else None
-    return int(chosen or stated or by_tokenizer or _UNSTATED_WINDOW)
+    return int(chosen or stated or by_tokenizer or _DEFAULT_CONTEXT_LENGTH)

@@ -1,4 +1,4 @@
-"""Requests to tokens, through the engine, and back to answers."""
+"""Turns requests into tokens, runs them through the engine, and makes answers of the results."""
 
 import dataclasses
 import functools
@@ -17,16 +17,18 @@ from harness import (
     Tokenized,
     TokenizeRequest,
 )
-from harness_hf.encoding import Splitter
-from harness_hf.engine.draws import Draw, Vocabulary
+from harness_hf.calls import CallReader
+from harness_hf.conversation import wrapped_tools
+from harness_hf.encoding import EncoderTokenizer
+from harness_hf.engine.draws import Detokenizer, Draw
 from harness_hf.engine.engine import Engine
-from harness_hf.engine.plain import Scored
-from harness_hf.facts import sentence_recipe, vocabulary_facts
+from harness_hf.engine.plain import SpanScore
+from harness_hf.facts import sentence_transformer_settings, vocabulary_facts
 from harness_hf.loading import InMemory, OnDisk, is_encoder
 from harness_hf.options import HFOptions
 from harness_hf.preview import as_list
-from harness_hf.prompts import Prompts, Tokens
-from harness_hf.spans import Planner
+from harness_hf.prompts import PromptEncoder, Tokens
+from harness_hf.spans import SpanPlanner
 from harness_hf.template import PINNED_DATE
 
 
@@ -34,10 +36,10 @@ class Runtime:
     def __init__(self, parts: InMemory | OnDisk, options: HFOptions, template: str | None) -> None:
         self._parts = parts
         self._options = options
-        self._prompts = Prompts(parts.tokenizer, parts.config, options, template)
-        self._planner = Planner(self._prompts, getattr(parts.config, "decoder_start_token_id", None))
-        self._splitter = Splitter(parts.tokenizer, self._prompts.window)
-        self._recipe = sentence_recipe(parts)
+        self._prompts = PromptEncoder(parts.tokenizer, parts.config, options, template)
+        self._planner = SpanPlanner(self._prompts, getattr(parts.config, "decoder_start_token_id", None))
+        self._encoder_tokenizer = EncoderTokenizer(parts.tokenizer, self._prompts.window)
+        self._sentence_settings = sentence_transformer_settings(parts)
 
     @property
     def is_loaded(self) -> bool:
@@ -58,7 +60,7 @@ class Runtime:
             "window": prompts.window,
             "start_token": tokenizer.bos_token if starts else None,
             **vocabulary_facts(tokenizer),
-            **self._recipe,
+            **self._sentence_settings,
             **({"template_date": PINNED_DATE.date().isoformat()} if prompts.is_dated else {}),
         }
 
@@ -66,26 +68,26 @@ class Runtime:
         return self._facts | self._engine.describe()
 
     def loglikelihood(self, requests: Sequence[LikelihoodRequest]) -> Iterator[dict[int, Likelihood]]:
-        self._refuse_an_encoder()
+        self._reject_encoder()
         plans = list(self._planner.plan(requests))
         yield {index: Likelihood((), error=plan.error) for index, plan in enumerate(plans) if not plan.spans}
         spans = [span for plan in plans for span in plan.spans]
         owners = [index for index, plan in enumerate(plans) for _ in plan.spans]
         firsts = [0, *itertools.accumulate(len(plan.spans) for plan in plans)]
-        found: dict[int, Scored] = {}
+        scores: dict[int, SpanScore] = {}
         for batch in self._engine.score(dict(enumerate(spans))):
-            found |= batch
+            scores |= batch
             answers = {}
             for index in {owners[number] for number in batch}:
                 numbers = range(firsts[index], firsts[index + 1])
-                if all(number in found for number in numbers):
-                    logprobs, greedy = zip(*map(found.pop, numbers), strict=True)
+                if all(number in scores for number in numbers):
+                    logprobs, greedy = zip(*map(scores.pop, numbers), strict=True)
                     joined = tuple(itertools.chain.from_iterable(logprobs))
                     answers[index] = Likelihood(joined, all(greedy), plans[index].truncated)
             yield answers
 
     def distributions(self, requests: Sequence[LikelihoodRequest]) -> Iterator[Distributions]:
-        self._refuse_an_encoder()
+        self._reject_encoder()
         plans = list(self._planner.plan(requests))
         if error := next((plan.error for plan in plans if plan.error), None):
             raise InputError(f"{error}.")
@@ -97,29 +99,38 @@ class Runtime:
             yield Distributions(owners[number], tokens, logprobs.numpy(), plans[owners[number]].truncated)
 
     def generate(self, requests: Sequence[GenerationRequest]) -> Iterator[dict[int, Generation]]:
-        self._refuse_an_encoder()
+        self._reject_encoder()
         prompts = self._prompts
-        most = max(request.max_tokens for request in requests)
-        if most >= prompts.window + prompts.is_seq2seq:
+        longest_reply = max(request.max_tokens for request in requests)
+        if longest_reply >= prompts.window + prompts.is_seq2seq:
             raise InputError(
-                f"max_tokens is {most}, but the model's window of {prompts.window} tokens must hold the prompt too. "
-                "Lower `generation.max_tokens`."
+                f"max_tokens is {longest_reply}, but the model's window of {prompts.window} tokens must hold the "
+                "prompt too. Lower `generation.max_tokens`."
             )
-        vocabulary = Vocabulary(self._parts.tokenizer, self._end_ids(), prompts.turn_ends(), self._options.thinking)
+        detokenizer = Detokenizer(self._parts.tokenizer, self._end_ids(), prompts.turn_ends(), self._options.thinking)
         rendered = [prompts.render(request.prompt) for request in requests]
         draws = {}
         for index, (request, tokens) in enumerate(zip(requests, prompts.encode(rendered), strict=True)):
             room = prompts.window - (0 if prompts.is_seq2seq else request.max_tokens)
             fitted, truncated = prompts.fit(request.prompt, prompts.wrap(tokens) or prompts.empty_context, room)
-            opening = prompts.opening(rendered[index])
+            opening = prompts.open_thinking(request.prompt, rendered[index])
             draws[index] = Draw(
-                self._completed(request), fitted, truncated, vocabulary, not prompts.is_seq2seq, opening
+                self._completed(request), fitted, truncated, detokenizer, not prompts.is_seq2seq, opening
             )
         for finished in self._engine.generate(draws):
-            yield {index: result for index in finished if (result := draws[index].result)}
+            yield {index: self._reply(draws[index], rendered[index]) for index in finished}
+
+    def _reply(self, draw: Draw, rendered_prompt: str) -> Generation:
+        """Return a finished draw's reply, with its calls taken out of the text if the prompt has tools."""
+        assert draw.result
+        if not (tools := wrapped_tools(draw.request.prompt)):
+            return draw.result
+        reader = CallReader(self._parts.tokenizer, rendered_prompt, tools, draw.request.thinking)
+        text, calls = reader.read(draw.result.text, draw.raw_text())
+        return dataclasses.replace(draw.result, text=text, tool_calls=tuple(calls))
 
     def tokenize(self, requests: Sequence[TokenizeRequest]) -> list[Tokenized]:
-        return self._splitter.split(requests)
+        return self._encoder_tokenizer.split(requests)
 
     def embeddings(self, texts: Sequence[Tokens], layers: Sequence[int]) -> Iterator[dict[int, Any]]:
         return self._engine.embeddings(dict(enumerate(texts)), layers)
@@ -129,7 +140,7 @@ class Runtime:
         thinking = self._options.thinking if self._options.thinking_markers else request.thinking
         return dataclasses.replace(request, thinking=thinking, is_chat=request.is_chat or self._prompts.is_chat)
 
-    def _refuse_an_encoder(self) -> None:
+    def _reject_encoder(self) -> None:
         if is_encoder(config := self._parts.config):
             raise InputError(f"a {config.model_type} model is an encoder, and cannot generate or score text in order.")
 

@@ -1,4 +1,4 @@
-"""Rendering a chat template without transformers, for trial conversations. Real prompts go through transformers."""
+"""Renders a chat template without transformers, for trial conversations. Real prompts go through transformers."""
 
 import functools
 import json
@@ -17,9 +17,13 @@ from harness_hf.template import Message, with_pinned_date
 _GENERATION_TAG = re.compile(r"(\{%[-+]?\s*)(end)?generation(?=\s*[-+]?%\})")
 
 
+class RefusalError(jinja2.TemplateError):
+    """The template itself called ``raise_exception``."""
+
+
 def render(template: str, variables: Mapping[str, Any], messages: Sequence[Message], has_header: bool) -> str:
-    given = {"tools": None, "documents": None, **variables, "messages": messages, "add_generation_prompt": has_header}
-    return _compiled(template).render(given)
+    context = {"tools": None, "documents": None, **variables, "messages": messages, "add_generation_prompt": has_header}
+    return _compiled(template).render(context)
 
 
 @functools.lru_cache(maxsize=8)
@@ -52,4 +56,4 @@ def _dictionary(*items: Any, **values: Any) -> dict[str, Any]:
 
 
 def _refuse(message: str) -> NoReturn:
-    raise jinja2.TemplateError(message)
+    raise RefusalError(message)

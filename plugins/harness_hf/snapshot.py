@@ -1,4 +1,4 @@
-"""Noticing that a model's folder has changed since its files were hashed."""
+"""Notices when a model's folder has changed since its files were hashed."""
 
 import contextlib
 import re
@@ -23,7 +23,7 @@ def hashed_files(folder: Path) -> dict[str, Path]:
 
 
 class Snapshot:
-    """The state of a folder's model files. Take it before hashing them, and check it after each use."""
+    """Records the state of a folder's model files. Take it before hashing them, and check it after each use."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder.absolute()

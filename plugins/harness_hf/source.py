@@ -1,4 +1,4 @@
-"""Which files a model's name stands for. Nothing here imports torch, so a cached run never pays for it."""
+"""Finds the files that a model's name stands for. Nothing here imports torch, so a cached run never pays for it."""
 
 import dataclasses
 import hashlib
@@ -67,42 +67,46 @@ def find_model(name: str, revision: str | None, resources: Resources) -> Source:
     return dataclasses.replace(source, base=base)
 
 
-def find_files(name: str, revision: str | None, resources: Resources, marks: tuple[str, ...]) -> tuple[Source, Path]:
-    """A folder or hub repository, with the first of the ``marks`` that it holds."""
-    folder = _in_a_package(name) or Path(name).expanduser()
+def find_files(
+    name: str, revision: str | None, resources: Resources, required_files: tuple[str, ...]
+) -> tuple[Source, Path]:
+    """Return a folder or hub repository, and the path of the first of ``required_files`` that it holds."""
+    folder = _package_folder(name) or Path(name).expanduser()
     if not folder.exists():
         if name.startswith((".", "/", "~")) or name.count("/") > 1 or ":" in name:
             raise InputError(f"there is no folder {folder}.")
-        mark = _from_hub(name, revision, marks)
-        return Source(name, mark.parent.name, mark.parent.name), mark
-    found = next((folder / mark for mark in marks if (folder / mark).is_file()), None)
-    if found is None:
+        required_file = _from_hub(name, revision, required_files)
+        return Source(name, required_file.parent.name, required_file.parent.name), required_file
+    config_path = next(
+        (folder / required_file for required_file in required_files if (folder / required_file).is_file()), None
+    )
+    if config_path is None:
         raise InputError(
-            f"{folder} has no {marks[0]}. Name the folder that `save_pretrained` wrote, or if `harness train` "
-            "stopped in it, repeat that command."
+            f"{folder} has no {required_files[0]}. Name the folder that `save_pretrained` wrote, or if "
+            "`harness train` stopped in it, repeat that command."
         )
     if revision:
         raise InputError(f"{folder} is a folder, and only a model on the hub has a `revision`.")
     snapshot = Snapshot(folder)
     digests = {name: resources.file_digest(path) for name, path in hashed_files(folder).items()}
-    return Source(str(folder), None, hashed(digests), snapshot=snapshot), found
+    return Source(str(folder), None, hashed(digests), snapshot=snapshot), config_path
 
 
-def _in_a_package(name: str) -> Path | None:
-    """`PACKAGE:FOLDER` is the same name on every machine. The package is found, and not imported."""
+def _package_folder(name: str) -> Path | None:
+    """Resolve `PACKAGE:FOLDER`, which is the same name on every machine, without importing the package."""
     package, _, folder = name.partition(":")
     spec = importlib.util.find_spec(package) if folder and package.isidentifier() else None
     return Path(spec.submodule_search_locations[0], folder) if spec and spec.submodule_search_locations else None
 
 
-def _from_hub(name: str, revision: str | None, marks: tuple[str, ...]) -> Path:
-    """The downloaded file, whose folder is named after the commit."""
+def _from_hub(name: str, revision: str | None, required_files: tuple[str, ...]) -> Path:
+    """Download the first of the files that exists, and return its path, whose folder is named after the commit."""
     from huggingface_hub import errors, hf_hub_download
 
     failures: list[Exception] = []
-    for mark in marks:
+    for required_file in required_files:
         try:
-            return Path(hf_hub_download(name, mark, revision=revision))
+            return Path(hf_hub_download(name, required_file, revision=revision))
         except (errors.EntryNotFoundError, errors.HFValidationError, OSError) as error:
             failures.append(error)
     at = f" at the revision {revision}" if revision else ""

@@ -1,12 +1,14 @@
-"""A chat template, and what a few trial conversations show of it. Nothing here imports transformers."""
+"""Learns how a chat template behaves from a few trial conversations. Nothing here imports transformers."""
 
 import datetime
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any
 
 from harness import Thinking
 
-Message = dict[str, str]
+Message = dict[str, Any]
+Tool = dict[str, Any]
 Render = Callable[[Sequence[Message], bool], str]
 """Returns the text of some messages, followed by the assistant's header if the second argument is true."""
 
@@ -77,8 +79,8 @@ class TemplateProbe:
         return ends
 
     def _between(self, messages: list[Message], first: str, second: str) -> str:
-        text, found, _ = self._text(messages, self._system).partition(first)[2].partition(second)
-        return text if found else ""
+        text, match, _ = self._text(messages, self._system).partition(first)[2].partition(second)
+        return text if match else ""
 
     def _text(self, messages: list[Message], system: str | None) -> str:
         try:
@@ -92,6 +94,6 @@ def _leading_markers(text: str, added_tokens: Collection[str]) -> Iterator[str]:
     present = sorted((token for token in added_tokens if token.strip() and token in text), key=len, reverse=True)
     pattern = re.compile(rf"\s*({'|'.join([*map(re.escape, present), _TAG])})")
     position = 0
-    while found := pattern.match(text, position):
-        yield found[1]
-        position = found.end()
+    while match := pattern.match(text, position):
+        yield match[1]
+        position = match.end()

@@ -37,7 +37,7 @@ def is_reused(found):
         (SOUND, ["[THINK]", "[/THINK]"], {}, False),
         (SOUND, ["<|channel|>", "<|message|>"], CHAT, False),
         (SOUND + "<think>", [], CHAT, False),
-        (SOUND + "<|start|>assistant", [], CHAT, False),
+        (SOUND + "<|end|><|start|>assistant", [], CHAT, False),
         (SOUND + "{{ strftime_now('%Y') }}", [], CHAT, False),
         (TURNS.replace("END", "<|end|>"), [], CHAT, False),
         (SOUND + "{{ unknown() }}", [], CHAT, False),

@@ -92,8 +92,8 @@ def test_choices_are_scored_after_the_thinking_is_closed(opening, closing, speci
 
 
 def test_choices_follow_the_header_of_gpt_osss_final_channel():
-    tokenizer = chat_tokenizer(template("<|start|>assistant"), HARMONY_TOKENS)
-    assert_follows(f"user:Q</s><|start|>assistant{HARMONY_ANSWER}", tokenizer)
+    tokenizer = chat_tokenizer(template("<|end|><|start|>assistant"), HARMONY_TOKENS)
+    assert_follows(f"user:Q</s><|end|><|start|>assistant{HARMONY_ANSWER}", tokenizer)
 
 
 def test_ratings_distributions_and_shortened_prompts_follow_the_closed_thinking():

@@ -12,6 +12,7 @@ import transformers
 
 import harness
 from harness import InputError
+from harness_hf import Loader
 from support.asking import adapter
 from support.files import choice_task, write
 from support.models import saved, tiny_model, tiny_tokenizer
@@ -84,7 +85,7 @@ def test_a_kernel_from_the_hub_is_remote_code(kernel, monkeypatch):
     saved()
     config = json.loads(Path("model/config.json").read_text())
     write("model/config.json", json.dumps(config | {"attn_implementation": kernel}))
-    monkeypatch.delattr("harness_hf.loading.OnDisk._load")
+    monkeypatch.delattr("harness_hf.loading.Loader._load")
     with pytest.raises(InputError, match="trust_remote_code=true"):
         likelihoods("hf:model")
 
@@ -114,3 +115,14 @@ def test_a_cached_run_does_not_import_torch():
     path, imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert imported == "False"
     assert harness.load_result(path).model == first.model
+
+
+def test_the_public_loader_gives_the_parts_and_runs_no_remote_code():
+    saved()
+    loader = Loader("model", device="cpu")
+    assert (loader.config.model_type, loader.tokenizer.eos_token) == ("gpt2", "</s>")
+    assert loader.load_model().lm_head.weight.device == loader.device
+    config = json.loads(Path("model/config.json").read_text())
+    write("model/config.json", json.dumps(config | {"attn_implementation": "maker/kernel"}))
+    with pytest.raises(InputError, match="trust_remote_code=true"):
+        Loader("model").load_model()

@@ -1,1 +1,1 @@
-"""Running a loaded model: the plain path that suits any architecture, and the fast paths checked against it."""
+"""Runs a loaded model, on the plain path that suits any architecture or on fast paths that are checked against it."""

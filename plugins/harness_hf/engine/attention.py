@@ -1,4 +1,4 @@
-"""Running a causal model on one flat sequence of tokens, with attention that the caller arranges."""
+"""Runs a causal model on one flat sequence of tokens, with attention that the caller arranges."""
 
 import contextlib
 import contextvars
@@ -19,7 +19,7 @@ class UnsupportedError(Exception):
 
 @dataclass(frozen=True)
 class Layer:
-    """One layer's request. The tensors are [head, token, feature]; keys and values may have fewer heads."""
+    """Holds one attention layer's inputs, as [head, token, feature]. Keys and values may have fewer heads."""
 
     number: int
     query: Tensor
@@ -30,14 +30,14 @@ class Layer:
     softcap: float | None
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
-        """As [token, head, feature]. ``mask`` is added to the scores."""
+        """Return the attention's output as [token, head, feature]. ``mask`` is added to the scores."""
         mask = mask.to(query.device, query.dtype)
         if self.softcap is None:
-            given = query[None], key[None], value[None], mask
-            mixed = torch.nn.functional.scaled_dot_product_attention(*given, scale=self.scale, enable_gqa=True)[0]
+            inputs = query[None], key[None], value[None], mask
+            mixed = torch.nn.functional.scaled_dot_product_attention(*inputs, scale=self.scale, enable_gqa=True)[0]
         else:
-            grouped = widened(query).unflatten(0, (len(key), -1)) * self.scale
-            mixed = (self.weights(grouped @ widened(key)[:, None].mT, mask) @ value[:, None]).flatten(0, 1)
+            grouped = upcast(query).unflatten(0, (len(key), -1)) * self.scale
+            mixed = (self.weights(grouped @ upcast(key)[:, None].mT, mask) @ value[:, None]).flatten(0, 1)
         return mixed.transpose(0, 1)
 
     def weights(self, scores: Tensor, mask: Tensor) -> Tensor:
@@ -47,7 +47,7 @@ class Layer:
         return scores.add_(mask).softmax(-1, dtype=torch.float32).to(self.value.dtype)
 
 
-def widened(states: Tensor) -> Tensor:
+def upcast(states: Tensor) -> Tensor:
     """Return 16-bit states in float32. Attention scores reach thousands, which bfloat16 rounds in steps of 16."""
     return states.float() if states.dtype.itemsize < 4 else states
 
@@ -56,23 +56,23 @@ Attend = Callable[[Layer], Tensor]
 
 
 def additive_mask(visible: Tensor, distance: Tensor, window: int | None) -> Tensor:
-    """0 where a key is visible and, given its ``distance`` behind the query, within the window; else -inf."""
+    """Return 0 where a key is visible and its ``distance`` is within the sliding window, and -inf elsewhere."""
     return torch.where(visible if window is None else visible & (distance < window), 0.0, -torch.inf)
 
 
 @dataclass
-class _Pass:
+class _ForwardPass:
     attend: Attend
     windows: list[int | None] = field(default_factory=list)
 
 
-_current: contextvars.ContextVar[_Pass] = contextvars.ContextVar(_NAME)
+_current: contextvars.ContextVar[_ForwardPass] = contextvars.ContextVar(_NAME)
 
 
 def _attention(
     module: Any, query: Tensor, key: Tensor, value: Tensor, attention_mask: Tensor | None = None, **settings: Any
 ) -> tuple[Tensor, None]:
-    extra = [name for name, given in settings.items() if isinstance(given, Tensor) and name != "position_ids"]
+    extra = [name for name, setting in settings.items() if isinstance(setting, Tensor) and name != "position_ids"]
     if extra or attention_mask is not None:
         raise UnsupportedError(f"its attention takes its own {(extra or ['mask'])[0]}")
     current, window = _current.get(), settings.get("sliding_window")
@@ -87,9 +87,9 @@ transformers.AttentionInterface.register(_NAME, _attention)
 
 @contextlib.contextmanager
 def packed(model: Any, attend: Attend) -> Iterator[list[int | None]]:
-    """Routes the model's attention to ``attend``. Yields a list that gains each layer's sliding window."""
+    """Route the model's attention to ``attend``, and yield a list that gains each layer's sliding window."""
     config = model.config.get_text_config()
-    current = _Pass(attend)
+    current = _ForwardPass(attend)
     saved, token = config._attn_implementation, _current.set(current)
     config._attn_implementation = _NAME
     try:
@@ -100,6 +100,8 @@ def packed(model: Any, attend: Attend) -> Iterator[list[int | None]]:
 
 
 def flat_inputs(model: Any, tokens: Any, positions: Any) -> dict[str, Any]:
-    ids, places = (torch.as_tensor(each, dtype=torch.long, device=model.device)[None] for each in (tokens, positions))
+    ids, places = (
+        torch.as_tensor(values, dtype=torch.long, device=model.device)[None] for values in (tokens, positions)
+    )
     # The mask is never used, but without one some models warn of padding or guess at packed sequences.
     return {"input_ids": ids, "position_ids": places, "attention_mask": torch.ones_like(ids)}

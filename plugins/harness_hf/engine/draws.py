@@ -1,4 +1,4 @@
-"""One generation in progress: choosing its tokens, and knowing when it has ended."""
+"""Tracks one generation in progress: it samples the tokens, and notices when the reply has ended."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -7,14 +7,15 @@ import numpy as np
 import torch
 
 from harness import Generation, GenerationRequest, RunError, Thinking
+from harness_hf.calls import CALL_MARKERS
 from harness_hf.preview import special_tokens
 from harness_hf.prompts import Tokens
 
 _CONTEXT_TOKENS = 4
 
 
-class Vocabulary:
-    """Tokens back to text."""
+class Detokenizer:
+    """Turns tokens back into text, and knows which ones end a reply."""
 
     def __init__(
         self, tokenizer: Any, end_ids: Collection[int], turn_ends: Collection[str], thinking: Thinking
@@ -29,12 +30,14 @@ class Vocabulary:
         self._special = {number: text for number, text in special.items() if text not in kept}
         self._hidden: dict[tuple[str, ...], set[int]] = {}
 
-    def decode(self, tokens: Sequence[int], stops: tuple[str, ...]) -> str:
-        """Special tokens are left out, except those that a stop string or the thinking is made of."""
-        if stops not in self._hidden:
-            self._hidden[stops] = {n for n, text in self._special.items() if not any(text in each for each in stops)}
-        shown = [token for token in tokens if token not in self._hidden[stops]]
-        return str(self._tokenizer.decode(shown, clean_up_tokenization_spaces=False))
+    def decode(self, tokens: Sequence[int], markers: tuple[str, ...] | None) -> str:
+        """Return the text without special tokens, except those of the thinking and of ``markers``. None keeps all."""
+        if markers is not None:
+            if markers not in self._hidden:
+                special = self._special.items()
+                self._hidden[markers] = {n for n, text in special if not any(text in marker for marker in markers)}
+            tokens = [token for token in tokens if token not in self._hidden[markers]]
+        return str(self._tokenizer.decode(tokens, clean_up_tokenization_spaces=False))
 
 
 class Draw:
@@ -43,7 +46,7 @@ class Draw:
         request: GenerationRequest,
         prompt: Tokens,
         truncated: bool,
-        vocabulary: Vocabulary,
+        detokenizer: Detokenizer,
         continues: bool,
         opening: str,
     ) -> None:
@@ -53,12 +56,15 @@ class Draw:
         self.tokens: list[int] = []
         self.result: Generation | None = None
         self._truncated = truncated
-        self._vocabulary = vocabulary
+        self._detokenizer = detokenizer
         self._opening = opening
-        self._stops = (*request.stop, *vocabulary.end_texts)
+        self._stops = (*request.stop, *detokenizer.end_texts)
+        self._markers = self._stops + CALL_MARKERS if request.prompt.tools else self._stops
         # Decoded alone, a first word can lose its space, so it is decoded after the prompt's end.
-        self._lead = list(prompt[-_CONTEXT_TOKENS:]) if continues else []
-        self._reach = max((len(stop.encode(errors="replace")) for stop in self._stops), default=0) + _CONTEXT_TOKENS
+        self._prompt_tail = list(prompt[-_CONTEXT_TOKENS:]) if continues else []
+        self._stop_lookback = (
+            max((len(stop.encode(errors="replace")) for stop in self._stops), default=0) + _CONTEXT_TOKENS
+        )
 
     @property
     def size(self) -> int:
@@ -72,7 +78,7 @@ class Draw:
 
     @property
     def position(self) -> int:
-        """Of ``last``."""
+        """The position of ``last`` in the sequence."""
         return len(self.prompt) + len(self.tokens) - 1
 
     def restart(self) -> None:
@@ -80,7 +86,7 @@ class Draw:
         self.result = None
 
     def choose(self, logits: torch.Tensor) -> int:
-        """By the Gumbel-max trick, with noise from the seed and the step alone: the batch changes no draw."""
+        """Sample a token by the Gumbel-max trick. The noise depends on the seed and step alone, not on the batch."""
         request = self.request
         scores = logits.float().cpu() / request.temperature
         if request.top_k and request.top_k < len(scores):
@@ -93,17 +99,17 @@ class Draw:
         return int((scores - noise.log_().neg_().log_()).numpy().argmax())
 
     def add(self, token: int) -> None:
-        """Sets ``result`` if this token ends the draw."""
+        """Append a token, and set ``result`` if it ends the draw."""
         request = self.request
-        ended = token in self._vocabulary.end_ids
+        ended = token in self._detokenizer.end_ids
         self.tokens += [] if ended else [token]
         is_full = len(self.tokens) >= request.max_tokens
         if not (ended or is_full or self._may_have_stopped()):
             return
-        text = self._text()
-        for end in self._vocabulary.end_texts:
-            text, found, _ = text.partition(end)
-            ended = ended or bool(found)
+        text = self._text(self._markers)
+        for end in self._detokenizer.end_texts:
+            text, separator, _ = text.partition(end)
+            ended = ended or bool(separator)
         cut = request.stop_index(text)
         if ended or is_full or cut is not None:
             self.result = Generation(text[:cut], "stop" if ended or cut is not None else "length", self._truncated)
@@ -112,13 +118,21 @@ class Draw:
         stops = self._stops
         if not stops:
             return False
-        tail = self._vocabulary.decode((self._lead + self.tokens)[-self._reach :], stops)
+        tail = self._detokenizer.decode((self._prompt_tail + self.tokens)[-self._stop_lookback :], self._markers)
         return any(stop in tail for stop in stops)
 
-    def _text(self) -> str:
-        stops = self._stops
-        lead, whole = (self._vocabulary.decode(tokens, stops) for tokens in (self._lead, self._lead + self.tokens))
-        text = whole[len(lead) :] if whole.startswith(lead) else self._vocabulary.decode(self.tokens, stops)
+    def raw_text(self) -> str:
+        """Return what the model wrote, with every special token, up to the end of its turn."""
+        text = self._text(None)
+        for end in self._detokenizer.end_texts:
+            text = text.partition(end)[0]
+        return text
+
+    def _text(self, markers: tuple[str, ...] | None) -> str:
+        lead, whole = (
+            self._detokenizer.decode(tokens, markers) for tokens in (self._prompt_tail, self._prompt_tail + self.tokens)
+        )
+        text = whole[len(lead) :] if whole.startswith(lead) else self._detokenizer.decode(self.tokens, markers)
         return self._opening + text
 
 

@@ -1,4 +1,4 @@
-"""Logits only where they are wanted, a bounded number at a time."""
+"""Computes logits only where they are wanted, a bounded number at a time."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from harness_hf.engine.kernels import Forwards, is_ordinary, linear, quick_forwards, replaced
+from harness_hf.engine.kernels import Forwards, is_unmodified, linear, optimized_forwards, replaced
 
 _NONE: Forwards = {}
 _LOGITS_PER_TOKEN = 2**15
@@ -16,61 +16,65 @@ _CACHED_LOGITS = 2**20
 """A block of this many stays in the processor's cache while it is reduced."""
 
 
-class Head:
-    """The model's forward pass, cut open at its output layer."""
+class LMHead:
+    """Splits the model's forward pass at its output layer."""
 
     def __init__(self, model: Any) -> None:
         self._model = model
         self._layer = model.get_output_embeddings()
-        self._is_linear = is_ordinary(self._layer, nn.Linear)
-        self.forwards = quick_forwards(model)
+        self._is_linear = is_unmodified(self._layer, nn.Linear)
+        self.forwards = optimized_forwards(model)
 
-    def through(self, inputs: dict[str, Any], choose: Callable[[Tensor], Tensor], forwards: Forwards = _NONE) -> Tensor:
-        """The model's own logits, for the rows that ``choose`` makes of the last hidden states."""
-        hook = self._layer.register_forward_pre_hook(lambda _, given: choose(given[0])[None])
+    def forward(self, inputs: dict[str, Any], choose: Callable[[Tensor], Tensor], forwards: Forwards = _NONE) -> Tensor:
+        """Return the model's own logits, for the rows that ``choose`` makes of the last hidden states."""
+        hook = self._layer.register_forward_pre_hook(lambda _, args: choose(args[0])[None])
         with hook, replaced({**self.forwards, **forwards}):
             logits: Tensor = self._model(**inputs, use_cache=False).logits
         return logits[0]
 
     def hidden(self, inputs: dict[str, Any], forwards: Forwards = _NONE) -> Tensor:
-        """What the output layer would be given, as [batch, position, feature]. No logit is computed."""
+        """Return the last hidden states as [batch, position, feature], without computing any logit."""
         seen: list[Tensor] = []
 
         def keep(states: Tensor) -> Tensor:
             seen.append(states)
             return states[0, :0]
 
-        self.through(inputs, keep, forwards)
+        self.forward(inputs, keep, forwards)
         return seen[0]
 
-    def _own_logits(self, hidden: Tensor) -> Tensor:
-        """A pass over one token, with these states swapped in, applies whatever follows the output layer."""
+    def _model_logits(self, hidden: Tensor) -> Tensor:
+        """Return the logits after any cap or scale, by swapping these hidden states into a pass over one token."""
         token = torch.zeros((1, 1), dtype=torch.long, device=self._model.device)
         decoder = {"decoder_input_ids": token} if self._model.config.is_encoder_decoder else {}
-        return self.through({"input_ids": token, **decoder}, lambda _: hidden)
+        return self.forward({"input_ids": token, **decoder}, lambda _: hidden)
 
     @functools.cached_property
-    def _is_bare(self) -> bool:
+    def _is_plain_linear(self) -> bool:
         """Whether no cap, scale or bias follows the output layer. Large states make a soft cap show."""
         if not self._is_linear:
             return False
         weight = self._layer.weight
         probe = torch.linspace(-50, 50, weight.shape[1], dtype=weight.dtype, device=weight.device)[None]
-        return torch.equal(self._own_logits(probe).float(), self._layer(probe[None])[0].float().to(weight.device))
+        return torch.equal(self._model_logits(probe).float(), self._layer(probe[None])[0].float().to(weight.device))
 
     def logits(self, hidden: Tensor, budget: int) -> Iterator[Tensor]:
-        """In float32, for a few of the rows at a time."""
+        """Yield the logits in float32, for a few of the rows at a time."""
         rows = max(1, budget * _LOGITS_PER_TOKEN // self._model.config.get_text_config().vocab_size)
-        for some in hidden.split(rows):
-            found = linear(some, self._layer.weight, self._layer.bias) if self._is_bare else self._own_logits(some)
-            yield found.float()
+        for block in hidden.split(rows):
+            logits = (
+                linear(block, self._layer.weight, self._layer.bias)
+                if self._is_plain_linear
+                else self._model_logits(block)
+            )
+            yield logits.float()
 
     def score(self, hidden: Tensor, rows: Tensor, targets: Tensor, budget: int) -> tuple[Tensor, Tensor]:
-        """Each target's log-probability after its row of ``hidden``, and whether it is the first choice there.
+        """Return each target's log-probability after its row of ``hidden``, and whether it is the top token there.
 
         ``rows`` is sorted, and may name a row several times.
         """
-        if self._is_bare and hidden.is_cpu and hidden.dtype == torch.float32:
+        if self._is_plain_linear and hidden.is_cpu and hidden.dtype == torch.float32:
             return self._score_by_columns(hidden, rows, targets)
         logprobs, greedy, start = [], [], 0
         for logits in self.logits(hidden, budget):
@@ -82,7 +86,7 @@ class Head:
         return torch.cat(logprobs).cpu(), torch.cat(greedy).cpu()
 
     def _score_by_columns(self, hidden: Tensor, rows: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        """A block of the vocabulary at a time: writing whole rows of logits out costs as much as computing them."""
+        """Score a block of the vocabulary at a time, since writing whole rows of logits costs as much as computing."""
         weight, bias = self._layer.weight, self._layer.bias
         width = max(512, 2 ** (_CACHED_LOGITS // len(hidden)).bit_length() // 2)
         block_of = targets // width

@@ -1,4 +1,4 @@
-"""Quicker forms of a model's own layers, in place only while it runs."""
+"""Provides quicker forms of a model's own layers, which are in place only while it runs."""
 
 import contextlib
 import functools
@@ -18,17 +18,17 @@ _FEWEST_ROWS, _FEW_ROWS = 4, 64
 
 @contextlib.contextmanager
 def replaced(forwards: Forwards) -> Iterator[None]:
-    """The model may be the user's own object, so every layer gets its own `forward` back."""
+    """Swap in these `forward` methods, and restore the old ones, since the model may be the user's own object."""
     saved = [(layer.__dict__, layer.__dict__.get("forward")) for layer in forwards]
     for layer, forward in forwards.items():
         layer.__dict__["forward"] = forward
     try:
         yield
     finally:
-        for attributes, own in saved:
+        for attributes, previous in saved:
             del attributes["forward"]
-            if own:
-                attributes["forward"] = own
+            if previous:
+                attributes["forward"] = previous
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -39,7 +39,7 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
 
 
 def _is_onednn_quicker(rows: int, weight: Tensor) -> bool:
-    """Than torch's default, MKL, which is slow for a few rows, and leaves AVX-512 unused on AMD processors."""
+    """Return whether oneDNN beats MKL, which is slow for a few rows and leaves AVX-512 unused on AMD processors."""
     if rows < _FEWEST_ROWS:
         return False
     if weight.is_contiguous():
@@ -60,13 +60,13 @@ def _has_onednn() -> bool:
 
 @functools.cache
 def _is_amd() -> bool:
-    """The maker decides, not a timing, so that one machine always rounds alike."""
+    """Return whether the CPU is AMD's. The maker decides, not a timing, so that one machine always rounds alike."""
     about = Path("/proc/cpuinfo")
     return about.exists() and "AuthenticAMD" in about.read_text()
 
 
 def _gelu(inputs: Tensor) -> Tensor:
-    """GPT-2's tanh formula, in one buffer. On a CPU, a sigmoid costs half of what torch's fused tanh does."""
+    """Compute GPT-2's tanh GELU in one buffer. On a CPU, a sigmoid costs half of what torch's fused tanh does."""
     if not inputs.is_cpu or inputs.dtype != torch.float32:
         return nn.functional.gelu(inputs, approximate="tanh")
     slope = math.sqrt(8 / math.pi)
@@ -75,32 +75,32 @@ def _gelu(inputs: Tensor) -> Tensor:
     )
 
 
-def is_ordinary(layer: Any, kind: type) -> bool:
-    """Not quantised, subclassed, or wrapped by accelerate to move its weights."""
+def is_unmodified(layer: Any, kind: type) -> bool:
+    """Return whether a layer is of this type, and not quantised, subclassed or wrapped by accelerate."""
     weight = getattr(layer, "weight", None)
     return type(layer) is kind and "forward" not in vars(layer) and type(weight) in (nn.Parameter, type(None))
 
 
-def quick_forwards(model: nn.Module) -> Forwards:
-    found: dict[nn.Module, Callable[..., Tensor]] = {}
+def optimized_forwards(model: nn.Module) -> Forwards:
+    forwards: dict[nn.Module, Callable[..., Tensor]] = {}
     layer: Any
     for layer in model.modules():
-        if is_ordinary(layer, nn.Linear) and _suits_onednn(layer.weight):
-            found[layer] = functools.partial(linear, weight=layer.weight, bias=layer.bias)
-        elif is_ordinary(layer, Conv1D) and _suits_onednn(layer.weight):
-            found[layer] = functools.partial(linear, weight=layer.weight.detach().T, bias=layer.bias)
-        elif is_ordinary(layer, NewGELUActivation):
-            found[layer] = _gelu
-    return found
+        if is_unmodified(layer, nn.Linear) and _suits_onednn(layer.weight):
+            forwards[layer] = functools.partial(linear, weight=layer.weight, bias=layer.bias)
+        elif is_unmodified(layer, Conv1D) and _suits_onednn(layer.weight):
+            forwards[layer] = functools.partial(linear, weight=layer.weight.detach().T, bias=layer.bias)
+        elif is_unmodified(layer, NewGELUActivation):
+            forwards[layer] = _gelu
+    return forwards
 
 
-def last_perceptron(model: nn.Module) -> nn.Module | None:
-    """The last block's dense feed-forward layer. Nothing after it lets one token read another."""
+def last_mlp(model: nn.Module) -> nn.Module | None:
+    """Return the last block's dense feed-forward layer. Nothing after it lets one token read another."""
     named = [layer for name, layer in model.named_modules() if name.endswith(".mlp")]
     return named[-1] if named and type(named[-1]).__name__.endswith("MLP") else None
 
 
 def on_rows(forward: Callable[[Tensor], Tensor], rows: Tensor, states: Tensor) -> Tensor:
-    """A layer that treats each token alone, applied to these tokens only; the others get zeros."""
-    found = forward(states[:, rows.to(states.device)])
-    return found.new_zeros(states.shape).index_copy_(1, rows.to(found.device), found)
+    """Apply a layer that treats each token alone to these tokens only, and give the others zeros."""
+    outputs = forward(states[:, rows.to(states.device)])
+    return outputs.new_zeros(states.shape).index_copy_(1, rows.to(outputs.device), outputs)

@@ -1,4 +1,4 @@
-"""Token vectors at chosen layers, with no block run past the highest of them.
+"""Computes token vectors at chosen layers, and runs no block past the highest of them.
 
 A layer's vectors are those of the model with its later blocks cut off, as in BERTScore's code. So a final
 normalisation, such as T5's, applies to each.
@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from harness import InputError
-from harness_hf.engine.kernels import quick_forwards, replaced
+from harness_hf.engine.kernels import optimized_forwards, replaced
 from harness_hf.engine.plain import batches, padded, unwrapped
 from harness_hf.prompts import Tokens
 
@@ -23,7 +23,7 @@ class Layers:
         self._encoder = model.get_encoder() if model.config.is_encoder_decoder else model.base_model
         self._count: int = model.config.get_text_config().num_hidden_layers
         self._blocks = _blocks(self._encoder, self._count)
-        self._forwards = quick_forwards(self._encoder)
+        self._forwards = optimized_forwards(self._encoder)
         self._device = model.device
 
     def read(self, layers: Sequence[int], texts: Mapping[int, Tokens], budget: int) -> Iterator[dict[int, Any]]:
@@ -40,36 +40,36 @@ class Layers:
             with replaced(self._forwards):
                 states = self._states({"input_ids": tokens, "attention_mask": mask}, depths)
             stacked = torch.stack(states, dim=1).float().cpu().numpy()
-            yield {index: own[:, : size(index)] for index, own in zip(batch, stacked, strict=True)}
+            yield {index: vectors[:, : size(index)] for index, vectors in zip(batch, stacked, strict=True)}
 
     def _states(self, inputs: dict[str, Any], depths: Sequence[int]) -> list[Tensor]:
         if hasattr(self._encoder.config, "use_cache"):
             inputs["use_cache"] = False
         if not self._blocks:
-            every = self._encoder(**inputs, output_hidden_states=True).hidden_states
-            return [every[depth] for depth in depths]
+            hidden_states = self._encoder(**inputs, output_hidden_states=True).hidden_states
+            return [hidden_states[depth] for depth in depths]
         outputs: dict[int, Any] = {}
 
-        def run(number: int, depth: int, forward: Callable[..., Any], *given: Any, **settings: Any) -> Any:
+        def run(number: int, depth: int, forward: Callable[..., Any], *args: Any, **settings: Any) -> Any:
             """A block computes once, whatever the number of passes. One past the depth hands its input on."""
             if number not in outputs and number < max(depth, 1):
-                outputs[number] = forward(*given, **settings)
+                outputs[number] = forward(*args, **settings)
             if number < depth:
                 return outputs[number]
-            states = given[0] if given else settings["hidden_states"]
+            states = args[0] if args else settings["hidden_states"]
             return (states, *outputs[0][1:]) if isinstance(outputs[0], tuple) else states
 
-        found = []
+        by_depth = []
         for depth in depths:
             cut = {block: functools.partial(run, n, depth, block.forward) for n, block in enumerate(self._blocks)}
             with replaced(cut):
-                found.append(self._encoder(**inputs).last_hidden_state)
-        return found
+                by_depth.append(self._encoder(**inputs).last_hidden_state)
+        return by_depth
 
 
 def _blocks(encoder: nn.Module, count: int) -> Sequence[nn.Module]:
-    """None where the model shares its blocks (ALBERT) or spreads them over several lists (XLM)."""
-    lists = [each for each in _outermost_lists(encoder) if len(each) == count]
+    """Return the blocks, or none if the model shares them (ALBERT) or spreads them over several lists (XLM)."""
+    lists = [modules for modules in _outermost_lists(encoder) if len(modules) == count]
     return list(lists[0]) if len(lists) == 1 else []
 
 

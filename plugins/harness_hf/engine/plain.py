@@ -1,4 +1,4 @@
-"""Padded batches through the model's own forward pass, which suits every architecture."""
+"""Runs padded batches through the model's own forward pass, which suits every architecture."""
 
 import contextlib
 import functools
@@ -13,13 +13,13 @@ from harness_hf.engine.draws import Draw, advance
 from harness_hf.prompts import Tokens
 from harness_hf.spans import Span
 
-Scored = tuple[list[float], bool]
+SpanScore = tuple[list[float], bool]
 """A span's log-probabilities, and whether each of its tokens was the model's first choice."""
 Work = TypeVar("Work")
 
 
 def batches(order: Iterable[Work], size: Callable[[Work], int], budget: int) -> Iterator[list[Work]]:
-    """Consecutive items, as many as fit the budget when all are padded to the longest."""
+    """Yield runs of consecutive items, each as many as fit the budget when all are padded to the longest."""
     batch: list[Work] = []
     longest = 0
     for item in order:
@@ -33,13 +33,13 @@ def batches(order: Iterable[Work], size: Callable[[Work], int], budget: int) -> 
 
 
 def padded(rows: Sequence[Tokens], device: torch.device, *, left: bool = False) -> tuple[torch.Tensor, torch.Tensor]:
-    """The rows as one tensor, and the mask of their real tokens."""
+    """Return the rows as one tensor, and the mask of their real tokens."""
     tensors = [torch.tensor(row) for row in rows]
     tokens = torch.nn.utils.rnn.pad_sequence(tensors, True, -1, "left" if left else "right").to(device)
     return tokens.clamp(min=0), (tokens >= 0).long()
 
 
-class Plain:
+class PlainPath:
     def __init__(self, model: Any) -> None:
         self._model = model
         self._is_seq2seq = model.config.is_encoder_decoder
@@ -55,17 +55,17 @@ class Plain:
     def logits(self, spans: Sequence[Span]) -> list[torch.Tensor]:
         return scored_rows(self._model(**self.inputs(spans), use_cache=False).logits, spans)
 
-    def score(self, spans: Mapping[int, Span], budget: int) -> Iterator[dict[int, Scored]]:
+    def score(self, spans: Mapping[int, Span], budget: int) -> Iterator[dict[int, SpanScore]]:
         def size(index: int) -> int:
             return spans[index].size
 
         # The longest first, so that a lack of memory shows at once.
         for batch in batches(sorted(spans, key=size, reverse=True), size, budget):
-            found = self.logits([spans[index] for index in batch])
-            yield {index: _scored(spans[index], logits) for index, logits in zip(batch, found, strict=True)}
+            span_logits = self.logits([spans[index] for index in batch])
+            yield {index: _scored(spans[index], logits) for index, logits in zip(batch, span_logits, strict=True)}
 
     def generate(self, draws: Mapping[int, Draw], budget: int) -> Iterator[list[int]]:
-        """Yields the indices of the draws that have finished."""
+        """Yield the indices of the draws that have finished."""
 
         def shape(index: int) -> tuple[int, int]:
             return draws[index].request.max_tokens, len(draws[index].prompt)
@@ -93,12 +93,12 @@ class Plain:
 
     def _generate(self, prompts: Sequence[Tokens], **settings: Any) -> Any:
         tokens, mask = padded(prompts, self._model.device, left=not self._is_seq2seq)
-        with _own_settings_aside(self._model):
+        with _default_generation_config(self._model):
             return self._model.generate(input_ids=tokens, attention_mask=mask, **settings)
 
     @functools.cached_property
     def _pads_safely(self) -> bool:
-        """Some recurrent models read their padding. Those get batches of equally long prompts."""
+        """Whether the model ignores padding. Some recurrent ones do not, and get batches of equally long prompts."""
         settings = {"max_new_tokens": 2, "output_logits": True, "return_dict_in_generate": True}
         alone, together = (
             torch.stack(self._generate(prompts, **settings).logits)[:, 0].log_softmax(-1)
@@ -108,13 +108,13 @@ class Plain:
 
 
 def scored_rows(states: torch.Tensor, spans: Sequence[Span]) -> list[torch.Tensor]:
-    """For each span of a padded batch, the rows that predict its scored tokens. A soft prompt's come first."""
+    """Return the rows of a padded batch that predict each span's scored tokens, skipping those of a soft prompt."""
     states = states[:, -max(len(span.tokens) - 1 for span in spans) :]
     return [row[: len(span.tokens) - 1][-span.scored :] for row, span in zip(states, spans, strict=True)]
 
 
 def agree(first: torch.Tensor, second: torch.Tensor, dtype: torch.dtype) -> bool:
-    """Whether two sets of log-probabilities differ by no more than rounding explains."""
+    """Return whether two sets of log-probabilities differ by no more than rounding explains."""
     return bool((first - second).abs().nan_to_num(torch.inf).mean() <= tolerance(dtype))
 
 
@@ -123,20 +123,20 @@ def tolerance(dtype: torch.dtype) -> float:
     return 1e-4 if dtype.itemsize >= 4 else 0.1
 
 
-def _scored(span: Span, logits: torch.Tensor) -> Scored:
+def _scored(span: Span, logits: torch.Tensor) -> SpanScore:
     targets = torch.tensor(span.tokens[-span.scored :], device=logits.device)
     logprobs = logits.float().log_softmax(-1).gather(1, targets[:, None])
     return logprobs[:, 0].tolist(), bool((logits.argmax(-1) == targets).all())
 
 
 def unwrapped(model: Any) -> Any:
-    """The transformers model inside a PEFT one."""
+    """Return the transformers model inside a PEFT one."""
     return model.get_base_model() if hasattr(model, "get_base_model") else model
 
 
 @contextlib.contextmanager
-def _own_settings_aside(model: Any) -> Iterator[None]:
-    """A checkpoint's beams, penalties and sampling would silently override the task's."""
+def _default_generation_config(model: Any) -> Iterator[None]:
+    """Set aside the checkpoint's beams, penalties and sampling, which would silently override the task's."""
     inner = unwrapped(model)
     saved = inner.generation_config
     start = getattr(model.config, "decoder_start_token_id", None)

@@ -1,4 +1,4 @@
-"""Spans as a prefix tree, in which each distinct prefix is one node."""
+"""Arranges spans as a prefix tree, in which each distinct prefix is one node."""
 
 from collections.abc import Mapping
 
@@ -35,7 +35,7 @@ class Tree:
             count += len(new)
         self.read_nodes: Ints = np.concatenate(reads)
         self.read_targets: Ints = np.concatenate([spans[i].tokens[-spans[i].scored :] for i in self.order])
-        self.read_ends: Ints = np.cumsum([len(each) for each in reads])
+        self.read_ends: Ints = np.cumsum([len(span_reads) for span_reads in reads])
         """Where each span's reads end."""
 
     def __len__(self) -> int:

@@ -15,6 +15,7 @@ from transformers.activations import NewGELUActivation
 from transformers.modeling_outputs import BaseModelOutput
 
 from harness import InputError, ModelClient
+from harness_hf import Loader
 from harness_learned.models import HEAD_FILE
 from harness_learned.training.options import TrainingOptions
 
@@ -31,11 +32,11 @@ class Network(nn.Module):
         self, options: TrainingOptions, backbone: ModelClient, outputs: int = 0, *, writes: bool = False
     ) -> None:
         super().__init__()
-        self._options, self.device = options, _device(options.device)
-        name, commit = self._source = _located(options.backbone.removeprefix("hf:"), backbone)
-        with _quietly():
-            self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name, revision=commit)
-            model = _loaded(name, commit, options, is_encoder=not writes)
+        name, commit = _located(options.backbone.removeprefix("hf:"), backbone)
+        self._options, self._loader = options, Loader(name, commit, device=options.device)
+        self.device = self._loader.device
+        model = _loaded(self._loader, options, is_encoder=not writes)
+        self.tokenizer: Any = self._loader.tokenizer
         torch.manual_seed(options.seed)
         self.config = model.config
         self.model: Any = model if options.full else _with_adapter(model, commit, options.rank)
@@ -85,16 +86,15 @@ class Network(nn.Module):
 
     def masked_lm_head(self) -> Callable[[Tensor], Tensor]:
         """Return the backbone's own masked-LM head, frozen, which maps [token, feature] to [token, vocabulary]."""
-        name, commit = self._source
-        with _quietly():
-            masked_lm, report = transformers.AutoModelForMaskedLM.from_pretrained(
-                name, revision=commit, dtype=self._options.dtype, output_loading_info=True
-            )
-        if report["missing_keys"]:
-            raise InputError(f"{self._options.backbone} has no masked-LM head. Name another, or set reconstruction=0.")
+        try:
+            masked_lm = self._loader.load_model(self._options.dtype, auto_class=transformers.AutoModelForMaskedLM)
+        except InputError:  # The rest of the backbone has loaded already, so only the head's weights can be missing.
+            raise InputError(
+                f"{self._options.backbone} has no masked-LM head. Name another, or set reconstruction=0."
+            ) from None
         # Architectures name their heads differently, but all call their encoder first.
         setattr(masked_lm, masked_lm.base_model_prefix, _Passing())
-        masked_lm.requires_grad_(False).to(self.device)
+        masked_lm.requires_grad_(False)
         return lambda states: masked_lm(inputs_embeds=states[None]).logits[0]
 
     def save(self, folder: Path) -> None:
@@ -129,18 +129,15 @@ def _located(name: str, backbone: ModelClient) -> tuple[str, str | None]:
     return (str(config.parent.resolve()), None) if is_folder else (name, config.parent.name)
 
 
-def _loaded(name: str, commit: str | None, options: TrainingOptions, *, is_encoder: bool) -> Any:
-    config = transformers.AutoConfig.from_pretrained(name, revision=commit)
+def _loaded(loader: Loader, options: TrainingOptions, *, is_encoder: bool) -> Any:
+    config = loader.config
     is_masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
     if config.is_encoder_decoder == is_encoder or (is_encoder and not is_masked):
         wanted = "an encoder, such as RoBERTa" if is_encoder else "an encoder-decoder, such as T5"
         raise InputError(f"{options.backbone} is a {config.model_type} model, and this recipe needs {wanted}.")
-    kind = transformers.AutoModel if is_encoder else transformers.AutoModelForSeq2SeqLM
+    auto_class = transformers.AutoModel if is_encoder else transformers.AutoModelForSeq2SeqLM
     # Weights that are trained stay in float32, or small updates would be rounded away.
-    dtype = "float32" if options.full else options.dtype
-    model, report = kind.from_pretrained(name, revision=commit, dtype=dtype, output_loading_info=True)
-    if absent := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
-        raise InputError(f"{options.backbone} has no weights for {absent[0]} ({len(absent)} in all). Name another.")
+    model = loader.load_model("float32" if options.full else options.dtype, auto_class=auto_class)
     for layer in list(model.modules()):
         for key, child in layer.named_children():
             if isinstance(child, NewGELUActivation):  # The same function, in one kernel.
@@ -162,19 +159,9 @@ def _with_adapter(model: Any, commit: str | None, rank: int) -> Any:
     return peft.get_peft_model(model, settings, revision=commit)
 
 
-def _device(name: str) -> torch.device:
-    if name == "auto":
-        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-    try:
-        return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError) as error:
-        raise InputError(f"the device {name!r} cannot be used: {str(error).splitlines()[0]}") from None
-
-
 @contextlib.contextmanager
 def _quietly() -> Iterator[None]:
     saved = transformers.logging.get_verbosity()
-    transformers.logging.disable_progress_bar()
     transformers.logging.set_verbosity_error()
     try:
         yield
