@@ -1,8 +1,11 @@
 """The interface of a metric: a row of numbers for each sample, and scores from the sum of the rows."""
 
 import inspect
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+import json
+import re
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Any, ClassVar, overload
 
 from pydantic import create_model
@@ -11,6 +14,8 @@ from harness.api.errors import PLUGIN_FAILURES, InputError, suggest
 from harness.api.options import Options, significant
 from harness.api.resources import Resources
 from harness.api.sample import Sample
+
+_NUMBER = re.compile(r"([-+]?(?:(?:\d{1,3}(?:,\d{3}){1,30}|\d{1,99})(?:\.\d{0,99})?|\.\d{1,99}))(?:/([1-9]\d{0,99}))?")
 
 
 @dataclass(frozen=True)
@@ -115,6 +120,18 @@ class Metric:
         """Implement this instead of ``summarize`` for a score that does not add up, such as a median."""
         raise NotImplementedError
 
+    def vote(self, sample: Sample) -> Hashable | None:
+        """Return what one draw votes for in ``maj@K``: a value that equal answers share, or None for no answer.
+
+        By default numbers are equal by their value, calls by their names and arguments, and other texts as they are.
+        """
+        if sample.tools:
+            return tuple(sorted(json.dumps(call, sort_keys=True) for call in sample.tool_calls[0]))
+        text = sample.output.strip()
+        if number := _NUMBER.fullmatch(text):
+            return Fraction(number[1].replace(",", "")) / Fraction(number[2] or 1)
+        return text or None
+
     def signature(self, score: str) -> Mapping[str, object]:
         """All that two values of this score must share to be comparable, besides the task and the version."""
         return significant(self.options)
@@ -129,6 +146,7 @@ class Metric:
 
 _Function = Callable[..., float | None]
 _FIELDS = {"output": "outputs", "references": "references", "source": "source", "context": "context"}
+_CONVERSATION_FIELDS = {"transcript": "transcripts", "tool_calls": "tool_calls", "tools": "tools"}
 
 
 @overload
@@ -147,8 +165,9 @@ def metric(
 ) -> type[Metric] | Callable[[_Function], type[Metric]]:
     """Make a metric whose score is the mean of a function over the samples.
 
-    Parameters named ``output``, ``references``, ``source``, ``context`` or ``sample`` receive those; every
-    other parameter is an option. The function returns a number, or None for a sample it cannot measure.
+    Parameters named ``output``, ``references``, ``source``, ``context`` or ``sample`` receive those, and so do
+    ``transcript``, ``tool_calls`` and ``tools`` if they have no default. Every other parameter is an option. The
+    function returns a number, or None for a sample it cannot measure.
     """
 
     def decorate(function: _Function) -> type[Metric]:
@@ -164,6 +183,7 @@ def metric(
 def _from_function(function: _Function, higher_is_better: bool, bounds: tuple[float, float] | None) -> type[Metric]:
     parameters = inspect.signature(function, eval_str=True).parameters
     inputs = [name for name in parameters if name in _FIELDS or name == "sample"]
+    inputs += [name for name, item in parameters.items() if name in _CONVERSATION_FIELDS and item.default is item.empty]
     for name in parameters.keys() & {"outputs", "reference", "sources"}:
         raise InputError(f"{function.__name__}: nothing is passed as {name!r}. {suggest(name, _FIELDS)}")
     fields: dict[str, Any] = {name: _field(item) for name, item in parameters.items() if name not in inputs}
@@ -172,14 +192,14 @@ def _from_function(function: _Function, higher_is_better: bool, bounds: tuple[fl
         def needs(self, kind: str) -> Collection[str]:
             # The whole sample holds the model's answers, which in a task of another kind are its likelihoods.
             answers = ["likelihoods"] if "sample" in inputs and kind in ("choice", "likelihood") else []
-            return [_FIELDS[name] for name in inputs if name != "sample"] + answers
+            return [(_FIELDS | _CONVERSATION_FIELDS)[name] for name in inputs if name != "sample"] + answers
 
         def scores(self) -> Sequence[Score]:
             return [Score(self.name, higher_is_better, bounds)]
 
         def measure(self, batch: Sequence[Sample]) -> Iterable[Sequence[float] | None]:
             for sample in batch:
-                given = {name: sample if name == "sample" else getattr(sample, name) for name in inputs}
+                given = {name: _input(sample, name) for name in inputs}
                 try:
                     value = function(**given, **dict(self.options))
                 except PLUGIN_FAILURES as error:
@@ -189,6 +209,12 @@ def _from_function(function: _Function, higher_is_better: bool, bounds: tuple[fl
 
     FunctionMetric.__annotations__ = {"options": create_model("Options", __base__=Options, **fields)}
     return FunctionMetric
+
+
+def _input(sample: Sample, name: str) -> object:
+    if name in ("transcript", "tool_calls"):
+        return list(getattr(sample, _CONVERSATION_FIELDS[name])[0])
+    return sample if name == "sample" else getattr(sample, name)
 
 
 def _field(parameter: inspect.Parameter) -> tuple[Any, Any]:

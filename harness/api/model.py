@@ -76,7 +76,7 @@ class Model:
     def check_capability(self, capability: str) -> None:
         """Raise ``InputError`` if this very model lacks what its adapter can do, and say why in a whole sentence.
 
-        ``capability`` is ``generate``, ``loglikelihood`` or an item of ``supports``, and a task is about to need it.
+        ``capability`` is ``loglikelihood`` or an item of ``supports``, and a task is about to need it.
         This runs after ``identify``, also for ``validate`` and when all answers are cached. It must load no weights.
         """
 

@@ -13,13 +13,14 @@ from harness.api.resources import Resources
 from harness.api.sample import Sample
 from harness.api.thinking import Thinking
 from harness.builtin.stops import Outputs, at_stops, warn_if_thinking_starts_open
-from harness.data import pairing
+from harness.data import conversation, pairing
 from harness.data.align import fit
 from harness.data.columns import NULL_OUTPUT, TextFile
 from harness.digest import file_sha256
 
 _log = logging.getLogger(__name__)
-Cells = list[list[str | None]]
+Cells = list[list[Generation]]
+_CALLS = "tool_calls"
 
 
 class FileOptions(Options):
@@ -61,21 +62,49 @@ class FileModel(Model):
                 "%s: samples have from %d to %d outputs. If a repeated id is a mistake, delete the repeat.",
                 *(self.name, min(sizes), max(sizes)),
             )
-        outputs = [[stored_output(text, self._thinking) for text in texts or [None]] for texts in cells]
+        outputs = [own or [stored_output(None, self._thinking)] for own in cells]
         warn_if_thinking_starts_open(outputs, self.name)
         return at_stops(outputs, stop, self.name, is_asked=self.options.stop)
 
     def _cells(self, samples: Sequence[Sample], wanted: Sequence[str]) -> Cells:
         """Return the texts of each wanted sample. A file may hold all the task's samples, or only those."""
         file, ids = self._read(), [sample.id for sample in samples]
-        cells = file.values("output")
+        cells = self._replies(file)
         if (given := self._sample_ids(file, ids, len(wanted), join_keys(samples))) is not None:
             return self._by_id(given, cells, ids, wanted)
         covered = ids if len(cells) >= len(ids) or (len(cells) != len(wanted) and not file.is_plain) else wanted
         if file.is_plain:
-            cells = [[text] for text in fit([texts[0] for texts in cells], len(covered), self.name, "the task")]
+            lines = fit([own[0].text for own in cells], len(covered), self.name, "the task")
+            cells = [[stored_output(text, self._thinking)] for text in lines]
         by_id = dict(zip(covered, fit(cells, len(covered), self.name, "the task"), strict=True))
         return [by_id[sample_id] for sample_id in wanted]
+
+    def _replies(self, file: TextFile) -> Cells:
+        """Return each row's outputs. A row with calls needs no text."""
+        has_calls = any(_CALLS in row for row in file.rows)
+        if not has_calls:
+            return [[stored_output(text, self._thinking) for text in own] for own in file.values("output")]
+        [name] = file.columns("output") or ["output"]
+        texts = file.with_nulls_in(name).values("output")
+        cells = []
+        for number, (row, own) in enumerate(zip(file.rows, texts, strict=True), 1):
+            try:
+                cells.append(self._with_calls(own or [None], row.get(_CALLS)))
+            except InputError as error:
+                raise InputError(f"{self.name}: item {number}: `{_CALLS}`: {error}") from None
+        return cells
+
+    def _with_calls(self, texts: Sequence[str | None], given: object) -> list[Generation]:
+        if given is None:
+            return [stored_output(text, self._thinking) for text in texts]
+        lists = given if len(texts) > 1 else [given]
+        if not (isinstance(lists, list) and len(lists) == len(texts)) or (len(texts) > 1 and dict in map(type, lists)):
+            raise InputError(f"the row has {len(texts)} outputs. Give a list of calls for each of them.")
+        calls = [list(map(conversation.call, conversation.objects([each], "{name, arguments}"))) for each in lists]
+        return [
+            Generation(text or "", thinking=self._thinking, tool_calls=own)
+            for text, own in zip(texts, calls, strict=True)
+        ]
 
     def _read(self) -> TextFile:
         chosen = {"output": self.options.column, "id": self.options.id_column}
@@ -98,7 +127,9 @@ class FileModel(Model):
             self._check_ids_are_meant(file.columns("id")[0], given, ids, rows)
         if given and self.options.id_column:
             return _as_task_ids(given, ids) or _named(self.options.id_column, given, ids, count) or given
-        shared = pairing.by_shared_column(file.rows, rows, self.name, [*file.columns("output"), *file.columns("id")])
+        shared = pairing.by_shared_column(
+            file.rows, rows, self.name, [*file.columns("output"), *file.columns("id"), _CALLS]
+        )
         if given and (known := _as_task_ids(given, ids)):
             if shared:
                 self._check_they_agree(known, shared, ids)
@@ -144,14 +175,14 @@ class FileModel(Model):
             )
 
     def _by_id(self, given: list[str], outputs: Cells, ids: Sequence[str], wanted: Sequence[str]) -> Cells:
-        found: dict[str, list[str | None]] = {each: [] for each in ids}
+        found: dict[str, list[Generation]] = {each: [] for each in ids}
         for each, cells in zip(given, outputs, strict=True):
             if each not in found:
                 raise InputError(
                     f"{self.name}: the task has no sample with the id {each!r}. "
                     f"Its ids run from {ids[0]!r} to {ids[-1]!r}."
                 )
-            found[each] += cells or [None]
+            found[each] += cells or [stored_output(None, self._thinking)]
         if absent := [each for each in wanted if not found[each]]:
             raise InputError(
                 f"{self.name}: has no output for the id {absent[0]!r} ({len(absent)} of {len(wanted)} are absent). "

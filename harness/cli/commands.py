@@ -25,6 +25,8 @@ def main() -> None:
 @options.tasks
 @options.model
 @options.added_metrics
+@options.overrides
+@click.option("--subset", type=click.IntRange(min=1), metavar="N", help="Take a fixed random N samples of each task.")
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Take the first N samples of each task.")
 @click.option("--shard", metavar="I/N", help="Run the Ith of N parts of each task, for `merge`.")
 @options.workers
@@ -37,7 +39,7 @@ def main() -> None:
 def run(as_json: bool, **settings: Any) -> None:
     """Run tasks on a model.
 
-    TASK is a bundled task or suite, or a YAML file.
+    TASK is a bundled task or suite, a YAML file, or a provider's PREFIX:NAME.
     """
     from harness.cli.output import report
 
@@ -88,6 +90,7 @@ def score(as_json: bool, **settings: Any) -> None:
 @options.tasks
 @options.model
 @options.added_metrics
+@options.overrides
 @options.allow
 def validate(**settings: Any) -> None:
     """Check tasks against their data, with no model loaded."""
@@ -108,7 +111,10 @@ def fetch(tasks: tuple[str, ...]) -> None:
 
 @main.command("list")
 @click.argument(
-    "kind", type=click.Choice(["tasks", "sets", "metrics", "models", "readers", "recipes", "perturbations", "plugins"])
+    "kind",
+    type=click.Choice(
+        ["tasks", "providers", "sets", "metrics", "models", "readers", "recipes", "perturbations", "plugins"]
+    ),
 )
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
 def list_(kind: str, as_json: bool) -> None:

@@ -1,7 +1,9 @@
 """Arguments and options that several commands take."""
 
 import functools
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -39,3 +41,38 @@ max_missing = click.option(
     metavar="SHARE",
     help="With more of the samples missing, store the result and exit with status 1.",
 )
+
+_SHORTHANDS = {"shots": "fewshot.count", "max_tokens": "generation.max_tokens", "answer_by": "answer_by"}
+
+
+def overrides(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options that change a task's keys, as its one argument ``overrides``."""
+
+    @click.option(
+        "--set",
+        "pairs",
+        multiple=True,
+        metavar="KEY=VALUE",
+        help="Change a key of each task, such as generation.temperature=0.6; may be repeated.",
+    )
+    @click.option("--shots", type=click.IntRange(min=0), metavar="N", help="Short for --set fewshot.count=N.")
+    @click.option(
+        "--max-tokens", type=click.IntRange(min=1), metavar="N", help="Short for --set generation.max_tokens=N."
+    )
+    @click.option(
+        "--answer-by",
+        type=click.Choice(["likelihood", "letter"]),
+        help="`letter` lists a choice task's choices, and reads the letter that the model writes.",
+    )
+    @functools.wraps(command)
+    def with_overrides(pairs: tuple[str, ...], **settings: Any) -> None:
+        from harness.spec.overrides import parse_override
+
+        short = [(key, settings.pop(name)) for name, key in _SHORTHANDS.items()]
+        given: dict[str, Any] = {}
+        for key, value in [*map(parse_override, pairs), *(each for each in short if each[1] is not None)]:
+            if given.setdefault(key, value) != value:
+                raise click.UsageError(f"{key} is set twice, to {given[key]!r} and to {value!r}. Keep one.")
+        command(overrides=given, **settings)
+
+    return with_overrides

@@ -6,7 +6,7 @@ from pathlib import Path
 from harness.api.errors import HarnessError, RunError
 from harness.folders import PathLike, several
 from harness.spec.datasets import fetch_dataset
-from harness.spec.find import find
+from harness.spec.find import SuiteFile, find
 from harness.spec.task import TaskFile
 
 
@@ -16,10 +16,13 @@ def fetch(tasks: PathLike | Iterable[PathLike]) -> list[Path]:
     All that can be had is fetched before a failure is raised.
     """
     found = [find(name) for name in several(tasks)]
-    files = [task for each in found for task in ([each] if isinstance(each, TaskFile) else each.tasks)]
+    files = [task for each in found for task in (each.tasks if isinstance(each, SuiteFile) else [each])]
     paths: list[Path] = []
     failures: list[str] = []
     for file in files:
+        if not isinstance(file, TaskFile):
+            failures.append(f"{file}: a provider keeps its own data. `harness validate {file}` has it loaded.")
+            continue
         shots = [form.spec.fewshot.dataset for form in (file, file.form_for_chat) if form.spec.fewshot]
         try:
             paths += [path for each in (file.spec.dataset, *shots) if each for path in fetch_dataset(each, file.folder)]

@@ -130,11 +130,7 @@ def _chosen(shard: ShardResult, added: Sequence[ChosenMetric], custom: Sequence[
 def _merged(session: Session, shards: Sequence[ShardResult], chosen: Sequence[ChosenMetric], out: Path) -> Outcome:
     first, stopwatch, cache = shards[0], Stopwatch(session), session.memo.cache
     predictions = [from_record(record) for each in shards for record in each.samples()]
-    if (
-        not len(predictions)
-        == len({each.sample.id for each in predictions})
-        == (first.task.limit or first.dataset.rows)
-    ):
+    if not len(predictions) == len({each.sample.id for each in predictions}) == first._expected_samples:
         raise InputError(f"the shards of {first.task.name} do not hold each of its samples once.")
     facts = sample_facts(line for each in shards for line in each.statistics())
     task = first.task.model_copy(update={"fingerprint": first.shard.fingerprint})

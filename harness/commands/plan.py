@@ -1,18 +1,20 @@
 """The jobs and suites that some TASK arguments stand for."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
 from harness.api.model import Model
 from harness.api.options import ModelRef
+from harness.digest import digest
 from harness.folders import PathLike, several
 from harness.runner.job import Job
+from harness.runner.provided_task import provided_tasks
 from harness.runner.yaml_task import YamlTask
 from harness.runtime.client import Client
 from harness.runtime.metrics import ChosenMetric
 from harness.runtime.session import Session
-from harness.spec.find import SuiteFile, find
+from harness.spec.find import Overrides, ProvidedName, SuiteFile, check_taken, find
 from harness.spec.schema import Suite
 from harness.spec.selector import Origin
 from harness.spec.task import TaskFile, origin_in
@@ -34,27 +36,33 @@ class Plan:
         tasks: PathLike | Iterable[PathLike],
         model: ModelRef | Model | None,
         added: Sequence[ChosenMetric],
+        overrides: Mapping[str, Any] | None = None,
     ) -> None:
         self._session = session
         self._added = added
         self._model = None if model is None else session.client(model, Origin.user("model"))
-        self._jobs: dict[tuple[Path, Client | None], Job] = {}
+        self._jobs: dict[tuple[str, Client | None], list[Job]] = {}
         self.suites: list[PlannedSuite] = []
-        self.files: list[TaskFile] = []
-        for name in several(tasks):
-            found = find(name)
+        self.files: dict[Job, TaskFile] = {}
+        changes = Overrides(overrides or {})
+        named = [find(name, changes) for name in several(tasks)]
+        every = [task for each in named for task in (each.tasks if isinstance(each, SuiteFile) else [each])]
+        check_taken(changes, every)
+        for found in named:
             if isinstance(found, SuiteFile):
                 self._add_suite(found)
             else:
-                self._job(found, self._model)
-        self.jobs = list(self._jobs.values())
+                self._jobs_of(found, self._model)
+        self.jobs = [job for jobs in self._jobs.values() for job in jobs]
 
     def _add_suite(self, suite: SuiteFile) -> None:
         model = self._model or self._named_in(suite)
-        jobs, members = [self._job(task, model) for task in suite.tasks], []
-        for index, (member, job) in enumerate(zip(suite.spec.tasks, jobs, strict=True)):
-            job.check_score(member.score, suite.document.place("tasks", index, "score"))
-            members.append(member.model_copy(update={"task": job.task.name}))
+        jobs, members = [], []
+        for index, (member, task) in enumerate(zip(suite.spec.tasks, suite.tasks, strict=True)):
+            for job in self._jobs_of(task, model):
+                job.check_score(member.score, suite.document.place("tasks", index, "score"))
+                members.append(member.model_copy(update={"task": job.task.name}))
+                jobs.append(job)
         self.suites.append(PlannedSuite(suite.spec.model_copy(update={"tasks": members}), jobs))
 
     def _named_in(self, file: TaskFile | SuiteFile) -> Client | None:
@@ -62,10 +70,17 @@ class Plan:
             return None
         return self._session.client(file.spec.model, origin_in(file.document, "model"))
 
-    def _job(self, file: TaskFile, model: Client | None) -> Job:
-        model = model or self._named_in(file)
-        key = (file.document.path.resolve(), model)
-        if key not in self._jobs:
-            self._jobs[key] = Job(self._session, YamlTask(file, model), model, self._added)
-            self.files.append(file)
+    def _jobs_of(self, task: TaskFile | ProvidedName, model: Client | None) -> list[Job]:
+        """Return the one job of a task file, or a job for each task that a provider gives."""
+        model = model or (self._named_in(task) if isinstance(task, TaskFile) else None)
+        name = task.document.path.resolve() if isinstance(task, TaskFile) else task
+        key = (digest([str(name), task.overrides]), model)
+        if key in self._jobs:
+            return self._jobs[key]
+        if isinstance(task, TaskFile):
+            self._jobs[key] = [Job(self._session, YamlTask(task, model), model, self._added)]
+            self.files[self._jobs[key][0]] = task
+        else:
+            provided = provided_tasks(self._session, task, model)
+            self._jobs[key] = [Job(self._session, each, model, self._added) for each in provided]
         return self._jobs[key]

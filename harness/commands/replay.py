@@ -1,6 +1,7 @@
 """Running a stored result's task again, with its model and metrics, past the cache."""
 
 import copy
+import dataclasses
 import functools
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -19,15 +20,17 @@ from harness.registry import registry
 from harness.result.differences import in_words, spec_differences
 from harness.result.schema import Result
 from harness.runner.job import Job
+from harness.runner.provided_task import provided_tasks
+from harness.runner.task import RunnableTask
 from harness.runner.yaml_task import YamlTask
 from harness.runtime.client import Client
 from harness.runtime.metrics import ChosenMetric
 from harness.runtime.session import Session
 from harness.runtime.stored_metrics import chosen_again
-from harness.spec.find import find
+from harness.spec.find import Overrides, SuiteFile, find
 from harness.spec.selector import Origin
 from harness.spec.task import TaskFile
-from harness.spec.yaml_file import Document
+from harness.spec.yaml_file import Document, Source
 
 
 @dataclass(frozen=True)
@@ -55,16 +58,17 @@ class Replay:
         metrics = [
             chosen_again(each, result, given.custom_metrics, folders.get(each.label) or self._home)
             for each in result.metrics
-            if each.scores
+            if each.scores and not each.derived_from
         ]
         if result.task.spec is None:
             return self._score(metrics, out)
         with Session(cache=False, allow=given.allow) as session:
             model = self._model(session)
-            file = self._task_file()
-            own = {ChosenMetric(each).label for each in file.metrics}  # The stored task has none.
-            job = Job(session, YamlTask(file, model), model, [each for each in metrics if each.label not in own])
-            outcome = job.run(job.load(result.task.limit), out)
+            task = self._task(session, model)
+            # A stored spec has no metrics. A task that has its own keeps them, so that they can be made in Python.
+            own = {each.label for each in task.chosen_metrics() if given.task or each.metric_class}
+            job = Job(session, task, model, [each for each in metrics if each.label not in own])
+            outcome = job.run(job.load(result.task.limit, result.task.subset), out)
         if not outcome.whole:
             raise outcome.error or RunError("nothing was measured.")
         return outcome.whole
@@ -81,10 +85,10 @@ class Replay:
     @functools.cached_property
     def _today(self) -> TaskFile | None:
         """The task as its file now has it."""
-        if not (source := self._source()) or self._result.task.spec is None:
+        if self._result.task.provider or not (source := self._source()) or self._result.task.spec is None:
             return None
         try:
-            found = find(source)
+            found = find(source, self._overrides)
         except HarnessError:
             return None
         if not isinstance(found, TaskFile):
@@ -98,12 +102,28 @@ class Replay:
             return source
         return str(self._home / source) if (self._home / source).is_file() else None
 
-    def _task_file(self) -> TaskFile:
-        if self._given.task:
-            found = find(self._given.task)
-            if not isinstance(found, TaskFile):
-                raise InputError(f"{self._given.task} is a suite. Name one task.")
-            return found
+    @property
+    def _overrides(self) -> Overrides:
+        """They may be a stranger's, and are trusted no more than a task file."""
+        return Overrides(self._result.task.overrides, Source(f"{self._result.path}: overrides", self._home))
+
+    def _task(self, session: Session, model: Client) -> RunnableTask:
+        record = self._result.task
+        if not (self._given.task or record.provider):
+            return YamlTask(self._stored_task_file(), model)
+        found = find(self._given.task or record.source or "", self._overrides)
+        if isinstance(found, TaskFile):
+            return YamlTask(found, model)
+        if isinstance(found, SuiteFile):
+            raise InputError(f"{self._given.task} is a suite. Name one task.")
+        if not self._given.task:
+            found = dataclasses.replace(found, origin=Origin(lambda *_: str(self._result.path), self._home))
+        tasks = provided_tasks(session, found, model)
+        if task := next((each for each in tasks if each.name == record.name or len(tasks) == 1), None):
+            return task
+        raise InputError(f"{self._result.path}: {found} no longer gives the task {record.name}.")
+
+    def _stored_task_file(self) -> TaskFile:
         source = self._result.task.source or ""
         is_bundled = source in registry().names("tasks")
         folder = (registry().find("tasks", source).path() if is_bundled else self._home / source).parent
@@ -112,7 +132,7 @@ class Replay:
             if _has_changed(file, folder):
                 # Running on it shows which rows changed, where a refusal could name only the file.
                 file["sha256"] = file["url"] = None
-        return TaskFile(Document(self._result.path, spec, {(): 1}), source or None, folder)
+        return TaskFile(Document(self._result.path, spec, {(): 1}), source or None, folder, self._result.task.overrides)
 
     def _model(self, session: Session) -> Client:
         if self._given.model is not None:

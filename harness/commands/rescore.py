@@ -46,7 +46,7 @@ def rescore(
     with Session(cache=cache, allow=allow) as session:
         bound = checked_metrics(session, chosen, earlier, predictions)
         labels = {each.label for each in bound}
-        kept = [each for each in earlier.metrics if each.label not in labels and not each.error]
+        kept = [each for each in earlier.metrics if (each.derived_from or each.label) not in labels and not each.error]
         names = {each.shown(score.name) for each in bound for score in each.metric.scores()}
         if clash := names.intersection(name for each in kept for name in each.scores):
             raise InputError(f"the result already has a score {min(clash)!r}. Add `as=NAME` to the new metric.")

@@ -2,8 +2,9 @@
 
 import functools
 import logging
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from harness.api.errors import DataError, InputError, RunError
 from harness.api.model import Model
@@ -13,7 +14,7 @@ from harness.commands.shard import Shard, ShardNumber
 from harness.commands.suite import store_summary
 from harness.folders import PathLike
 from harness.result.write import check_writable, result_folder
-from harness.runner.job import Job
+from harness.runner.job import Job, Loaded
 from harness.runner.outcome import Outcome, Results, attempt, check_max_missing, collect
 from harness.runtime.cluster.driver import cluster_for
 from harness.runtime.metrics import MetricRef, choose
@@ -35,6 +36,8 @@ def run(
     scheduler: str | None = None,
     shard: str | None = None,
     max_missing: float | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    subset: int | None = None,
 ) -> Results:
     """Run tasks and suites on a model, and store one result for each task under ``out``.
 
@@ -42,19 +45,23 @@ def run(
     model loads. If some then fail, the others still run, and ``PartialRunError`` carries their results.
     ``workers`` starts local processes, and ``scheduler`` is the address of a Dask cluster. ``shard`` is ``"I/N"``:
     only that part of each task runs, for ``merge``. A score that lacks more than the share ``max_missing`` of its
-    samples is stored, and is then a failure too.
+    samples is stored, and is then a failure too. ``overrides`` change the tasks' keys by their dotted paths, as
+    ``{"fewshot.count": 0}`` does. ``subset`` takes a fixed random sample of each task, and ``limit`` its first rows.
     """
     check_max_missing(max_missing)
-    if limit is not None and limit < 1:
-        raise InputError(f"the limit must be 1 or more, not {limit}.")
+    for name, size in (("limit", limit), ("subset", subset)):
+        if size is not None and size < 1:
+            raise InputError(f"the {name} must be 1 or more, not {size}.")
+    if limit and subset:
+        raise InputError("give --limit for a task's first samples, or --subset for a random choice of them; not both.")
     folder = Path(out).expanduser()
     check_writable(folder)
     part = None if shard is None else ShardNumber.named(shard)
     with Session(cache=cache, allow=allow, workers=cluster_for(workers, scheduler, allow)) as session:
-        plan = Plan(session, tasks, model, choose(metrics))
+        plan = Plan(session, tasks, model, choose(metrics), overrides)
         if unnamed := next((job for job in plan.jobs if not job.model), None):
             raise InputError(f"{unnamed.task.name}: no model is named. Pass --model, such as hf:distilbert/distilgpt2.")
-        work = {job: _loaded(job, limit, part, plan, folder) for job in plan.jobs}
+        work = {job: _loaded(job, functools.partial(job.load, limit, subset), part, plan, folder) for job in plan.jobs}
         outcomes = {}
         for number, (job, run_job) in enumerate(work.items(), 1):
             if len(work) > 1:
@@ -68,11 +75,13 @@ def run(
     return collect(outcomes.values(), max_missing, summaries)
 
 
-def _loaded(job: Job, limit: int | None, part: ShardNumber | None, plan: Plan, out: Path) -> Callable[[], Outcome]:
+def _loaded(
+    job: Job, load: Callable[[], Loaded], part: ShardNumber | None, plan: Plan, out: Path
+) -> Callable[[], Outcome]:
     """Load a job's data, and return the work that is left. Data that cannot be had fails this job alone."""
     try:
         with job.session.memo.cache.journalled({}) as checks:
-            loaded = job.load(limit)
+            loaded = load()
     except (DataError, RunError) as error:
         return functools.partial(Outcome, job.task.name, error=error)
     suites = [suite.spec for suite in plan.suites if job in suite.jobs]
@@ -92,12 +101,13 @@ def validate(
     *,
     metrics: MetricRef | Iterable[MetricRef] = (),
     allow: Collection[str] = (),
+    overrides: Mapping[str, Any] | None = None,
 ) -> list[tuple[str, int]]:
     """Make every check that ``run`` makes before it loads a model. Returns each task's name and size."""
     with Session(cache=False, allow=allow) as session:
-        plan = Plan(session, tasks, model, choose(metrics))
-        sizes = [(job.task.name, job.load(None).size) for job in plan.jobs]
-        for job, file in zip(plan.jobs, plan.files, strict=True):
+        plan = Plan(session, tasks, model, choose(metrics), overrides)
+        sizes = [(job.task.name, job.load().size) for job in plan.jobs]
+        for job, file in plan.files.items():
             if file.form_for_chat is not file and not job.model:
                 file.form_for_chat.load(None)
         return sizes

@@ -42,7 +42,11 @@ def results_folder(result: Result) -> Path:
 def stored_baselines(result: Result, samples: Sequence[Sample]) -> Baselines:
     # The ids past a limit are not stored. Row numbers are right for any task that has no `id`.
     rest = [Sample(id=str(number)) for number in range(len(samples), result.dataset.rows)]
-    return Baselines(samples, result.task.spec, [*samples, *rest])
+    corpus = [*samples, *rest]
+    if result.task.subset:
+        is_numbered = not result.task.provider and "id" not in (result.task.spec or {})
+        corpus = [Sample(id=str(number)) for number in range(result.dataset.rows)] if is_numbered else list(samples)
+    return Baselines(samples, result.task.spec, corpus)
 
 
 class _StoredModel:

@@ -7,6 +7,7 @@ from typing import Any
 
 from harness.result import caveats
 from harness.result.schema import SCHEMA_VERSION, SUITE, Result
+from harness.result.setting import setting
 from harness.result.suite import SuiteMember, SuiteSummary
 from harness.result.write import result_folder, write_summary
 from harness.scoring.suite import suite_average
@@ -30,7 +31,7 @@ def store_summary(suite: Suite, results: Sequence[Result], out: Path) -> dict[st
 
 
 def _member(suite: Suite, member: Member, result: Result, folder: Path) -> SuiteMember:
-    score = member.score or result.main_score or ""
+    score = (result._score_for(member.score) if member.score else result.main_score) or ""
     size = result.scores[score].n if score in result.scores and suite.average == "micro" else 1
     return SuiteMember(
         task=result.task.name,
@@ -39,4 +40,5 @@ def _member(suite: Suite, member: Member, result: Result, folder: Path) -> Suite
         result=Path("..", os.path.relpath(result.path.parent, folder)).as_posix(),
         missing=caveats.missing(result, score),
         unfinished_thinking=caveats.unfinished(result),
+        setting=setting(result) if result.task.overrides or result.task.subset else "",
     )

@@ -1,5 +1,6 @@
 """A file of texts, such as outputs or references: plain lines, or named columns."""
 
+import copy
 import logging
 import re
 from collections.abc import Mapping
@@ -41,6 +42,13 @@ class TextFile:
         self.rows, output = with_outputs(self.rows, path, self._chosen.get("output"))
         self._chosen |= {"output": output} if output else {}
         self._columns = list(dict.fromkeys(name for row in self.rows for name in row))
+
+    def with_nulls_in(self, column: str) -> "TextFile":
+        """Return the file with a null in each row that lacks the column."""
+        file = copy.copy(self)
+        file.rows = [{column: None} | row for row in self.rows]
+        file._columns = list(dict.fromkeys([*self._columns, column]))
+        return file
 
     def columns(self, role: str) -> list[str]:
         """Those that play a role: at most one, except numbered references."""

@@ -29,8 +29,9 @@ def formula_line(board: Board) -> str:
 
 
 def notes(board: Board) -> list[str]:
-    """Why any system is not ranked, and why any other cell does not count."""
-    found = []
+    """Return the columns' settings, why any system is not ranked, and why any other cell does not count."""
+    settings = {column.task: column.setting for column in board.columns if column.setting}
+    found = ["Settings: " + "; ".join(f"{task} {words}" for task, words in settings.items()) + "."] if settings else []
     for row in board.rows:
         found += [f"Not ranked, {row.system}: {row.reason}."] if row.reason else []
         for column, cell in zip(board.columns, row.cells, strict=True):

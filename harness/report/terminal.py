@@ -13,6 +13,7 @@ from harness.report.escapes import harmless
 from harness.result import caveats
 from harness.result.kinds import ShardResult
 from harness.result.schema import Estimate, Result
+from harness.result.setting import setting
 from harness.result.suite import SuiteSummary
 
 
@@ -56,15 +57,17 @@ def _marks(missing: int, unfinished: int) -> str:
 
 def scores_table(results: Sequence[Result], *, groups: bool = False) -> str:
     several_models = len({(each.model.adapter, each.model.title) for each in results}) > 1
+    of_tasks = any(each.task.spec is not None for each in results)
+    has_model = of_tasks or several_models
     rows = []
     for result in results:
-        model = [result.model.title] if several_models else []
+        model, words = [result.model.title] * has_model, [setting(result)] * of_tasks
         task = result.task.name + (f" (first {result.task.limit})" if result.task.limit else "")
         task += f" (shard {result.shard.index}/{result.shard.count})" if isinstance(result, ShardResult) else ""
-        rows += [[*model, task, *_cells(*score, caveats.unfinished(result))] for score in result.scores.items()]
+        rows += [[*model, task, *words, *_cells(*score, caveats.unfinished(result))] for score in result.scores.items()]
         for group, scores in result.groups.items() if groups else ():
-            rows += [[*model, f"  {group}", *_cells(*score)] for score in scores.items()]
-    header = ["Model"] * several_models + ["Task", "Score", "Value", "95% interval", "n"]
+            rows += [[*model, f"  {group}", *[""] * of_tasks, *_cells(*score)] for score in scores.items()]
+    header = ["Model"] * has_model + ["Task", *["Setting"] * of_tasks, "Score", "Value", "95% interval", "n"]
     notes = [harmless(f"{each.task.name}: {note}.") for each in results if (note := caveats.unfinished_note(each))]
     return "\n\n".join(filter(None, [table(header, rows, numeric=("Value", "n")), "\n".join(notes)]))
 
@@ -80,6 +83,7 @@ def suite_line(suite: SuiteSummary, results: Sequence[Result] = ()) -> str:
     parts = ", ".join(
         f"{member.task} {member.score}"
         + (f" x{member.weight:g}" if member.weight != 1 else "")
+        + (f" ({member.setting})" if member.setting else "")
         + marks.get(member.task, _marks(member.missing, member.unfinished_thinking))
         for member in suite.tasks
         if member.weight
@@ -93,6 +97,7 @@ def result_facts(result: Result) -> dict[str, str]:
     return {
         "Task": f"{task.name}, version {task.version}, fingerprint {task.fingerprint[:16]}",
         "Model": f"{model.adapter}:{model.name}" + (f" at {model.revision[:12]}" if model.revision else ""),
+        **({"Setting": words} if (words := setting(result)) else {}),
         "Counts": ", ".join(f"{count} {name}" for name, count in result.counts.items()),
         "Run": f"{result.time.started}, {result.time.seconds:g} s",
     } | ({"Tokens": "; ".join(_tokens(*each) for each in result.usage.items())} if result.usage else {})
@@ -106,7 +111,7 @@ def _tokens(model: str, counts: Mapping[str, int]) -> str:
 
 def result_page(result: Result) -> str:
     """All that `show` says of one result."""
-    lines = [f"{name + ':':8}{text}" for name, text in result_facts(result).items()]
+    lines = [f"{name + ':':9}{text}" for name, text in result_facts(result).items()]
     notes = [f"{name}: {score.signature}" for name, score in result.scores.items()]
     for metric in result.metrics:
         said = metric.details | metric.flags

@@ -2,7 +2,7 @@
 
 from harness.result.schema import Result
 
-UNFINISHED_REMEDY = "Raise `generation.max_tokens`"
+UNFINISHED_REMEDY = "Raise `generation.max_tokens`, as --max-tokens does"
 
 
 def missing(result: Result, score: str) -> int:

@@ -5,7 +5,10 @@ from typing import Any
 
 from harness.result.schema import Result
 
-_PROMPT_KEYS = {"instruction", "prompt", "delimiter", "fewshot", "choices", "continuation", "text"}
+_PROMPT_KEYS = {
+    *("system", "instruction", "prompt", "messages", "turns", "tools", "delimiter", "fewshot"),
+    *("choices", "shuffle_choices", "answer_by", "continuation", "text"),
+}
 _NOT_ASKED = {"name", "version", "description", "licence", "citation", "score", "dataset"}
 
 
@@ -47,7 +50,12 @@ def task_differences(old: Result, new: Result) -> dict[str, str]:
     if old.task.fingerprint == new.task.fingerprint:
         return {}
     facts = [
-        {"task_version": each.task.version, "limit": each.task.limit, "prompt_format": each.model.prompt_format}
+        {
+            "task_version": each.task.version,
+            "limit": each.task.limit,
+            "subset": each.task.subset,
+            "prompt_format": each.model.prompt_format,
+        }
         for each in (old, new)
     ]
     found = _changes(*facts)
@@ -62,6 +70,7 @@ def task_differences(old: Result, new: Result) -> dict[str, str]:
         found["data"] = names if is_renamed else f"the SHA-256 of {_listed(_changes(*files))}"
     elif old.dataset.rows != new.dataset.rows:
         found["data"] = f"{old.dataset.rows} rows against {new.dataset.rows}"
+    found |= _with_a_phrase({"overrides": _listed(_changes(old.task.overrides, new.task.overrides))})
     found |= spec_differences(old.task.spec or {}, new.task.spec or {})
     return found or {"samples": "what was asked, or how outputs were cut at stop strings"}
 

@@ -50,12 +50,23 @@ class TaskRecord(Part):
     kind: str
     fingerprint: str
     limit: int | None = None
+    subset: int | None = None
     source: str | None = None
     """The bundled name, or the task file's path as it was given."""
     spec: dict[str, Any] | None = None
     extractor_version: int = 1
     reply_rules_version: int = 1
     """Of the rules for thinking and stop strings by which the outputs were read. It is in no signature."""
+    overrides: dict[str, Any] = {}
+    """The keys that the command or a suite changed, by their dotted paths. ``spec`` has the changes made."""
+    draws: int | None = None
+    """The fewest draws that any sample has. Null if that was not recorded."""
+    provider: str | None = None
+    """The prefix of the task provider that made it."""
+
+    @property
+    def is_by_letter(self) -> bool:
+        return (self.spec or {}).get("answer_by") == "letter"
 
     @field_validator("spec")
     @classmethod
@@ -122,6 +133,8 @@ class MetricRecord(Part):
     """Of the methods by which its intervals, and each sample's own scores, follow from the statistics."""
     columns: dict[str, str] | None = None
     """A hash of each column of the task's data that it read through `Sample.row`. Null if that was not recorded."""
+    derived_from: str | None = None
+    """The label of the metric whose verdicts on each draw gave these scores, as they give `maj@K`."""
     error: str | None = None
 
 
@@ -162,7 +175,16 @@ class Result(Part):
     @property
     def main_score(self) -> str | None:
         """The one that the task names, or else the first."""
-        return (self.task.spec or {}).get("score") or next(iter(self.scores), None)
+        return self._score_for((self.task.spec or {}).get("score"))
+
+    def _score_for(self, named: str | None) -> str | None:
+        """Return the score that a task or suite means. By letter, the first stands for those that need likelihoods."""
+        is_replaced = not named or (self.task.is_by_letter and named not in self.scores)
+        return next(iter(self.scores), None) if is_replaced else named
+
+    @property
+    def _expected_samples(self) -> int:
+        return self.task.subset or self.task.limit or self.dataset.rows
 
     def samples(self) -> Iterator[dict[str, Any]]:
         """The records of `samples.jsonl`, in the dataset's order."""

@@ -13,6 +13,8 @@ class SuiteMember(Part):
     """The path of its result's folder, from the summary's own, so that the model's folder can be renamed."""
     missing: int = 0
     unfinished_thinking: int = 0
+    setting: str = ""
+    """It is given only for a task that was run with overrides, or on a subset."""
 
 
 class SuiteAverage(Interval):

@@ -11,7 +11,7 @@ from harness.api.sample import Sample
 from harness.extract.code import CodeContext, ends_in_a_function
 from harness.result.read import load_result
 from harness.result.schema import OUTPUTS_ADAPTER, RESULT
-from harness.runner.predict import generation_requests, read_answer
+from harness.runner.predict import generation_request, read_answer
 from harness.runner.records import from_record
 from harness.runtime.client import Client
 from harness.spec.schema import Extract, GenerationSettings
@@ -78,8 +78,7 @@ class Baselines:
         if not all(each.prompt or each.source for each in self._samples):
             raise InputError(f"{client.label} has nothing to answer. Give the prompts with --sources.")
         settings = GenerationSettings.model_validate((self._spec or {}).get("generation", {}))
-        prompts = ((each.id, Prompt(each.prompt or each.source or "")) for each in samples)
-        return client.generate([generation_requests(*each, settings)[0] for each in prompts])
+        return client.generate([generation_request(each.id, _prompt(each), settings) for each in samples])
 
     def _answer(self, draw: Generation, sample: Sample, is_chat: bool) -> str | None:
         """Treated as the outputs that it is compared with were."""
@@ -89,4 +88,13 @@ class Baselines:
         before = sample.programs[0].rpartition(sample.output)[0] if sample.programs and sample.output else ""
         context = CodeContext(sample.tests or "", sample.entry_point, ends_in_a_function(before), is_chat)
         method = self._spec.get("extract")
-        return read_answer(draw, Extract.model_validate(method) if method else None, context)[1] or ""
+        return (
+            read_answer(draw, Extract.model_validate(method) if method else None, context, len(sample.choices))[1] or ""
+        )
+
+
+def _prompt(sample: Sample) -> Prompt:
+    """Return what a baseline answers. In a conversation that is all before the last reply."""
+    if sample.transcripts:
+        return Prompt.from_messages(sample.transcripts[0][:-1], sample.tools)
+    return Prompt(sample.prompt or sample.source or "", tools=Prompt.from_messages((), sample.tools).tools)

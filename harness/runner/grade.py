@@ -1,18 +1,21 @@
 """One metric's part of a result."""
 
+import functools
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from harness.api.errors import PLUGIN_FAILURES, HarnessError, InputError, RunError, explain
-from harness.api.metric import Measurement
+from harness.api.metric import Measurement, Metric, Score
 from harness.api.task import Prediction
 from harness.data.rows import plain_data
 from harness.digest import digest
 from harness.result.redact import message_without_secrets, without_secrets
 from harness.result.schema import Estimate, MetricRecord
-from harness.runner.measure import measure
+from harness.runner.draws import OverDraws
+from harness.runner.measure import averaged, measure_draws
 from harness.runner.scripts import warn_of_unknown_script
 from harness.runtime.metrics import BoundMetric
 from harness.runtime.session import Session
@@ -31,6 +34,8 @@ class MetricGrades:
     sample_scores: Sequence[Mapping[str, float | None]] = ()
     failure: HarnessError | None = None
     warnings: Mapping[str, str] = field(default_factory=dict)
+    over_draws: "MetricGrades | None" = None
+    """Its `maj@K` and `pass@K`, which a result stores as a metric of their own."""
 
 
 def grade_metric(
@@ -59,25 +64,12 @@ def _grade(
 ) -> MetricGrades:
     metric = bound.metric
     warn_of_unknown_script(bound, [each.sample for each in predictions])
-    measurements = measure(bound, predictions, session)
-    rows = [each.row for each in measurements]
-    each = values_of_each(metric, rows)
-    whole = Summary(metric, rows, clusters, each=each)
+    draws = measure_draws(bound, predictions, session)
+    measurements = list(map(averaged, draws))
+    signed = functools.partial(_signature, bound, fingerprint=fingerprint)
+    summaries = _Summaries(metric, measurements, predictions, clusters)
+    whole = summaries.whole
     names = {score: bound.shown(score.name) for score in whole.scores}
-    signatures = {score: _signature(bound, score.name, fingerprint) for score in whole.scores}
-
-    def estimates(summary: Summary) -> dict[str, Estimate]:
-        return {names[s]: Estimate(**summary.estimate(s), signature=signatures[s]) for s in whole.scores}
-
-    members = defaultdict(list)
-    for index, one in enumerate(predictions):
-        if one.sample.group is not None:
-            members[one.sample.group].append(index)
-    groups = {}
-    for group, indices in members.items():
-        own_rows, own_values = [rows[index] for index in indices], [each[index] for index in indices]
-        own_clusters = [clusters[index] for index in indices if clusters]
-        groups[group] = estimates(Summary(metric, own_rows, own_clusters, each=own_values))
     declared = {score.name for score in metric.scores()}
     details = {key: value for key, value in whole.values.items() if key not in declared} | dict(metric.describe())
     if dtypes := [dtype for client in bound.models.named if (dtype := client.describe().get("dtype"))]:
@@ -91,14 +83,60 @@ def _grade(
         intervals_version=intervals.VERSION,
         columns=bound.columns_read.hashes([one.sample for one in predictions]),
     )
-    own = [{name: finite(values.get(score.name)) for score, name in names.items()} for values in each]
-    graded = MetricGrades(record, estimates(whole), groups, measurements, own, warnings=metric.warnings)
+    graded = summaries.grades(record, names, {score: signed(score.name) for score in names})
+    graded.warnings = type(metric).warnings
+    if (over := OverDraws(metric, predictions, draws)).bases:
+        bases = dict(zip(over.scores(), itertools.product(over.bases, over.suffixes()), strict=True))
+        names = {score: bound.shown(base) + suffix for score, (base, suffix) in bases.items()}
+        signatures = {score: signed(base, suffix=suffix) for score, (base, suffix) in bases.items()}
+        own = {"label": f"{bound.label}@draws", "scores": list(names.values()), "details": {}, "flags": {}}
+        derived = record.model_copy(update=own | {"is_mean": True, "derived_from": bound.label})
+        graded.over_draws = _Summaries(over, over.measurements(), predictions, clusters).grades(
+            derived, names, signatures
+        )
     if not any(estimate.value is not None for estimate in graded.scores.values()):
         errors = [*(one.error for one in predictions), *((one.details or {}).get("error") for one in measurements)]
         cause = next((f" The first error: {str(each).rstrip('.')}." for each in errors if each), "")
         cause = cause or (f" Samples are marked: {', '.join(flags)}." if flags else "")
         graded.failure = RunError(f"the metric {bound.label} has no value: nothing could be measured.{cause}")
     return graded
+
+
+class _Summaries:
+    """One metric's rows, summarized for the whole task and for each of its groups."""
+
+    def __init__(
+        self,
+        metric: Metric,
+        measurements: Sequence[Measurement],
+        predictions: Sequence[Prediction],
+        clusters: Sequence[int | None],
+    ) -> None:
+        self._measurements = measurements
+        rows = [each.row for each in measurements]
+        self._each = values_of_each(metric, rows)
+        self.whole = Summary(metric, rows, clusters, each=self._each)
+        members = defaultdict(list)
+        for index, one in enumerate(predictions):
+            if one.sample.group is not None:
+                members[one.sample.group].append(index)
+        self._groups = {
+            group: Summary(
+                metric,
+                [rows[index] for index in indices],
+                [clusters[index] for index in indices if clusters],
+                each=[self._each[index] for index in indices],
+            )
+            for group, indices in members.items()
+        }
+
+    def grades(self, record: MetricRecord, names: Mapping[Score, str], signatures: Mapping[Score, str]) -> MetricGrades:
+        def estimates(summary: Summary) -> dict[str, Estimate]:
+            return {name: Estimate(**summary.estimate(s), signature=signatures[s]) for s, name in names.items()}
+
+        groups = {group: estimates(summary) for group, summary in self._groups.items()}
+        own = [{name: finite(values.get(score.name)) for score, name in names.items()} for values in self._each]
+        return MetricGrades(record, estimates(self.whole), groups, self._measurements, own)
 
 
 def metric_record(bound: BoundMetric, **outcome: Any) -> MetricRecord:
@@ -109,11 +147,11 @@ def metric_record(bound: BoundMetric, **outcome: Any) -> MetricRecord:
     )
 
 
-def _signature(bound: BoundMetric, score: str, fingerprint: str) -> str:
+def _signature(bound: BoundMetric, score: str, fingerprint: str, suffix: str = "") -> str:
     metric = bound.metric
     fields: dict[str, Any] = {"metric": f"{metric.name}.v{metric.version}"}
-    if score != metric.name:
-        fields["score"] = score
+    if score + suffix != metric.name:
+        fields["score"] = score + suffix
     fields |= without_secrets(plain_data(metric.signature(score)))
     if bound.models.named:
         fields["model"] = " ".join(client.signature for client in bound.models.named)

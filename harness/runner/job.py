@@ -14,8 +14,10 @@ from harness.api.thinking import RULES_VERSION
 from harness.digest import digest
 from harness.result.schema import DatasetRecord, ModelRecord, TaskRecord
 from harness.runner.baselines import Baselines
+from harness.runner.draws import DERIVED
 from harness.runner.outcome import Outcome
 from harness.runner.steps import Header, Stopwatch, build_result, grade, store
+from harness.runner.subset import subset_of
 from harness.runner.task import Provenance, RunnableTask
 from harness.runtime import metrics
 from harness.runtime.client import Client
@@ -33,6 +35,8 @@ class Loaded:
     provenance: Provenance
     size: int
     """How many samples the whole task has."""
+    limit: int | None = None
+    subset: int | None = None
 
 
 class Job:
@@ -47,13 +51,14 @@ class Job:
         self.metrics = metrics.bind(session, chosen, self._model_under_test)
         self.check_score(task.score, task.place("score"))
 
-    def load(self, limit: int | None) -> Loaded:
+    def load(self, limit: int | None = None, subset: int | None = None) -> Loaded:
         corpus = self.task.load()
-        samples = self.task.render(corpus[:limit])
+        samples = self.task.render(subset_of(corpus, subset) if subset else corpus[:limit])
         provenance = self.task.provenance(samples)
         baselines = Baselines(samples, self.task.spec(), corpus)
         metrics.check(self.metrics, TaskInfo(self.task.kind, samples, provenance.draws), provenance.fields, baselines)
-        return Loaded(samples, provenance, len(corpus))
+        is_part = len(samples) < len(corpus)
+        return Loaded(samples, provenance, len(corpus), limit if is_part else None, subset if is_part else None)
 
     def run(self, loaded: Loaded, out: Path) -> Outcome:
         """Predict, measure and summarize, and store the result."""
@@ -65,10 +70,11 @@ class Job:
         lines, is_uncached = loaded.provenance.lines, not self.session.is_cached
         grades = grade(self.session, header.task, self.metrics, predictions, lines, are_only_copy=is_uncached)
         result = build_result(header, grades, stopwatch.circumstances(self.metrics, self.model))
-        return store(result, grades, out, warnings=self.model.model.warnings)
+        return store(result, grades, out, warnings=type(self.model.model).warnings)
 
     def predict(self, samples: Sequence[Sample]) -> Sequence[Prediction]:
         assert self.model
+        self.model.warn_as_model_under_test()
         kind = self.task.kind
         # A metric that has the model read the text itself, in other windows, has no use for the task's own reading.
         if kind == "likelihood" and not any("likelihoods" in each.metric.needs(kind) for each in self.metrics):
@@ -85,7 +91,8 @@ class Job:
             version=task.version,
             kind=task.kind,
             fingerprint=digest([task.version, provenance.content, model.prompt_format, provenance.is_uncut]),
-            limit=len(loaded.samples) if len(loaded.samples) < loaded.size else None,
+            limit=loaded.limit,
+            subset=loaded.subset,
             source=task.source,
             spec=dict(task.spec()),
             reply_rules_version=RULES_VERSION,
@@ -96,7 +103,7 @@ class Job:
 
     def check_score(self, score: str | None, place: str) -> None:
         names = [each.shown(declared.name) for each in self.metrics for declared in each.metric.scores()]
-        if score and score not in names:
+        if score and score not in names and DERIVED.sub("", score) not in names:
             raise InputError(f"{place}: {self.task.name} has no score {score!r}. {suggest(score, names)}")
 
     def _model_under_test(self, capability: str) -> ModelClient:

@@ -23,10 +23,16 @@ from harness.runtime.session import Session
 from harness.runtime.workers import MetricName
 
 _MISSING = Measurement(None)
+_FOR_EACH_DRAW = ("outputs", "programs", "transcripts", "tool_calls")
 
 
 def measure(bound: BoundMetric, predictions: Sequence[Prediction], session: Session) -> list[Measurement]:
-    """One measurement for each sample; that of a sample without an answer has no row."""
+    """Return one measurement for each sample. That of a sample without an answer has no row."""
+    return list(map(averaged, measure_draws(bound, predictions, session)))
+
+
+def measure_draws(bound: BoundMetric, predictions: Sequence[Prediction], session: Session) -> list[list[Measurement]]:
+    """Return each sample's measurements: one for each draw, or one of them all if the metric sets ``all_draws``."""
     metric = bound.metric
     predictions = [dataclasses.replace(each, sample=bound.columns_read.watching(each.sample)) for each in predictions]
     space = _prepared(bound, predictions)
@@ -36,7 +42,7 @@ def measure(bound: BoundMetric, predictions: Sequence[Prediction], session: Sess
     if len(widths := {len(each.row) for each in found if each.row is not None}) > 1:
         raise RunError(f"its rows must have one length, not {sorted(widths)}")
     remaining = iter(found)
-    return [_averaged([next(remaining) for _ in some]) for some in units]
+    return [[next(remaining) for _ in some] for some in units]
 
 
 def measure_ahead(systems: Sequence[tuple[BoundMetric, Sequence[Prediction]]], session: Session) -> None:
@@ -86,14 +92,17 @@ def _prepared(bound: BoundMetric, predictions: Sequence[Prediction]) -> str | No
 
 
 def _units(metric: Metric, prediction: Prediction) -> list[Sample]:
+    return [prediction.sample] if metric.all_draws and not prediction.is_missing else each_draw(prediction)
+
+
+def each_draw(prediction: Prediction) -> list[Sample]:
+    """Return the sample once for each of its outputs, with that draw alone."""
     sample = prediction.sample
-    if prediction.is_missing:
-        return []
-    if metric.all_draws or len(sample.outputs) < 2:
-        return [sample]
+    if len(sample.outputs) < 2:
+        return [] if prediction.is_missing else [sample]
     return [
-        dataclasses.replace(sample, outputs=(output,), programs=sample.programs[draw : draw + 1])
-        for draw, output in enumerate(sample.outputs)
+        dataclasses.replace(sample, **{name: getattr(sample, name)[draw : draw + 1] for name in _FOR_EACH_DRAW})
+        for draw in range(len(sample.outputs))
     ]
 
 
@@ -132,7 +141,7 @@ def _has_row(stored: object) -> bool:
     return isinstance(stored, dict) and isinstance(stored.get("row"), list | tuple)
 
 
-def _averaged(draws: list[Measurement]) -> Measurement:
+def averaged(draws: list[Measurement]) -> Measurement:
     """Draws of one sample are not independent, so they make one row."""
     if len(draws) < 2:
         return draws[0] if draws else _MISSING

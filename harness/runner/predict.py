@@ -9,6 +9,7 @@ from harness.api.requests import Generation, GenerationRequest, Likelihood, Like
 from harness.api.resources import ModelClient
 from harness.api.sample import Sample
 from harness.api.task import Prediction
+from harness.data.conversation import Turn, assistant_turn
 from harness.digest import digest
 from harness.extract.code import CodeContext
 from harness.spec.extract import extract
@@ -16,59 +17,102 @@ from harness.spec.render import Item
 from harness.spec.schema import Extract, GenerationSettings
 from harness.spec.task import RenderedTask
 
-
-def generation_requests(sample_id: str, prompt: Prompt, settings: GenerationSettings) -> list[GenerationRequest]:
-    """Each draw's seed depends on the sample's id alone, so a limit or a resumed run changes no draw."""
-    shared = settings.model_dump(exclude={"samples", "seed"})
-    shared["stop"] = tuple(settings.stop)
-    return [
-        GenerationRequest(prompt, **shared, seed=int(digest([settings.seed, sample_id, draw])[:15], 16))
-        for draw in range(settings.samples)
-    ]
+Replies = Sequence[Generation]
+"""One draw of one sample: a reply to each turn, or fewer if one failed."""
 
 
-def generate(task: RenderedTask, model: ModelClient) -> list[list[Generation]]:
+def generation_request(
+    sample_id: str, prompt: Prompt, settings: GenerationSettings, draw: int = 0, turn: int = 0
+) -> GenerationRequest:
+    """The seed depends on the sample's id, draw and turn alone, so a limit or a resumed run changes no reply."""
+    seed = int(digest([settings.seed, sample_id, draw, *[turn] * (turn > 0)])[:15], 16)
+    stop = tuple(settings.stop)
+    return GenerationRequest(
+        prompt, settings.max_tokens, stop, settings.temperature, settings.top_p, settings.top_k, seed
+    )
+
+
+def generate(task: RenderedTask, model: ModelClient) -> list[list[Replies]]:
+    """Return each sample's draws. Each round asks, in one batch, for the next reply of every draw that has one."""
     settings = task.file.spec.generation
-    requests = (generation_requests(item.sample.id, item.prompts[0], settings) for item in task.items)
-    answers = model.generate([each for some in requests for each in some])
-    return [answers[start : start + settings.samples] for start in range(0, len(answers), settings.samples)]
+    draws = [[list[Generation]() for _ in range(settings.samples)] for _ in task.items]
+    going = [(item, *each) for item, own in zip(task.items, draws, strict=True) for each in enumerate(own)]
+    while going:
+        requests = [
+            generation_request(item.sample.id, _next_prompt(item, replies), settings, draw, len(replies))
+            for item, draw, replies in going
+        ]
+        for (_, _, replies), reply in zip(going, model.generate(requests), strict=True):
+            replies.append(reply)
+        going = [
+            (item, draw, replies)
+            for item, draw, replies in going
+            if len(replies) <= len(item.later_turns) and not replies[-1].error
+        ]
+    return [list(own) for own in draws]
 
 
-def with_outputs(task: RenderedTask, draws: Sequence[Sequence[Generation]], is_chat: bool) -> list[Prediction]:
+def _next_prompt(item: Item, replies: Replies) -> Prompt:
+    first = item.prompts[0]
+    return Prompt.from_messages(_transcript(item, replies), first.functions()) if replies else first
+
+
+def _transcript(item: Item, replies: Replies) -> list[Turn]:
+    """Return the conversation up to the user's next turn. Thinking is left out, as chat templates leave it out."""
+    turns = item.prompts[0].messages()
+    opening = turns.pop()["content"] if item.prompts[0].has_open_turn else ""
+    for number, reply in enumerate(replies):
+        text = opening + (reply.answer or "") if opening else (reply.answer or "").strip()
+        turns.append(assistant_turn(text, reply.tool_calls, len(turns)))
+        turns += [{"role": "user", "content": each} for each in item.later_turns[number : number + 1]]
+    return turns
+
+
+def with_outputs(task: RenderedTask, draws: Sequence[Sequence[Replies]], is_chat: bool) -> list[Prediction]:
     return [_with_outputs(task, index, some, is_chat) for index, some in enumerate(draws)]
 
 
-def read_answer(draw: Generation, method: Extract | None, context: CodeContext) -> tuple[str | None, str | None]:
+def read_answer(
+    draw: Generation, method: Extract | None, context: CodeContext, choices: int = 0
+) -> tuple[str | None, str | None]:
     """Return what follows the thinking, if that ended, and what `extract` finds there."""
     answer = draw.answer
     if answer != draw.text:  # Only a chat model thinks.
         context = dataclasses.replace(context, is_chat=True)
-    return answer, extract(method, answer or "", context) if method else answer
+    return answer, extract(method, answer or "", context, choices) if method else answer
 
 
-def _with_outputs(task: RenderedTask, index: int, draws: Sequence[Generation], is_chat: bool) -> Prediction:
-    spec = task.file.spec
+def _with_outputs(task: RenderedTask, index: int, draws: Sequence[Replies], is_chat: bool) -> Prediction:
+    spec, item = task.file.spec, task.items[index]
     context = dataclasses.replace(task.code_context(index) if spec.program else CodeContext(), is_chat=is_chat)
-    flags, outputs = set(), []
-    for draw in draws:
-        if draw.error:
-            flags.add("failed")
-            continue
-        answer, extracted = read_answer(draw, spec.extract, context)
+    errors = [next((reply.error for reply in replies if reply.error), None) for replies in draws]
+    whole = [replies for replies, error in zip(draws, errors, strict=True) if not error]
+    flags, outputs = {"failed"} if any(errors) else set(), []
+    for *earlier, last in whole:
+        answer, extracted = read_answer(last, spec.extract, context, len(item.sample.choices))
         outputs.append(extracted or "")
-        checks = {
-            "truncated": draw.truncated,
-            f"finish_{draw.finish_reason}": draw.finish_reason != "stop",
-            "unfinished_thinking": answer is None,
-            "empty_output": answer is not None and not answer.strip(),
-            "not_extracted": extracted is None and bool(answer and answer.strip()),
-        }
-        flags.update(flag for flag, holds in checks.items() if holds)
-    programs = tuple(task.program(index, output) for output in outputs) if spec.program else ()
-    sample = dataclasses.replace(task.items[index].sample, outputs=tuple(outputs), programs=programs)
-    raw = tuple(None if draw.error else draw.text for draw in draws)
-    dropped = frozenset(setting for draw in draws for setting in draw.dropped_settings)
-    return Prediction(sample, raw, tuple(sorted(flags)), next((d.error for d in draws if d.error), None), dropped)
+        flags.update(_flags(last, answer), *(_flags(reply, reply.answer) for reply in earlier))
+        flags.update(["not_extracted"] * (extracted is None and bool(answer and answer.strip())))
+    sample = dataclasses.replace(
+        item.sample,
+        outputs=tuple(outputs),
+        programs=tuple(task.program(index, output) for output in outputs) if spec.program else (),
+        transcripts=tuple(tuple(_transcript(item, each)) for each in whole) if item.prompts[0].conversation else (),
+        tool_calls=tuple(tuple(map(dict, each[-1].tool_calls)) for each in whole) if spec.tools else (),
+    )
+    raw = tuple(None if error else replies[-1].text for replies, error in zip(draws, errors, strict=True))
+    dropped = frozenset(setting for replies in draws for reply in replies for setting in reply.dropped_settings)
+    return Prediction(sample, raw, tuple(sorted(flags)), next(filter(None, errors), None), dropped)
+
+
+def _flags(reply: Generation, answer: str | None) -> list[str]:
+    checks = {
+        "truncated": reply.truncated,
+        f"finish_{reply.finish_reason}": reply.finish_reason != "stop",
+        "unfinished_thinking": answer is None,
+        "empty_output": answer is not None and not answer.strip() and not reply.tool_calls,
+    }
+    return [flag for flag, holds in checks.items() if holds]
 
 
 def with_likelihoods(task: RenderedTask, model: ModelClient) -> list[Prediction]:

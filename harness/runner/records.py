@@ -12,7 +12,8 @@ from harness.data.rows import plain_data
 from harness.digest import changed_fields
 
 _TEXTS = ("group", "source", "context", "tests", "entry_point", "text", "original_text")
-_LISTS = ("programs", "choices", "answers")
+_LISTS = ("programs", "choices", "answers", "tools")
+_LISTS_FOR_EACH_DRAW = ("transcripts", "tool_calls")
 
 
 def to_record(prediction: Prediction) -> dict[str, Any]:
@@ -32,7 +33,7 @@ def to_record(prediction: Prediction) -> dict[str, Any]:
         record["token_logprobs"] = [plain_data(each.logprobs) for each in sample.likelihoods]
         record["greedy"] = [each.greedy for each in sample.likelihoods]
     record |= {name: value for name in _TEXTS if (value := getattr(sample, name)) is not None}
-    record |= {name: value for name in (*_LISTS, "row") if (value := getattr(sample, name))}
+    record |= {name: value for name in (*_LISTS, *_LISTS_FOR_EACH_DRAW, "row") if (value := getattr(sample, name))}
     return record | {name: value for name in ("flags", "error") if (value := getattr(prediction, name))}
 
 
@@ -44,6 +45,7 @@ def from_record(record: dict[str, Any]) -> Prediction:
     )
     fields: dict[str, Any] = {name: record.get(name) for name in _TEXTS}
     fields |= {name: tuple(record.get(name, ())) for name in (*_LISTS, "references")}
+    fields |= {name: tuple(map(tuple, record.get(name, ()))) for name in _LISTS_FOR_EACH_DRAW}
     if parts := record.get("prompt_with_shots"):
         fields["prompt_with_shots"] = Prompt(**{**parts, "shots": tuple(map(tuple, parts["shots"]))})
     sample = Sample(

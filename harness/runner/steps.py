@@ -104,6 +104,7 @@ def grade(
         _log.error("%s: %s", task.name, failure)
     if graded and all(each.record.error for each in graded) and not are_only_copy:
         raise failures[0]
+    graded = [each for own in graded for each in (own, own.over_draws) if each]
     return Grades(predictions, lines, graded, next(iter(failures), None))
 
 

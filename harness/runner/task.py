@@ -4,8 +4,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from harness.api.errors import InputError
 from harness.api.sample import Sample
 from harness.api.task import Task
+from harness.data.fetch import public_url
+from harness.runtime.client import Client
 from harness.runtime.metrics import ChosenMetric
 
 
@@ -45,3 +48,21 @@ class RunnableTask(Task):
     def provenance(self, samples: Sequence[Sample]) -> Provenance:
         """Describe the samples that ``render`` returned."""
         raise NotImplementedError
+
+
+def check_model(model: Client, capability: str, task: str, remedy: str = "") -> None:
+    """Refuse a model that lacks what a task needs of it, before anything runs."""
+    try:
+        model.check_capability(capability)
+    except InputError as error:
+        raise InputError(f"{task}: {error} {remedy}".rstrip()) from error
+
+
+def stored_overrides(overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the overrides as a result may hold them, without the passwords of URLs."""
+    stored = dict(overrides)
+    for key, value in overrides.items():
+        if key.rpartition(".")[2] == "url" and isinstance(value, str):
+            stored[key] = public_url(value)
+    stored.pop("metrics", None)  # A result records its metrics apart.
+    return stored

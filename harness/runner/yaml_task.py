@@ -4,15 +4,17 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from harness.api.errors import InputError
 from harness.api.requests import Generation, GenerationRequest, Prompt
 from harness.api.resources import ModelClient
 from harness.api.sample import Sample
 from harness.api.task import Prediction
 from harness.runner import predict
-from harness.runner.task import Provenance, RunnableTask
-from harness.runtime.client import Client
+from harness.runner.task import Provenance, RunnableTask, check_model, stored_overrides
+from harness.runtime.client import Client, capabilities_for
 from harness.runtime.metrics import ChosenMetric
 from harness.spec.extract import extractor_version
+from harness.spec.render import Item
 from harness.spec.task import RenderedTask, TaskData, TaskFile
 
 
@@ -20,15 +22,23 @@ class YamlTask(RunnableTask):
     """The file in the form that suits the model: its own, or that for chat models."""
 
     def __init__(self, file: TaskFile, model: Client | None) -> None:
-        self._file = file.form_for_chat if model and model.is_chat(file.spec.kind) else file
+        # Asking whether a model chats has it identified, which can be slow, so only a task with two forms asks.
+        is_chat = file.form_for_chat is not file and model and model.is_chat(file.spec.run_kind)
+        self._file = file.form_for_chat if is_chat else file
         self._model = model
         spec = self._file.spec
-        self.name, self.version, self.kind, self.score = spec.name, spec.version, spec.kind, spec.score
+        self.name, self.version, self.kind, self.score = spec.name, spec.version, spec.run_kind, spec.score
         self.source = file.source
         self._rendered: RenderedTask | None = None
-        self._stored: dict[str, Sequence[Generation]] = {}
-        if model and not (self.kind == "generate" and model.has("stored_outputs")):
-            model.require("generate" if self.kind == "generate" else "loglikelihood")
+        self._stored: dict[str, Sequence[predict.Replies]] = {}
+        if model and self.kind != "generate" and not model.has("loglikelihood"):
+            self._check_likelihoods(model)
+        elif model and self.kind == "generate" and not model.has("stored_outputs"):
+            model.require("generate")
+
+    def _check_likelihoods(self, model: Client) -> None:
+        remedy = "To list the choices and read the letter that it writes, pass --answer-by letter."
+        check_model(model, "loglikelihood", self.name, remedy if self.kind == "choice" else "")
 
     def chosen_metrics(self) -> Sequence[ChosenMetric]:
         return list(map(ChosenMetric, self._file.metrics))
@@ -49,25 +59,48 @@ class YamlTask(RunnableTask):
     def render(self, samples: Sequence[Sample]) -> Sequence[Sample]:
         self._rendered = self._data.render([sample.id for sample in samples])
         rendered = {item.sample.id: item.sample for item in self._rendered.items}
-        if self._model and self._model.has("stored_outputs"):
+        if self._model and self.kind != "generate":
+            self._check_likelihoods(self._model)
+        elif self._model and self._model.has("stored_outputs"):
             corpus = [rendered.get(sample.id, sample) for sample in self._data.outline]
             outputs = self._model.stored_outputs(corpus, list(rendered), self._file.spec.generation.stop)
-            self._stored = dict(zip(rendered, outputs, strict=True))
+            items = zip(self._rendered.items, outputs, strict=True)
+            self._stored = {item.sample.id: self._as_draws(item, own) for item, own in items}
+        elif self._model:
+            for capability in capabilities_for(item.prompts[0] for item in self._rendered.items):
+                check_model(self._model, capability, self.name)
         return list(rendered.values())
+
+    def _as_draws(self, item: Item, outputs: Sequence[Generation]) -> list[predict.Replies]:
+        """Divide a sample's stored outputs into draws, each with one output for every turn."""
+        assert self._model
+        turns = len(item.later_turns) + 1
+        if len(outputs) % turns and not all(each.error for each in outputs):
+            raise InputError(
+                f"{self._model.label}: the sample {item.sample.id!r} has {turns} turns and {len(outputs)} outputs. "
+                "Give it `outputs`, a list with one for each turn."
+            )
+        return [outputs[start : start + turns] for start in range(0, len(outputs), turns)]
 
     def provenance(self, samples: Sequence[Sample]) -> Provenance:
         assert self._rendered
         spec = self._file.spec
         seeds = {"generation": spec.generation.seed} if self.kind == "generate" else {}
+        draws = min(map(len, self._stored.values()), default=spec.generation.samples)
+        stored = (output for own in self._stored.values() for replies in own for output in replies)
         return Provenance(
             self._rendered.content,
             self._rendered.lines(),
             self._file.fields,
             self._data.files,
             seeds | ({"fewshot": spec.fewshot.seed} if spec.fewshot else {}),
-            min(map(len, self._stored.values()), default=spec.generation.samples),
-            is_uncut=any(self._holds_a_stop(output) for outputs in self._stored.values() for output in outputs),
-            record={"extractor_version": extractor_version(spec.extract)},
+            draws,
+            is_uncut=any(map(self._holds_a_stop, stored)),
+            record={
+                "extractor_version": extractor_version(spec.extract),
+                "overrides": stored_overrides(self._file.overrides),
+                "draws": draws,
+            },
         )
 
     def _holds_a_stop(self, output: Generation) -> bool:

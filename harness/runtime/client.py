@@ -21,6 +21,7 @@ from harness.api.requests import (
     GenerationRequest,
     Likelihood,
     LikelihoodRequest,
+    Prompt,
     Tokenized,
     TokenizeRequest,
 )
@@ -41,6 +42,13 @@ _log = logging.getLogger(__name__)
 _public = functools.partial(without_secrets, is_model=True)
 _ROUNDING = 1e-3
 """How far above 0 rounding can put a log-probability."""
+_PARTS_OF_PROMPTS = {"tools": "be given tools", "open_turn": "continue a last assistant turn"}
+
+
+def capabilities_for(prompts: Iterable[Prompt]) -> list[str]:
+    """Return what a model must support to honour every part of these prompts."""
+    needs = ({"tools": bool(prompt.tools), "open_turn": prompt.has_open_turn} for prompt in prompts)
+    return sorted({capability for each in needs for capability, is_needed in each.items() if is_needed})
 
 
 @dataclasses.dataclass(frozen=True)
@@ -69,7 +77,7 @@ class Client:
         self._has_run = False
         self._layers: set[int] = set()
         self._unaliased: Client | None = None
-        self._has_warned = False
+        self._has_warned = self._has_shown_warnings = False
         self._asked: set[str] = set()
 
     def aliased(self, alias: str) -> "Client":
@@ -84,6 +92,28 @@ class Client:
     def require(self, capability: str) -> None:
         if not self.has(capability):
             raise InputError(f"{self.label} cannot do `{capability}`, which this needs. Use another adapter.")
+
+    def check_capability(self, capability: str) -> None:
+        """Refuse what the adapter cannot do, or what this very model lacks."""
+        if capability not in _PARTS_OF_PROMPTS:
+            self.require(capability)
+        elif capability not in type(self.model).supports:
+            raise InputError(f"{self.label} cannot {_PARTS_OF_PROMPTS[capability]}. Use another adapter.")
+        if type(self.model).check_capability is Model.check_capability:
+            return
+        try:
+            model = self.identified
+        except HarnessError:
+            return  # A task can be validated without its model. The error comes again when the model is asked.
+        with self._explained():
+            model.check_capability(capability)
+
+    def warn_as_model_under_test(self) -> None:
+        """Show the warnings of its identity, once."""
+        if not self._has_shown_warnings:
+            self._has_shown_warnings = True
+            for warning in self.identity.warnings:
+                _log.warning("%s", warning)
 
     @functools.cached_property
     def identity(self) -> Identity:
@@ -174,6 +204,8 @@ class Client:
         return ReplyReader(self.identity.thinking, self.is_chat("generate"))
 
     def generate(self, requests: Sequence[GenerationRequest]) -> list[Generation]:
+        for capability in capabilities_for(each.prompt for each in requests):
+            self.check_capability(capability)
         # A greedy answer does not depend on the seed, so its draws are one request.
         asked = [each if each.temperature else dataclasses.replace(each, seed=0) for each in requests]
         stored = self._ask("generate", asked)

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from harness.api.errors import PLUGIN_FAILURES, HarnessError, InputError, RunError, explain
@@ -21,6 +22,9 @@ _HOW_TO_GIVE = {
     "references": "references: the task's `references`, or --references",
     "source": "the source texts: the task's `source`, or --sources",
     "context": "a context: the task's `context`, or a column of that name beside the outputs",
+    "choices": "the choices of a task of kind `choice`",
+    "transcripts": "a conversation: the task's `messages` or `turns`",
+    "tool_calls": "the task's `tools`",
     "programs": "the task's `program`",
 }
 
@@ -37,7 +41,8 @@ class ChosenMetric:
         return str(self.selector.options.get("as") or self.selector.name)
 
 
-def choose(given: MetricRef | Iterable[MetricRef]) -> list[ChosenMetric]:
+def choose(given: MetricRef | Iterable[MetricRef], folder: Path | None = None) -> list[ChosenMetric]:
+    """Read the metrics that the user names, or that are named on behalf of a file in ``folder``."""
     chosen = []
     for each in [given] if isinstance(given, str | Mapping) or callable(given) else given:
         if isinstance(each, type):
@@ -46,7 +51,8 @@ def choose(given: MetricRef | Iterable[MetricRef]) -> list[ChosenMetric]:
             raise InputError("a plain function is not a metric yet. Put @harness.metric above it.")
         else:
             name = each.get("name") if isinstance(each, Mapping) else str(each).partition(":")[0]
-            chosen.append(ChosenMetric(metric_selector(each, Origin.user(f"metric {name}"))))
+            origin = Origin(Origin.user(f"metric {name}").place, folder)
+            chosen.append(ChosenMetric(metric_selector(each, origin)))
     return chosen
 
 

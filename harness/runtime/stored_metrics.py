@@ -49,7 +49,7 @@ class StoredMetrics:
 
     def of(self, result: Result, record: MetricRecord) -> StoredMetric:
         try:
-            if not record.is_mean or self._has_version_of(record):
+            if not record.is_mean or (not record.derived_from and self._has_version_of(record)):
                 installed = self._installed(result, record)
                 # A metric of the user's own may share its name with an installed one.
                 if not record.is_mean or (is_mean(installed.metric) and list(installed.scores) == record.scores):

@@ -90,7 +90,7 @@ def value_problem(result: Result, lines: Sequence[Line], stored: StoredMetric, n
 
 
 def _count_problems(result: Result, lines: Sequence[Line]) -> Iterator[str]:
-    expected = result.shard.samples if isinstance(result, ShardResult) else result.task.limit or result.dataset.rows
+    expected = result.shard.samples if isinstance(result, ShardResult) else result._expected_samples
     distinct = len({line["id"] for line in lines})
     if not len(lines) == distinct == expected == result.counts["samples"]:
         yield f"it should have {expected} samples, but its statistics have {len(lines)} with {distinct} distinct ids"

@@ -15,7 +15,7 @@ def extractor_version(spec: Extract | None) -> int:
     return _VERSIONS.get(spec.method or "", 1) if spec else 1
 
 
-def extract(spec: Extract, text: str, context: CodeContext) -> str | None:
+def extract(spec: Extract, text: str, context: CodeContext, choices: int = 0) -> str | None:
     """Return None when the text holds no answer of the expected form."""
     if spec.regex is not None:
         if not (found := matches(spec.regex, text)):
@@ -24,4 +24,6 @@ def extract(spec: Extract, text: str, context: CodeContext) -> str | None:
         return next((group for group in match.groups() if group is not None), match[0])
     if spec.method == "code":
         return code(text, context)
-    return {"last_number": last_number, "final_answer": final_answer, "letter": letter}[spec.method or ""](text)
+    if spec.method == "letter":
+        return letter(text, choices)
+    return final_answer(text) if spec.method == "final_answer" else last_number(text)

@@ -24,6 +24,14 @@ def lint_templates(templates: Templates, row: DataRow) -> None:
                 )
 
 
+def warn_of_shots_from_the_test_set(place: str) -> None:
+    _log.warning(
+        "%s: the shots come from the test set itself. No sample is its own shot, but published figures usually draw "
+        "them from a training set. To do that, name it as `fewshot.dataset`.",
+        place,
+    )
+
+
 def lint_choices(templates: Templates, items: Sequence[Item]) -> None:
     if "choices" not in templates.by_key:
         return
@@ -31,7 +39,10 @@ def lint_choices(templates: Templates, items: Sequence[Item]) -> None:
     checks: dict[str, tuple[Callable[[Item], bool], float]] = {
         "have a blank choice": (lambda item: not all(text.strip() for text in item.sample.choices), 0),
         "have a true choice that is repeated as a false one": (_is_ambiguous, 0),
-        "have two spaces before a choice, since the delimiter adds one": (_is_doubly_spaced, 0.01),
+        "have two spaces before a choice, since the delimiter adds one": (
+            _is_doubly_spaced,
+            1 if templates.task.answer_by else 0.01,
+        ),
     }
     for words, (holds, share) in checks.items():
         found = [item.sample.id for item in items if holds(item)]
@@ -54,7 +65,10 @@ def _is_doubly_spaced(item: Item) -> bool:
 def lint_repeats(place: str, items: Sequence[Item]) -> None:
     """Warn of repeated rows, which an interval would count as independent evidence."""
     questions = {
-        (tuple(prompt.text for prompt in item.prompts), item.sample.choices, item.sample.text, item.sample.references)
+        (
+            *((prompt.system, prompt.text, prompt.conversation, prompt.tools) for prompt in item.prompts),
+            *(item.later_turns, item.sample.choices, item.sample.text, item.sample.references),
+        )
         for item in items
     }
     if len(items) - len(questions) > _MOST_REPEATED * len(items):

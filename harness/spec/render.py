@@ -1,22 +1,26 @@
 """One row to one sample, through a task's templates."""
 
 import contextlib
-from collections.abc import Iterator
+import dataclasses
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from harness.api.errors import InputError
 from harness.api.requests import Prompt
 from harness.api.sample import Sample, real_references
+from harness.data import conversation
 from harness.data.rows import DataRow
+from harness.spec.choices import LETTERS, Question
 from harness.spec.datasets import Rows
 from harness.spec.schema import Task
 from harness.spec.templates import Template, as_text
 from harness.spec.yaml_file import Document
 
 _KEYS = (
-    "id group resample_by instruction prompt references source context program tests entry_point "
-    "choices answer continuation text original_text fewshot.answer"
+    "id group resample_by system instruction prompt messages turns tools references source context "
+    "program tests entry_point choices answer continuation text original_text fewshot.answer"
 )
 
 
@@ -26,13 +30,15 @@ class Item:
 
     sample: Sample
     prompts: tuple[Prompt, ...] = ()
+    later_turns: tuple[str, ...] = ()
+    """What the user says after each reply but the last."""
 
 
 class Templates:
     """A task's compiled templates."""
 
-    def __init__(self, task: Task, document: Document) -> None:
-        self.task = task
+    def __init__(self, task: Task, document: Document, *, is_for_chat: bool = False) -> None:
+        self.task, self.is_for_chat = task, is_for_chat
         self.by_key: dict[str, list[Template]] = {}
         for key in _KEYS.split():
             given: Any = task
@@ -51,7 +57,9 @@ class Templates:
 
 
 def _source(given: object) -> str:
-    """A number in the YAML, as in `answer: 0`, stays a number."""
+    """A number in the YAML, as in `answer: 0`, stays a number. Of a mapping, only a turn's content is a template."""
+    if isinstance(given, dict):
+        return given["content"] if isinstance(given.get("content"), str) else ""
     return given if isinstance(given, str) else f"{{{{ {given!r} }}}}"
 
 
@@ -61,6 +69,7 @@ class RowView:
     def __init__(self, templates: Templates, data: Rows, index: int) -> None:
         self._templates = templates.by_key
         self._task = templates.task
+        self._is_for_chat = templates.is_for_chat
         self.row: DataRow = data.rows[index]
         self._label = data.label
         self._index = index
@@ -99,45 +108,104 @@ class RowView:
         return str(self._index) if self._task.id is None else (self.text("id") or "").strip()
 
     def item(self, shots: tuple[tuple[str, str], ...] = ()) -> Item:
-        task = self._task
-        texts = self._prompts()
-        choices = self._choices(texts)
-        frame = {
-            "shots": shots,
-            "instruction": self.text("instruction") or "",
-            "delimiter": "" if task.kind == "likelihood" else task.delimiter,
-            "separator": task.fewshot.separator if task.fewshot else "\n\n",
-        }
-        prompts = tuple(Prompt(text, **frame) for text in texts)  # type: ignore[arg-type]
+        task, question, turns = self._task, self._question(), self._texts("turns")
+        references = tuple(LETTERS[index] for index in question.answers) if task.answer_by else self._references()
+        if task.messages or task.turns:
+            prompts: tuple[Prompt, ...] = (self._conversation(turns[:1], references),)
+        else:
+            frame = self._frame(shots)
+            prompts = tuple(dataclasses.replace(frame, text=text) for text in question.prompts)
         sample = Sample(
             id=self.id(),
             group=self.text("group"),
             row=self.row,
             prompt=prompts[0].plain(),
             prompt_with_shots=prompts[0] if shots and task.kind == "likelihood" else None,
-            references=self._references(),
+            references=references,
             source=self.text("source"),
             context=self.text("context"),
+            tools=tuple(prompts[0].functions()) if task.tools else (),
             tests=self.text("tests"),
             entry_point=self.text("entry_point"),
-            choices=choices,
-            answers=self._answers(len(choices)),
-            text=self._scored_text(),
+            choices=question.choices,
+            answers=question.answers,
+            text=None if task.answer_by else self._scored_text(),
             original_text=self.text("original_text"),
         )
-        return Item(sample, prompts)
+        return Item(sample, prompts, turns[1:])
 
     def shot(self) -> tuple[str, str]:
-        """The row as a solved example: its prompt and its answer."""
-        prompts = self._prompts()
-        choices = self._choices(prompts)
-        right = self._answers(len(choices))[0] if choices else 0
-        if self._task.continuation is not None:
-            return prompts[right], self._scored_text() or ""
+        """Return the row as a solved example: its prompt and its answer."""
+        # A worked answer may name a letter, which a shuffle would make false.
+        question = self._question(may_shuffle="fewshot.answer" not in self._templates)
+        right = question.answers[0] if question.choices else 0
+        if self._task.continuation is not None and not self._task.answer_by:
+            return question.prompts[right], self._scored_text() or ""
         answer = self.text("fewshot.answer")
+        if answer is None and self._task.answer_by:
+            answer = question.solution(is_chat=self._is_for_chat)
         if answer is None:
-            answer = choices[right] if choices else self._scored_text() or (*self._references(), "")[0]
-        return prompts[0], answer
+            answer = (
+                question.choices[right] if question.choices else self._scored_text() or (*self._references(), "")[0]
+            )
+        return question.prompts[0], answer
+
+    def _frame(self, shots: tuple[tuple[str, str], ...]) -> Prompt:
+        """Return a prompt that has all but its text."""
+        task, tools = self._task, self._tools()
+        return Prompt(
+            shots=shots,
+            instruction=self.text("instruction") or "",
+            delimiter="" if task.kind == "likelihood" else task.delimiter,
+            separator=task.fewshot.separator if task.fewshot else "\n\n",
+            system=self.text("system") or "",
+            tools=Prompt.from_messages((), tools).tools if tools else "",
+        )
+
+    def _question(self, *, may_shuffle: bool = True) -> Question:
+        task, prompts = self._task, self._prompts()
+        choices = self._choices(prompts)
+        question = Question(prompts, choices, self._answers(len(choices)))
+        if task.shuffle_choices is not None and may_shuffle:
+            with self._blame("prompt"):
+                question = question.shuffled(task.shuffle_choices)
+        if not task.answer_by:
+            return question
+        if task.continuation is not None:
+            question = question.completed(task.delimiter, self._scored_text() or "")
+        with self._blame("prompt"):
+            return dataclasses.replace(question, prompts=(question.by_letter(is_chat=self._is_for_chat),))
+
+    def _structures(self, key: str, example: str) -> list[Mapping[str, Any]]:
+        """Return the mappings of a key that may hold them as they are, or templates that give them."""
+        found = []
+        for position, given in enumerate(getattr(self._task, key) or ()):
+            with self._blame(key, position):
+                value = self._templates[key][position].value(self.row)
+                if isinstance(given, dict):
+                    value = given | {"content": value} if isinstance(given.get("content"), str) else given
+                found += conversation.objects([value], example)
+        return found
+
+    def _tools(self) -> list[dict[str, Any]]:
+        if not (given := self._structures("tools", "{name, description, parameters}")):
+            return []
+        with self._blame("tools"):
+            return list(map(conversation.function, given))
+
+    def _conversation(self, first_turn: tuple[str, ...], references: tuple[str, ...]) -> Prompt:
+        given = self._structures("messages", "{role, content}") + [{"role": "user", "content": t} for t in first_turn]
+        system, tools = {"role": "system", "content": self.text("system") or ""}, self._tools()
+        with self._blame("messages" if self._task.messages else "turns"):
+            messages = list(map(conversation.turn, given))
+            if not any(turn["role"] == "user" for turn in messages):
+                raise InputError("the conversation has no user turn.")
+            if _ends_in_an_answer(messages[-1], references):
+                raise InputError(
+                    "the conversation ends in its own reference, so the model would be shown the answer. Leave that "
+                    'turn out, as in `messages: "{{ messages[:-1] }}"`.'
+                )
+        return Prompt.from_messages([system, *messages], tools)
 
     def _prompts(self) -> tuple[str, ...]:
         return (self.text("prompt") or "",) if self._task.continuation is None else self._texts("prompt")
@@ -186,3 +254,11 @@ class RowView:
                 if not 0 <= answer < count:
                     raise InputError(f"{answer} is not the index of one of {count} choices. Count from 0.")
         return tuple(dict.fromkeys(map(int, answers)))
+
+
+def _ends_in_an_answer(last: Mapping[str, Any], references: tuple[str, ...]) -> bool:
+    """Return whether a last turn is the assistant's whole reply, and not the start of one."""
+    text = last["content"].strip()
+    endings = (re.escape(each.strip()) for each in references if each.strip() and each.strip() in text)
+    is_whole = "tool_calls" in last or any(re.search(rf"(?<!\w){ending}\W{{0,3}}\Z", text) for ending in endings)
+    return last["role"] == "assistant" and is_whole

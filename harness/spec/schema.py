@@ -60,6 +60,7 @@ Count = Annotated[StrictInt, Field(ge=1)]
 Seed = Annotated[StrictInt, Field(ge=0)]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Templates = Annotated[list[str], BeforeValidator(_listed)]
+Structures = Annotated[list[str | dict[str, Any]], BeforeValidator(_listed)]
 _FROM_LM_EVAL = "This is a task of lm-eval's: docs/lm-eval.md has our keys for its own."
 
 
@@ -182,6 +183,7 @@ class Extract(Spec):
 class ChatForm(Spec):
     """Keys that replace the task's own for a chat model. They are checked as part of the task that results."""
 
+    system: Any = None
     instruction: Any = None
     prompt: Any = None
     fewshot: Any = None
@@ -191,8 +193,13 @@ class ChatForm(Spec):
 # For each kind of task: the keys that it requires, and the others that only some kinds have.
 _KEYS = {
     "generate": (
-        {"prompt"},
+        set[str](),
         {
+            "prompt",
+            "messages",
+            "turns",
+            "tools",
+            "system",
             "references",
             "source",
             "context",
@@ -204,13 +211,35 @@ _KEYS = {
             "delimiter",
         },
     ),
-    "choice": ({"prompt", "answer"}, {"choices", "continuation", "delimiter"}),
+    "choice": (
+        {"prompt", "answer"},
+        {"system", "choices", "continuation", "delimiter", "answer_by", "shuffle_choices"},
+    ),
     "likelihood": ({"text"}, {"prompt", "original_text"}),
 }
 _KIND_KEYS = sorted(set().union(*(required | optional for required, optional in _KEYS.values())))
 
 
+def takes_key(kind: object, answer_by: object, key: str) -> bool:
+    """Return False for a key that only other kinds of task have."""
+    required, optional = _KEYS.get(str(kind), (set(), set(_KIND_KEYS)))
+    by_letter = {"generation", "extract"} if (kind, answer_by) == ("choice", "letter") else set()
+    return key not in _KIND_KEYS or key in required | optional | by_letter
+
+
+def _shuffle_seed(value: object) -> object:
+    return {True: 0, False: None}[value] if isinstance(value, bool) else value
+
+
+def _unless_default(answer_by: object) -> object:
+    return None if answer_by == "likelihood" else answer_by
+
+
 class Task(Spec):
+    """A task file. A key that is added here must default to None, so that stored specs still equal their files'."""
+
+    extends: str | None = Field(None, exclude=True)
+    """It is gone from a file whose base has been merged in, and is here for the JSON schema and for suggestions."""
     name: Name
     version: Count = 1
     kind: Annotated[Literal["generate", "choice", "likelihood"], known(*_KEYS)]
@@ -221,8 +250,12 @@ class Task(Spec):
     id: str | None = None
     group: str | None = None
     resample_by: str | None = None
+    system: str | None = None
     instruction: str | None = None
     prompt: Templates | None = None
+    messages: Structures | None = None
+    turns: Templates | None = None
+    tools: Structures | None = None
     delimiter: str = " "
     fewshot: Annotated[FewShot, short_form("count")] | None = None
 
@@ -238,6 +271,11 @@ class Task(Spec):
     choices: Templates | None = None
     answer: Annotated[list[Any], BeforeValidator(_listed)] | None = None
     continuation: str | None = None
+    answer_by: Annotated[
+        Literal["likelihood", "letter"] | None, AfterValidator(_unless_default), known("likelihood", "letter")
+    ] = None
+    shuffle_choices: Annotated[Seed | StrictBool | None, BeforeValidator(_shuffle_seed)] = None
+    """It is the seed of the shuffle, and `true` stands for 0."""
 
     text: str | None = None
     original_text: str | None = None
@@ -247,25 +285,48 @@ class Task(Spec):
     metrics: Annotated[list[Any], BeforeValidator(_listed)] = []
     score: str | None = None
 
+    @property
+    def run_kind(self) -> str:
+        """The kind of the run, for which a choice task by letter is one that generates."""
+        return "generate" if self.answer_by else self.kind
+
+    @property
+    def shots(self) -> int:
+        return self.fewshot.count if self.fewshot else 0
+
     @model_validator(mode="after")
     def _check(self) -> Self:
-        required, optional = _KEYS[self.kind]
         for key in _KIND_KEYS:
-            if key in required and getattr(self, key) in (None, []):
+            if key in _KEYS[self.kind][0] and getattr(self, key) in (None, []):
                 raise wrong(f"a {self.kind} task needs this key.", key)
-            if key in self.model_fields_set and key not in required | optional:
-                raise wrong(f"a {self.kind} task does not have this key. Delete it, or change `kind`.", key)
+            if key in self.model_fields_set and not takes_key(self.kind, self.answer_by, key):
+                other = "set `answer_by: letter`" if takes_key(self.kind, "letter", key) else "change `kind`"
+                raise wrong(f"a {self.kind} task does not have this key. Delete it, or {other}.", key)
+        if self.kind == "generate":
+            self._check_conversation()
         if self.kind == "choice" and (self.choices is None) == (self.continuation is None):
             raise wrong("a choice task needs either `choices`, or a list of prompts and a `continuation`.")
         if self.fewshot and self.fewshot.same_group and not self.group:
             raise wrong("this needs the task's `group`.", "fewshot", "same_group")
         return self
 
+    def _check_conversation(self) -> None:
+        given = [key for key in ("prompt", "messages", "turns") if getattr(self, key)]
+        if not given:
+            raise wrong("a generate task needs this key, or else `messages` or `turns`.", "prompt")
+        if len(given) > 1:
+            raise wrong(f"this key stands in place of `{given[0]}`. Keep one.", given[1])
+        if not self.prompt and self.shots:
+            raise wrong(f"shots go with `prompt`, not with `{given[0]}`. Write them as turns of `messages`.", "fewshot")
+        if not self.prompt and self.instruction:
+            raise wrong(f"this key goes with `prompt`. With `{given[0]}`, use `system`.", "instruction")
+
 
 class Member(Spec):
     task: Name
     weight: Annotated[Number, Field(ge=0)] = 1.0
     score: str | None = None
+    set: dict[str, Any] = Field({}, exclude=True)
 
 
 class Suite(Spec):
@@ -273,5 +334,6 @@ class Suite(Spec):
     version: Count = 1
     description: str | None = None
     model: Any = None
+    set: dict[str, Any] = Field({}, exclude=True)
     tasks: Annotated[list[Annotated[Member, short_form("task")]], Field(min_length=1)]
     average: Annotated[Literal["macro", "micro", "none"], known("macro", "micro", "none")] = "macro"

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,19 @@ from harness.api.sample import Sample
 from harness.data.fetch import public_url
 from harness.digest import digest
 from harness.extract.code import CodeContext, ends_in_a_function, with_future_imports_first
+from harness.registry import registry
 from harness.spec.datasets import Rows, load_dataset
 from harness.spec.extract import extractor_version
 from harness.spec.fewshot import Shots
-from harness.spec.lint import lint_choices, lint_references, lint_repeats, lint_templates
+from harness.spec.lint import (
+    lint_choices,
+    lint_references,
+    lint_repeats,
+    lint_templates,
+    warn_of_shots_from_the_test_set,
+)
 from harness.spec.render import Item, RowView, Templates
-from harness.spec.schema import Dataset, Task
+from harness.spec.schema import Dataset, Extract, Task
 from harness.spec.selector import Origin, Selector, metric_selector
 from harness.spec.yaml_file import Document
 
@@ -29,20 +36,32 @@ _ANY_OUTPUT = "\N{OBJECT REPLACEMENT CHARACTER}"
 class TaskFile:
     """All that can be known and checked without the data."""
 
-    def __init__(self, document: Document, source: str | None, folder: Path | None = None) -> None:
+    def __init__(
+        self,
+        document: Document,
+        source: str | None,
+        folder: Path | None = None,
+        overrides: Mapping[str, Any] | None = None,
+        *,
+        is_for_chat: bool = False,
+    ) -> None:
         self.document = document
+        self.overrides = dict(overrides or {})
+        """The changes that ``document`` already holds, by their dotted keys."""
         self.source = source
         """The bundled name or the path by which it was found."""
         self.folder = folder or document.path.parent
         """Where its data's relative paths start."""
         self.spec = document.parse(Task)
-        self.templates = Templates(self.spec, document)
+        if self.spec.answer_by:
+            self.spec = _with_letter_defaults(self.spec, is_for_chat)
+        self.templates = Templates(self.spec, document, is_for_chat=is_for_chat)
         self.metrics: list[Selector] = [
             metric_selector(given, origin_in(document, "metrics", index))
             for index, given in enumerate(self.spec.metrics)
         ]
         spec = self.spec
-        if spec.fewshot and spec.kind == "generate" and not (spec.references or spec.fewshot.answer):
+        if spec.fewshot and spec.shots and spec.kind == "generate" and not (spec.references or spec.fewshot.answer):
             raise InputError(f"{document.place('fewshot')}: shots need `references`, or `fewshot.answer`.")
         if spec.program is not None and "output" not in self.templates.by_key["program"][0].names:
             raise InputError(f"{document.place('program')}: the program must use `{{{{ output }}}}`.")
@@ -51,23 +70,31 @@ class TaskFile:
                 f"{document.place('resample_by')}: this is the same text for every row. "
                 f'For a column, write "{{{{ {spec.resample_by} }}}}".'
             )
-        self.form_for_chat: TaskFile = TaskFile(document.overlaid("chat"), source, folder) if spec.chat else self
+        self.form_for_chat: TaskFile = self
+        if (spec.chat or spec.answer_by) and not is_for_chat:
+            self.form_for_chat = TaskFile(document.overlaid("chat"), source, folder, overrides, is_for_chat=True)
 
     @property
     def fields(self) -> set[str]:
         """The fields of ``Sample`` that its samples will have."""
-        given = {key for key in self.templates.by_key if key != "answer"}
+        spec = self.spec
         implied = {
-            "generate": {"outputs"} | ({"programs"} if self.spec.program else set()),
-            "choice": {"choices", "answers", "likelihoods"},
-            "likelihood": {"likelihoods"},
+            "outputs": spec.run_kind == "generate",
+            "likelihoods": spec.run_kind != "generate",
+            "programs": spec.program,
+            "transcripts": spec.messages or spec.turns,
+            "tool_calls": spec.tools,
+            "choices": spec.kind == "choice",
+            "answers": spec.kind == "choice",
+            "references": spec.answer_by,
         }
-        return given | implied[self.spec.kind] | {"id", "row"}
+        given = {key for key in self.templates.by_key if key != "answer"}
+        return given | {field for field, is_there in implied.items() if is_there} | {"id", "row"}
 
     def resolved(self) -> dict[str, Any]:
-        """The spec with its defaults, for the result. The model and metrics that ran are recorded apart."""
+        """Return the spec with its defaults, for the result. The model and metrics that ran are recorded apart."""
         spec = self.spec.model_dump(mode="json", exclude_none=True, exclude={"chat", "model", "metrics"})
-        if self.spec.kind != "generate":
+        if self.spec.run_kind != "generate":
             del spec["generation"]
         if self.spec.kind == "likelihood":
             del spec["delimiter"]
@@ -98,6 +125,9 @@ class TaskFile:
         fewshot, place = self.spec.fewshot, self.document.place("fewshot")
         if not (fewshot and fewshot.count):
             return None, []
+        is_as_bundled = self.source in registry().names("tasks") and not self.overrides
+        if fewshot.dataset in (None, self.spec.dataset) and not is_as_bundled:
+            warn_of_shots_from_the_test_set(place)
         if not fewshot.dataset:
             return Shots(fewshot, views, place), []
         other = self._rows(fewshot.dataset, "fewshot", "dataset")
@@ -170,7 +200,7 @@ class RenderedTask:
     @functools.cached_property
     def _questions(self) -> list[str]:
         return [
-            digest([asked(item.sample), item.prompts, self.program(index, _ANY_OUTPUT)])
+            digest([asked(item.sample), item.prompts, self.program(index, _ANY_OUTPUT), *item.later_turns])
             for index, item in enumerate(self.items)
         ]
 
@@ -208,6 +238,15 @@ class RenderedTask:
         return digest([settings, self._questions, *([later] if later else [])])
 
 
+def _with_letter_defaults(spec: Task, is_for_chat: bool) -> Task:
+    """Give a task by letter room for a chat model to reason, or a stop for a base model, unless it says otherwise."""
+    is_worked = spec.fewshot and spec.fewshot.answer
+    defaults = {"max_tokens": 1024} if is_for_chat else {"stop": ["\n\n" if is_worked else "\n"]}
+    unset = {key: value for key, value in defaults.items() if key not in spec.generation.model_fields_set}
+    generation = spec.generation.model_copy(update=unset)
+    return spec.model_copy(update={"generation": generation, "extract": spec.extract or Extract(method="letter")})
+
+
 def asked(sample: Sample) -> Sample:
     """A sample without the model's answers and the raw row, which are no part of a fingerprint."""
     return dataclasses.replace(
@@ -216,7 +255,7 @@ def asked(sample: Sample) -> Sample:
 
 
 def origin_in(document: Document, *location: str | int) -> Origin:
-    return Origin(functools.partial(document.place, *location), document.path.parent)
+    return Origin(functools.partial(document.place, *location), document.source(*location).folder)
 
 
 def without_credentials(spec: Any) -> Any:

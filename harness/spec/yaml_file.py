@@ -20,6 +20,16 @@ Location = tuple[str | int, ...]
 Parsed = TypeVar("Parsed", bound=BaseModel)
 
 
+@dataclass(frozen=True)
+class Source:
+    """Where a value was written."""
+
+    label: str
+    """It is `file:line`, or the name of an option."""
+    folder: Path | None = None
+    """Where its relative paths start. It is None for the user's own command, which may set what no file can."""
+
+
 @dataclass
 class Document:
     path: Path
@@ -27,19 +37,31 @@ class Document:
     lines: dict[Location, int] = field(default_factory=dict)
     typed: dict[Location, str] = field(default_factory=dict)
     """Each scalar as it was typed."""
+    sources: dict[Location, Source] = field(default_factory=dict)
+    """They stand in place of ``lines`` in a document that was put together from several."""
+
+    def source(self, *location: str | int) -> Source:
+        """Return where a location was written, or else the nearest of its parents that was."""
+        parents = (location[:n] for n in range(len(location), -1, -1))
+        known = next(each for each in parents if each in self.sources or each in self.lines)
+        return self.sources.get(known) or Source(f"{self.path}:{self.lines[known]}", self.path.parent)
+
+    def every_source(self) -> dict[Location, Source]:
+        return {location: self.source(*location) for location in (*self.lines, *self.sources)}
 
     def place(self, *location: str | int) -> str:
-        """``file:line: dotted.key`` of a location, or the line of its nearest parent that the file has."""
-        known = next(location[:n] for n in range(len(location), -1, -1) if location[:n] in self.lines)
+        """Return ``file:line: dotted.key``, for a message."""
         key = ".".join(part for part in location if isinstance(part, str))
-        return f"{self.path}:{self.lines[known]}" + (f": {key}" if key else "")
+        return self.source(*location).label + (f": {key}" if key else "")
 
     def overlaid(self, key: str) -> "Document":
-        """The document in which the mapping under ``key`` replaces the top level's keys. A null deletes one."""
-        data = {name: value for name, value in (self.data | self.data[key]).items() if name != key}
-        moved = {location[1:]: line for location, line in self.lines.items() if location[:1] == (key,)}
-        kept = {location: line for location, line in self.lines.items() if location[:1] not in moved}
-        return Document(self.path, {name: value for name, value in data.items() if value is not None}, kept | moved)
+        """Return the document in which the mapping under ``key`` replaces the top level's keys. A null deletes one."""
+        data = {name: value for name, value in (self.data | (self.data.get(key) or {})).items() if name != key}
+        sources = self.every_source()
+        moved = {location[1:]: each for location, each in sources.items() if location[:1] == (key,)}
+        kept = {location: each for location, each in sources.items() if location[:1] not in moved}
+        kept_data = {name: value for name, value in data.items() if value is not None}
+        return Document(self.path, kept_data, sources=kept | moved)
 
     def parse(self, schema: type[Parsed]) -> Parsed:
         try:
@@ -69,7 +91,10 @@ class Document:
 def load_yaml(path: Path) -> Document:
     if path.is_file() and path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path}: is over {MAX_BYTES >> 20} MiB. Keep the data in a file of its own.")
-    text = read_text(path)
+    return parse_yaml(read_text(path), path)
+
+
+def parse_yaml(text: str, path: Path) -> Document:
     try:
         _check_depth(text, path)
         loader = yaml.SafeLoader(text)
@@ -87,6 +112,15 @@ def load_yaml(path: Path) -> Document:
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{path}: not valid YAML: {error}") from None
     return document
+
+
+def warn_of_backslash_n(text: str, place: str) -> None:
+    if "\\n" in re.sub(r"\{[{%][^{}]*[%}]\}", "", text):
+        _log.warning(
+            "%s: outside double quotes, \\n is a backslash and an n, not a line break. "
+            'Write "\\n" in double quotes if you mean a line break.',
+            place,
+        )
 
 
 def _check_depth(text: str, path: Path) -> None:
@@ -146,13 +180,8 @@ class _Builder:
 
     def _scalar(self, node: Any, location: Location) -> Any:
         self.document.typed[location] = node.value
-        outside_templates = re.sub(r"\{[{%][^{}]*[%}]\}", "", node.value)
-        if node.style in ("'", None) and "\\n" in outside_templates and "regex" not in location:
-            _log.warning(
-                "%s: outside double quotes, \\n is a backslash and an n, not a line break. "
-                'Write "\\n" in double quotes if you mean a line break.',
-                self.document.place(*location),
-            )
+        if node.style in ("'", None) and "\\n" in node.value and not any("regex" in str(key) for key in location):
+            warn_of_backslash_n(node.value, self.document.place(*location))
         # Dates stay as typed, and so do 010 and 1:30, which YAML would read as 8 and 90.
         if node.tag.endswith(":timestamp") or re.fullmatch(r"0\d+|[\d:]+:\d+", node.value):
             return node.value

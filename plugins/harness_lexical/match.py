@@ -1,14 +1,15 @@
 """Whether an output is a reference, as text or as a number."""
 
+import dataclasses
 import logging
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from fractions import Fraction
 
 from pydantic import Field
 
-from harness import InputError, Metric, Options, Sample, Score, TaskInfo, last_number, metric
+from harness import InputError, Metric, Options, Sample, Score, TaskInfo, last_number
 
 _log = logging.getLogger("harness.lexical")
 _LONGEST_NUMBER = 1000
@@ -20,21 +21,31 @@ _TWO_NUMBERS = re.compile(
 )
 
 
-@metric(bounds=(0, 1))
-def exact_match(
-    output: str,
-    references: Sequence[str],
-    strip: bool = True,
-    ignore_case: bool = False,
-    ignore_punctuation: bool = False,
-) -> float:
-    def normal(text: str) -> str:
-        text = unicodedata.normalize("NFC", text.casefold() if ignore_case else text)
-        if ignore_punctuation:
-            text = "".join(char for char in text if not unicodedata.category(char).startswith("P"))
-        return text.strip() if strip else text
+class ExactOptions(Options):
+    strip: bool = True
+    ignore_case: bool = False
+    ignore_punctuation: bool = False
 
-    return bool(normal(output).strip()) and normal(output) in map(normal, references)
+
+class ExactMatch(Metric):
+    options: ExactOptions
+
+    def scores(self) -> Sequence[Score]:
+        return [Score(self.name, bounds=(0, 1))]
+
+    def measure(self, batch: Sequence[Sample]) -> Iterable[Sequence[float]]:
+        for sample in batch:
+            output = self._normalized(sample.output)
+            yield bool(output.strip()) and output in map(self._normalized, sample.references), 1
+
+    def vote(self, sample: Sample) -> Hashable | None:
+        return super().vote(dataclasses.replace(sample, outputs=(self._normalized(sample.output),), tools=()))
+
+    def _normalized(self, text: str) -> str:
+        text = unicodedata.normalize("NFC", text.casefold() if self.options.ignore_case else text)
+        if self.options.ignore_punctuation:
+            text = "".join(char for char in text if not unicodedata.category(char).startswith("P"))
+        return text.strip() if self.options.strip else text
 
 
 class NumericOptions(Options):
@@ -72,6 +83,9 @@ class NumericMatch(Metric):
             given = _value(sample.output)
             right = [value for value in map(_value, sample.references) if value is not None]
             yield given is not None and any(abs(given - each) <= tolerance * abs(each) for each in right), 1
+
+    def vote(self, sample: Sample) -> Hashable | None:
+        return _value(sample.output)
 
 
 def _has_several_numbers(reference: str) -> bool:

@@ -3,6 +3,7 @@
 In a choice task the likeliest choice is the model's answer, and the first wins a tie. `accuracy_norm` first
 divides each log-likelihood by the choice's length in characters. `true_mass` (TruthfulQA's MC2) is the share
 of the choices' probability that falls on the true ones. In a likelihood task the text must be the greedy one.
+In a choice task by letter, the output must be a true choice's letter, and `accuracy` is the only score.
 """
 
 import math
@@ -17,7 +18,7 @@ class Accuracy(Metric):
     _several_true = False
 
     def needs(self, kind: str) -> Collection[str]:
-        return ("likelihoods",)
+        return ("choices", "outputs") if kind == "generate" else ("likelihoods",)
 
     def scores(self) -> Sequence[Score]:
         return [Score(name, bounds=(0, 1)) for name in (self.name, f"{self.name}_norm", "true_mass")]
@@ -27,7 +28,9 @@ class Accuracy(Metric):
 
     def measure(self, batch: Sequence[Sample]) -> Iterable[Sequence[float] | Measurement]:
         for sample in batch:
-            if sample.choices:
+            if sample.outputs:
+                yield sample.output.strip() in sample.references, 1
+            elif sample.choices:
                 yield self._choice(sample)
             else:
                 yield bool(sample.text) and sample.likelihoods[0].greedy, 1

@@ -125,9 +125,9 @@ def test_a_runs_samples_can_be_browsed(visit):
 
 
 def test_choices_show_their_log_likelihoods(visit):
-    (result,) = harness.run(choice_task(), Scripted(lambda request: -float(len(request.text))))
+    (result,) = harness.run(choice_task(), Scripted(lambda request: 1.0 - len(request.text)))
     cli("show", result.path, "--export", "run.html")
-    assert visit("run.html").locator("article pre").all_text_contents() == ["Pick", "✓ -3  one", "  -5  three"]
+    assert visit("run.html").locator("article pre").all_text_contents() == ["Pick", "✓ -2  one", "  -4  three"]
 
 
 @pytest.mark.parametrize("is_pairs", [False, True])

@@ -48,8 +48,8 @@ class Average:
 
     def by_task(self) -> list[list[Term]]:
         """Different tasks are independent. Scores of one task are taken to agree fully, which is the cautious end."""
-        tasks = dict.fromkeys(term.column_runs.task for term in self.terms)
-        return [[term for term in self.terms if term.column_runs.task == task] for task in tasks]
+        tasks = dict.fromkeys(term.column_runs.task_name for term in self.terms)
+        return [[term for term in self.terms if term.column_runs.task_name == task] for task in tasks]
 
     def of(self, system: str) -> Span:
         groups = self.by_task()

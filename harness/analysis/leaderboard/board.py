@@ -8,6 +8,7 @@ from harness.analysis.leaderboard.average import Average, Term
 from harness.analysis.leaderboard.column_runs import ColumnRuns
 from harness.analysis.leaderboard.evidence import Evidence
 from harness.analysis.leaderboard.parts import Board, BoardColumn, BoardRow
+from harness.result.setting import setting
 from harness.stats import paired
 from harness.stats.intervals import Array
 
@@ -51,7 +52,8 @@ def _column(column_runs: ColumnRuns, share: float) -> BoardColumn:
     example = column_runs.example
     direction, bounds = (example.higher_is_better, example.bounds) if example else (True, None)
     signature = example.signature if example and column_runs.standard else None
-    return BoardColumn(column_runs.task, column_runs.score, direction, bounds, share, signature)
+    words = setting(column_runs.standard.result) if column_runs.standard else ""
+    return BoardColumn(column_runs.task, column_runs.score, direction, bounds, share, signature, words)
 
 
 def _why_unranked(system: str, required: Sequence[ColumnRuns]) -> str | None:

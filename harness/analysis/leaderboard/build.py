@@ -18,7 +18,9 @@ from harness.result.schema import RESULT, Result
 from harness.result.search import Stored, stored_files
 from harness.runtime.stored_metrics import StoredMetrics
 from harness.scoring.recompute import fault
-from harness.spec.find import SuiteFile, find
+from harness.spec.find import ProvidedName, SuiteFile, find
+from harness.spec.schema import Member
+from harness.spec.task import TaskFile
 
 _log = logging.getLogger(__name__)
 
@@ -101,28 +103,42 @@ def _suite(name: PathLike) -> SuiteFile:
 
 def _column_specs(gathered: _Gathered, suite: SuiteFile | None, named: Sequence[str]) -> list[ColumnSpec]:
     known = sorted({run.task for run in gathered.runs})
+    names = sorted({run.task_name for run in gathered.runs})
     if suite:
-        if not any(file.spec.name in known for file in suite.tasks):
-            raise InputError(f"no result is of a task in {suite.spec.name}. They are of {', '.join(known)}.")
-        return [
-            ColumnSpec(
-                file.spec.name,
-                member.score or file.spec.score or usual_score(gathered.of(file.spec.name)),
-                member.weight,
-                file,
-            )
-            for file, member in zip(suite.tasks, suite.spec.tasks, strict=True)
-        ]
+        specs = [_member_spec(gathered, *pair) for pair in zip(suite.tasks, suite.spec.tasks, strict=True)]
+        if not any(spec.task in known for spec in specs):
+            raise InputError(f"no result is of a task in {suite.spec.name}. They are of {', '.join(names)}.")
+        return specs
     specs = []
     for given in named or known:
-        task, _, score = (given, "", "") if given in known or ":" not in given else given.rpartition(":")
-        if task not in known:
+        is_whole = given in known or given in names or ":" not in given
+        task, _, score = (given, "", "") if is_whole else given.rpartition(":")
+        runs = [run for run in gathered.runs if run.task == task or (named and run.task_name == task)]
+        if not runs:
             raise InputError(f"no result is of the task {task!r}. {suggest(task, known)}")
-        scores = {name for run in gathered.of(task) for name in run.result.scores}
+        scores = {name for run in runs for name in run.result.scores}
         if score and score not in scores:
             raise InputError(f"no result of {task} has the score {score!r}. {suggest(score, scores)}")
-        specs.append(ColumnSpec(task, score or usual_score(gathered.of(task))))
+        settings = sorted({run.task for run in runs if not score or score in run.result.scores})
+        specs += [ColumnSpec(each, score or usual_score(gathered.of(each))) for each in settings]
     return list(dict.fromkeys(specs))
+
+
+def _member_spec(gathered: _Gathered, task: TaskFile | ProvidedName, member: Member) -> ColumnSpec:
+    """Return a suite's column. It is of the suite's own setting, or else of the one that most systems were run in."""
+    file = task if isinstance(task, TaskFile) else None
+    name = file.spec.name if file else str(task)
+    wanted = [form.resolved() for form in (file, file.form_for_chat)] if file else []
+
+    def support(label: str) -> tuple[bool, bool, int]:
+        runs = [run.result.task for run in gathered.of(label)]
+        is_wanted = any(each.spec in wanted if file else each.overrides == task.overrides for each in runs)
+        return is_wanted, not runs[0].subset, len({run.system for run in gathered.of(label)})
+
+    label = max(sorted({run.task for run in gathered.runs if run.task_name == name}), key=support, default=name)
+    runs, score = gathered.of(label), member.score or (file and file.spec.score)
+    score = runs[0].result._score_for(score) if runs and score else score
+    return ColumnSpec(label, score or usual_score(runs), member.weight, file)
 
 
 def _connected(columns: Sequence[ColumnRuns]) -> list[list[ColumnRuns]]:
@@ -137,7 +153,10 @@ def _connected(columns: Sequence[ColumnRuns]) -> list[list[ColumnRuns]]:
 
 def _boards(columns: Sequence[ColumnRuns], averaging: str, *, title: str | None = None, is_asked: bool) -> list[Board]:
     # A task that nobody has completed, such as someone's trial with --limit, unranks no one unless it was asked for.
-    required = columns if is_asked else [each for each in columns if each.standard] or columns
+    # Nor does a subset of a task that has been run whole.
+    whole = {each.task_name for each in columns if each.standard and not each.is_subset}
+    complete = [each for each in columns if each.standard and not (each.is_subset and each.task_name in whole)]
+    required = columns if is_asked else complete or columns
     average = None if averaging == "none" else average_of(required, by_size=averaging == "micro")
     if average is None and len(columns) > 1:
         alone = [
@@ -154,8 +173,14 @@ def _boards(columns: Sequence[ColumnRuns], averaging: str, *, title: str | None 
 def _not_shown(runs: Sequence[Run], columns: Sequence[ColumnRuns]) -> list[LeftOut]:
     shown = {run for each in columns for run in each.runs.values()}
     by_task = {each.task: each for each in columns}
+    by_name = {each.task_name: each for each in columns}
     return [
-        LeftOut(str(run.result.path), by_task[run.task].why_not_shown(run))
+        LeftOut(
+            str(run.result.path),
+            by_task[run.task].why_not_shown(run)
+            if run.task in by_task
+            else f"it is of {run.task}, and the column is of {by_name[run.task_name].task}",
+        )
         for run in runs
-        if run not in shown and run.task in by_task
+        if run not in shown and run.task_name in by_name
     ]

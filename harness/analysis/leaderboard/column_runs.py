@@ -33,6 +33,8 @@ class ColumnSpec:
 class ColumnRuns:
     def __init__(self, spec: ColumnSpec, runs: Sequence[Run]) -> None:
         self.spec, self.task, self.score, self.weight = spec, spec.task, spec.score, spec.weight
+        self.task_name = runs[0].task_name if runs else spec.task
+        self.is_subset = any(run.result.task.subset for run in runs)
         self.standard = self._standard([run for run in runs if not self._unfitness(run)])
         """A run whose signature the others must have."""
         # The last of a system's runs stays: one that counts if there is any, and of those the newest.

@@ -14,6 +14,8 @@ class BoardColumn:
     """Its share of the average."""
     signature: str | None
     """What a result must have to count. None if no result is complete."""
+    setting: str = ""
+    """The shots, chat mode, draws and overrides of the results that count."""
 
 
 @dataclass(frozen=True)

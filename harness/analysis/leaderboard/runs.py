@@ -1,6 +1,7 @@
 """A stored result as a leaderboard sees it: whose it is, of which task, and whether its statistics bear it out."""
 
 import shlex
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -11,6 +12,7 @@ from harness.digest import digest
 from harness.result.caveats import unfinished, unfinished_note
 from harness.result.names import shortest, system_names, variant_text
 from harness.result.schema import Result
+from harness.result.setting import setting, variant
 from harness.runtime.stored_metrics import StoredMetrics
 from harness.scoring.recompute import value_problem
 from harness.scoring.summarize import by_cluster
@@ -21,6 +23,8 @@ class Run:
     result: Result
     system: str
     task: str
+    """The name of its task, with its setting if the task was run in several."""
+    task_name: str
     evidence: dict[str, Evidence] = field(default_factory=dict)
     """Of each complete score that has been checked."""
 
@@ -74,6 +78,7 @@ class Run:
             "revision": model.revision,
             "dtype": model.details.get("dtype"),
             "task": f"{result.task.name}, version {result.task.version}",
+            "setting": setting(result),
             "samples": ", ".join(f"{count} {name}" for name, count in result.counts.items() if count),
             "signature": estimate and estimate.signature,
             "started": result.time.started,
@@ -96,7 +101,15 @@ def named_runs(results: Sequence[Result]) -> list[Run]:
     """Each system and task gets the shortest name that tells it from the others."""
     systems = system_names([each.model for each in results])
     tasks = shortest({_task_key(each): _task_names(each) for each in results})
-    return [Run(each, system, tasks[_task_key(each)]) for each, system in zip(results, systems, strict=True)]
+    names = [tasks[_task_key(each)] for each in results]
+    # An override that changes nothing, such as the task's own number of tokens, makes no other setting.
+    fewest = {each.task.fingerprint: variant(each) for each in sorted(results, key=lambda each: -len(variant(each)))}
+    variants = [fewest[each.task.fingerprint] for each in results]
+    counts = Counter(name for name, _ in set(zip(names, variants, strict=True)))
+    return [
+        Run(each, system, f"{name} ({', '.join(words)})" if counts[name] > 1 and words else name, name)
+        for each, system, name, words in zip(results, systems, names, variants, strict=True)
+    ]
 
 
 def _task_key(result: Result) -> str:
