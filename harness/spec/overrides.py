@@ -35,7 +35,8 @@ def parse_override(text: str) -> tuple[str, Any]:
         raise InputError(f"--set takes KEY=VALUE, such as generation.temperature=0.6; not {text!r}.")
     if re.fullmatch(r"\d+(\.\d*)?[eE][-+]?\d+", value):  # YAML reads 1e-3 as text.
         return key, float(value)
-    if _IS_YAML.fullmatch(value) and value != "-":
+    # A template such as `[INST] {{ question }} [/INST]` only looks like a list.
+    if _IS_YAML.fullmatch(value) and value != "-" and not re.match(r"""\[[^"']*\{[{%]""", value):
         return key, parse_yaml(f"value: {value}", Path(f"--set {key}")).data["value"]
     if "regex" not in key:
         warn_of_backslash_n(value, f"--set {key}")

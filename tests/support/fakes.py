@@ -1,6 +1,6 @@
 """A model whose answers the test decides."""
 
-from harness import Generation, Likelihood, Model, Options
+from harness import Generation, Identity, Likelihood, Model, Options
 
 
 class Scripted(Model):
@@ -21,3 +21,12 @@ class Scripted(Model):
         for index, request in enumerate(requests):
             self.asked.append(request)
             yield {index: complete(self.answer(request))}
+
+
+class Chatting(Scripted):
+    """It stands for a chat model, which takes tools and continues an open turn."""
+
+    supports = ("tools", "open_turn")
+
+    def identify(self, resources):
+        return Identity({"name": self.name}, prompt_format="chat")

@@ -21,3 +21,8 @@ def harness_readers() -> list[harness.Record]:
 @harness.hookimpl
 def harness_tasks() -> list[harness.Record]:
     return [harness.Record("quiz", "Questions that offer two answers", "quiz_plugin:quiz.yaml")]
+
+
+@harness.hookimpl
+def harness_providers() -> list[harness.Record]:
+    return [harness.Record("words", "Say the last of NAME words", "quiz_plugin.provider:words")]
