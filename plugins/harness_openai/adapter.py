@@ -174,9 +174,6 @@ class ServedModel(Model):
     def generate(self, requests: Sequence[GenerationRequest]) -> Iterable[Mapping[int, Generation]]:
         if self._window and (most := max(request.max_tokens for request in requests)) >= self._window:
             raise InputError(f"max_tokens is {most}, which leaves no room in the window of {self._window}. Lower it.")
-        # A model that a metric names has had no `check_capability`.
-        if any(request.prompt.tools for request in requests):
-            self._capabilities.check_tools()
         repeats_prefill = False
         if any(request.prompt.has_open_turn for request in requests):
             if self._is_down and not self._dialect.server.facts:

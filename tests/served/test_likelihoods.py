@@ -9,7 +9,7 @@ import harness
 from support.command import cli
 from support.files import choice_task, text_task
 from support.models import saved, tiny_model, tiny_tokenizer
-from support.stub_server import refusal, reply
+from support.stub_server import refusal, reply, serving
 
 ROWS = [
     {"q": "The light", "options": ["house", "is on the sea"], "gold": 0},
@@ -73,7 +73,7 @@ def only_new_tokens(body, request):
 def test_a_server_that_cannot_be_trusted_is_refused_before_any_sample(serve, answer, words):
     stub = serve(answer())
     outcome = cli("run", choice_task(), "--model", stub.model())
-    assert (outcome.exit_code, words in outcome.stderr) == (1, True)
+    assert (outcome.exit_code, words in outcome.stderr) == (2, True)
     assert not any("Pick" in body["prompt"] for body in stub.bodies)
 
 
@@ -89,3 +89,12 @@ def test_a_placeholder_is_not_taken_for_a_log_probability(serve):
     rows = [*ROWS * 20, {"q": "Pick", "options": ["one", "three"], "gold": 0}]
     (result,) = harness.run(choice_task(rows=rows), serve(answer).model())
     assert result.scores["accuracy"].missing == 1
+
+
+def test_a_cached_run_sends_no_request_and_needs_no_server():
+    with serving(echoing()) as stub:
+        (first,) = harness.run(choice_task(), stub.model())
+        stub.bodies.clear()
+        harness.run(choice_task(), stub.model())
+        assert not stub.bodies
+    assert harness.run(choice_task(), stub.model())[0].scores == first.scores

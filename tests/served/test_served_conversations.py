@@ -4,7 +4,10 @@ import json
 
 import pytest
 
+import harness
 from harness import InputError, Prompt, RunError
+from support.command import cli
+from support.files import choice_task, task
 from support.llama_cpp import free_port
 from support.stub_server import generated, refusal, reply, served_model
 
@@ -94,8 +97,6 @@ def test_tools_that_could_not_be_sent_are_refused(serve, options, words):
     model = served_model(serve(None).url, **options)
     with pytest.raises(InputError, match=words):
         model.check_capability("tools")
-    with pytest.raises(InputError, match=words):
-        generated(model, WITH_TOOL)
 
 
 @pytest.mark.parametrize(
@@ -191,3 +192,25 @@ def test_a_chat_api_is_refused_likelihoods(serve, answer, words):
 @pytest.mark.parametrize("status", [401, 402, 403, 404, 429, 503])
 def test_a_failing_server_is_not_taken_for_one_that_cannot_score(serve, status):
     served_model(serve(lambda body, request: refusal(status)).url, retries=0).check_capability("loglikelihood")
+
+
+def test_a_tasks_calls_are_stored_and_come_back_from_the_cache(serve):
+    stub = serve(calling({"name": "math_factorial", "arguments": '{"n": 3}'}))
+    file = task(system="Use tools.", tools=[FACTORIAL])
+    first, again = (list(harness.run(file, stub.model(), limit=1)[0].samples()) for _ in range(2))
+    assert (first, len(stub.bodies)) == (again, 1)
+    assert '{"name": "math.factorial", "arguments": {"n": 3}}' in json.dumps(first)
+
+
+def test_each_turn_is_asked_with_the_conversation_so_far(serve):
+    stub = serve(lambda body, request: f"Reply {len(body['messages'])}")
+    harness.run(task(prompt=None, system="B", turns=["{{ country }}?", "Sure?"]), stub.model("system=A"), limit=1)
+    assert [turn["content"] for turn in stub.bodies[-1]["messages"]] == ["A\n\nB", "France?", "Reply 2", "Sure?"]
+
+
+def test_validate_says_what_a_server_lacks(serve):
+    model = serve(lambda body, request: "five").model()
+    prefilled = task(prompt=None, messages=[QUESTION, {"role": "assistant", "content": "It is"}])
+    for file, words in [(choice_task(), "--answer-by letter"), (prefilled, "not known to continue")]:
+        outcome = cli("validate", file, "--model", model)
+        assert (outcome.exit_code, words in outcome.output) == (2, True)
