@@ -9,7 +9,7 @@ from typing import Any
 
 
 def digest(value: object) -> str:
-    """The SHA-256 of JSON-like data, which may hold dataclasses."""
+    """Return the SHA-256 of JSON-like data, which may hold dataclasses."""
     return hashlib.sha256(_ENCODER.encode(value).encode()).hexdigest()
 
 
@@ -19,7 +19,7 @@ def file_sha256(path: Path) -> str:
 
 
 def changed_fields(value: Any) -> dict[str, Any]:
-    """A dataclass's fields, less those at their default: a field added later then alters no stored key."""
+    """Return a dataclass's fields that differ from their defaults, so that a field added later alters no stored key."""
     kind: Any = type(value)
     return {name: item for name, default in _defaults(kind) if (item := getattr(value, name)) != default}
 

@@ -1,4 +1,4 @@
-"""Where the cache and the data live, and writing there."""
+"""The cache and data folders, and helpers for writing files."""
 
 import os
 from collections.abc import Iterable
@@ -23,13 +23,13 @@ def data_folder() -> Path:
 
 
 def nearest_existing(path: Path) -> Path:
-    """The path itself, or the ancestor in which it would be created."""
+    """Return the path itself if it exists, or else the ancestor in which it would be created."""
     path = path.absolute()
     return next(place for place in (path, *path.parents) if place.exists())
 
 
 def replace_file(path: Path, text: str) -> None:
-    """A reader sees the old file or the whole new one."""
+    """Write a file atomically, so that a reader sees either the old file or the whole new one."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.getpid()}.partial")
     try:

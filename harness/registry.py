@@ -1,4 +1,4 @@
-"""Entry points to pluggy to lazy records."""
+"""The plugin registry, which loads entry points through pluggy and holds their records for lazy import."""
 
 import functools
 import logging
@@ -49,7 +49,10 @@ class Plugin:
 
 @functools.cache
 def code_key(plugin: Plugin | None, module: str) -> tuple[str, ...]:
-    """A hash of the file that defines a third party's class, whose author may edit it and forget its ``version``."""
+    """Return a hash of the file that defines a third party's class, or nothing for any other class.
+
+    Its author may edit the file and forget to raise ``version``.
+    """
     if plugin is None or plugin.is_bundled:
         return ()
     file = Path(getattr(sys.modules.get(module), "__file__", None) or "")
@@ -81,7 +84,10 @@ class Entry:
 
 
 class Registry:
-    """Registers each entry point by itself: pluggy's loader stops at a broken one and skips a repeated name."""
+    """The installed plugins and their records.
+
+    Each entry point is registered by itself, because pluggy's loader stops at a broken one and skips a repeated name.
+    """
 
     def __init__(self) -> None:
         self.plugins: list[Plugin] = []
@@ -147,7 +153,7 @@ def registry() -> Registry:
 
 
 def catalog(kind: str) -> list[dict[str, str | None]]:
-    """What is installed: ``plugins``, or a kind of thing that they offer.
+    """List the installed ``plugins``, or the installed things of one kind.
 
     Those are ``tasks``, ``providers``, ``sets``, ``metrics``, ``models``, ``readers``, ``recipes`` and
     ``perturbations``. Every item has a ``name`` and an ``error``, which is None unless the item cannot be used.

@@ -1,1 +1,1 @@
-"""What can be learnt from stored results, with no model."""
+"""Analyses of stored results, which need no model."""

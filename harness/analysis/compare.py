@@ -29,13 +29,13 @@ class Comparison:
     second: Result
     scores: Mapping[str, Difference]
     left_out: Mapping[str, str]
-    """Why any other score of theirs is not compared."""
+    """The reason why each of their other scores is not compared."""
     samples_by: str
     """The score by which ``samples`` are chosen."""
     samples: Sequence[Mapping[str, Any]]
-    """Those that differ most: `id`, `first`, `second`, `difference`, and their texts where those are stored."""
+    """The samples that differ most, with `id`, `first`, `second`, `difference`, and their texts if those are stored."""
     notes: Sequence[str] = ()
-    """What may explain a difference besides the systems themselves."""
+    """Notes on what may explain a difference, besides the systems themselves."""
 
 
 def compare(
@@ -83,7 +83,7 @@ def compare(
     notes += [f"the runs differ in {in_words(causes)}."] if (causes := reading_differences(one, other)) else []
     for note in notes:
         _log.warning("%s", note)
-    samples = _with_texts(_furthest(stored[main], main, rows)[:top], one, other)
+    samples = _with_texts(_most_different(stored[main], main, rows)[:top], one, other)
     return Comparison(one, other, found, left_out, main, samples, notes)
 
 
@@ -139,7 +139,7 @@ def _paired_rows(one: StoredMetric, other: StoredMetric, pairs: Pairs) -> dict[s
     return {key: pair for key, pair in rows.items() if None not in pair}
 
 
-def _furthest(stored: StoredMetric, name: str, rows: Mapping[str, tuple[Row, Row]]) -> list[dict[str, Any]]:
+def _most_different(stored: StoredMetric, name: str, rows: Mapping[str, tuple[Row, Row]]) -> list[dict[str, Any]]:
     found = []
     for sample_id, pair in rows.items():
         first, second = (finite(own.get(stored.scores[name].name)) for own in values_of_each(stored.metric, pair))

@@ -1,4 +1,4 @@
-"""Whether what a `meta`, `stress` or `arena` result concludes follows from its statistics."""
+"""Checks that the conclusions of a `meta`, `stress` or `arena` result follow from its statistics."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence

@@ -19,7 +19,7 @@ def rank_samples(
     maximum: float | None = None,
     top: int | None = None,
 ) -> list[dict[str, Any]]:
-    """The records of `samples.jsonl`, from the lowest ``score`` up. Ties keep the dataset's order.
+    """Return the records of `samples.jsonl`, from the lowest ``score`` up. Ties keep the dataset's order.
 
     Samples with no value come last, and are left out if a ``minimum`` or ``maximum`` is given.
     """

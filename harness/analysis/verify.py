@@ -1,4 +1,4 @@
-"""`verify`: whether a stored result follows from its own statistics."""
+"""The `verify` command, which checks that a stored result follows from its own statistics."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass

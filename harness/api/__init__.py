@@ -1,1 +1,1 @@
-"""What a plugin sees. Import these names from `harness` itself."""
+"""The interfaces for plugins. Import these names from `harness` itself."""

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable
 
 PLUGIN_FAILURES = (Exception, SystemExit)
-"""What a plugin's code may raise. Uncaught, its `sys.exit(0)` would end the run as if all were well."""
+"""The exceptions that a plugin's code may raise. An uncaught `sys.exit(0)` would end the run as if all were well."""
 
 
 class HarnessError(Exception):
@@ -28,7 +28,7 @@ class NewerFormatError(InputError):
 
 
 def suggest(word: str, valid: Iterable[str]) -> str:
-    """A sentence that offers the nearest valid name, or else lists them."""
+    """Return a sentence that suggests the nearest valid name, or else lists the valid names."""
     names = {name.casefold(): name for name in valid}
     if not names:
         return "There are none."
@@ -39,7 +39,7 @@ def suggest(word: str, valid: Iterable[str]) -> str:
 
 
 def explain(error: BaseException) -> str:
-    """One line for any exception; only those of the harness explain themselves without their type."""
+    """Describe any exception in one line. Its type is named unless it is one of the harness's own errors."""
     if isinstance(error, HarnessError):
         return str(error)
     what = (

@@ -24,43 +24,43 @@ class Record:
 
 @_hookspec
 def harness_metrics() -> Iterable[Record]:
-    """Subclasses of ``Metric``."""
+    """Return records whose targets are subclasses of ``Metric``."""
     return ()
 
 
 @_hookspec
 def harness_models() -> Iterable[Record]:
-    """Subclasses of ``Model``; the record's name is the ADAPTER of ``ADAPTER:NAME``."""
+    """Return records whose targets are subclasses of ``Model``. Each name is the ADAPTER of ``ADAPTER:NAME``."""
     return ()
 
 
 @_hookspec
 def harness_recipes() -> Iterable[Record]:
-    """Subclasses of ``Recipe``, each named after the metric that it trains."""
+    """Return records whose targets are subclasses of ``Recipe``, each named after the metric that it trains."""
     return ()
 
 
 @_hookspec
 def harness_perturbations() -> Iterable[Record]:
-    """Subclasses of ``Perturbation``, for the stress test."""
+    """Return records whose targets are subclasses of ``Perturbation``, for the stress test."""
     return ()
 
 
 @_hookspec
 def harness_readers() -> Iterable[Record]:
-    """Functions that take a task's files, as a mapping of name to path, and return its rows."""
+    """Return records of functions that take a task's files, as a mapping of name to path, and return its rows."""
     return ()
 
 
 @_hookspec
 def harness_tasks() -> Iterable[Record]:
-    """Task and suite files."""
+    """Return records whose targets are task and suite files."""
     return ()
 
 
 @_hookspec
 def harness_providers() -> Iterable[Record]:
-    """Functions that make tasks in Python. The record's name is the PREFIX of ``PREFIX:NAME``.
+    """Return records of functions that make tasks in Python. Each name is the PREFIX of ``PREFIX:NAME``.
 
     Each takes the name, the run's overrides by their dotted keys, and ``Resources``. It returns a ``Task`` or a list
     of them, and raises ``InputError`` for a name or an override that it does not know.
@@ -70,5 +70,5 @@ def harness_providers() -> Iterable[Record]:
 
 @_hookspec
 def harness_sets() -> Iterable[Record]:
-    """Files that define sets of human judgements, for `meta`."""
+    """Return records whose targets are files that define sets of human judgements, for `meta`."""
     return ()

@@ -6,7 +6,7 @@ import functools
 import re
 
 _REACH = 200
-"""How many characters on each side of a marker are searched for the quotation marks round it."""
+"""The number of characters on each side of a marker that are searched for quotation marks round it."""
 _QUOTATION = re.compile(r"""(?<![\w\\])[rbf]{0,2}(["'])(?:\\.|(?!\1)[^\\\n])*\1(?!\w)|(?<!`)`[^`\n]+`(?!`)""")
 _QUOTES = ("'", '"', "`")
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{2}")
@@ -17,13 +17,13 @@ _FENCE = re.compile(r"^[ \t]*(?:```|~~~)[`~]*[ \t]*(\w?)", re.MULTILINE)
 
 class Mention(enum.Enum):
     QUOTED = enum.auto()
-    """It stands alone between quotation marks or backticks."""
+    """The marker stands alone between quotation marks or backticks."""
     LIKELY = enum.auto()
-    """It stands in a longer quotation, in a block of code, in a comment or in the middle of a sentence."""
+    """The marker stands in a longer quotation, in a block of code, in a comment or in the middle of a sentence."""
 
 
 class Mentions:
-    """Judges the markers of one reply, which must be given in order."""
+    """A classifier for the markers of one reply. They must be passed to it in order."""
 
     def __init__(self, reply: str) -> None:
         self._reply = reply
@@ -32,11 +32,11 @@ class Mentions:
     def of(self, start: int, end: int, is_opening: bool) -> Mention | None:
         """Return how the marker at this place is mentioned, or None if it is used."""
         before = self._reply[max(0, start - _REACH) : start].rpartition("\n")[2]
-        mention = self._judged(before, start, end, is_opening)
+        mention = self._classify(before, start, end, is_opening)
         self._mentioned_opening = start if mention and is_opening else -1
         return mention
 
-    def _judged(self, before: str, start: int, end: int, is_opening: bool) -> Mention | None:
+    def _classify(self, before: str, start: int, end: int, is_opening: bool) -> Mention | None:
         after = self._reply[end : end + _REACH].partition("\n")[0]
         if before[-1:] in _QUOTES and before[-1:] == after[:1] and not re.search(r"(?:\w\w|[.!?]).\Z", before):
             return Mention.QUOTED

@@ -26,33 +26,33 @@ class Score:
     higher_is_better: bool = True
     bounds: tuple[float, float] | None = None
     is_diagnostic: bool = False
-    """It describes the measuring, as a judge's position bias does, and says nothing of an output's quality."""
+    """Whether it describes the measurement, as a judge's position bias does, and not an output's quality."""
 
 
 @dataclass(frozen=True, slots=True)
 class Measurement:
-    """A sample's row, with more to say about it. A ``row`` of None means that it could not be measured."""
+    """A sample's row of statistics, with details and flags. A ``row`` of None means that it could not be measured."""
 
     row: Sequence[float] | None
     details: Mapping[str, Any] | None = None
     """JSON data for the samples file."""
     flags: Sequence[str] = ()
-    """Words that the result counts. The user is warned of ``truncated``, and of the metric's ``warnings``."""
+    """Labels that the result counts. The user is warned of ``truncated``, and of those in the metric's ``warnings``."""
 
 
 @dataclass(frozen=True)
 class TaskInfo:
-    """What is known of a task before the model runs."""
+    """The facts about a task that are known before the model runs."""
 
     kind: str
-    """``generate``, ``choice`` or ``likelihood``."""
+    """The kind of task, which is ``generate``, ``choice`` or ``likelihood``."""
     samples: Sequence[Sample] = field(repr=False)
     draws: int = 1
     """The fewest outputs that any sample will have."""
 
 
 class Metric:
-    """Subclass this, or decorate a function with ``metric``.
+    """The base class of metrics. Subclass it, or decorate a function with ``metric``.
 
     ``scores`` and ``summarize`` may depend on the options alone, so that stored rows give the scores again.
     """
@@ -60,14 +60,14 @@ class Metric:
     version: ClassVar[int] = 1
     """Raise it when a change alters the numbers."""
     libraries: ClassVar[Sequence[str]] = ()
-    """Distributions whose versions the result records."""
+    """The installed packages whose versions the result records."""
     batch_size: ClassVar[int] = 256
     costly: ClassVar[bool] = False
     """Cache each row, keyed on the sample, the options, the signatures and the models that ``check`` asked for."""
     all_draws: ClassVar[bool] = False
     """Measure a sample's outputs together. Otherwise each is measured alone and the rows are averaged."""
     warnings: ClassVar[Mapping[str, str]] = {}
-    """For a flag of its own, the words that follow "3 of 10 samples" in the user's warning."""
+    """A mapping from each of the metric's own flags to the words that follow "3 of 10 samples" in the warning."""
     options: Options
     """Annotate this with your subclass of ``Options``."""
 
@@ -77,7 +77,7 @@ class Metric:
         self.resources = resources
 
     def needs(self, kind: str) -> Collection[str]:
-        """The fields of ``Sample`` that it reads in a task of this kind."""
+        """Return the fields of ``Sample`` that the metric reads in a task of this kind."""
         return ("outputs", "references")
 
     @property
@@ -86,11 +86,11 @@ class Metric:
         return ("references",)
 
     def scores(self) -> Sequence[Score]:
-        """Every score that ``summarize`` may return."""
+        """Return every score that ``summarize`` may give."""
         return [Score(self.name)]
 
     def check(self, task: TaskInfo) -> None:
-        """Raise ``InputError`` if the task cannot be measured. Runs before any model loads."""
+        """Raise ``InputError`` if the task cannot be measured. This runs before any model loads."""
 
     def prepare(self, corpus: Sequence[Sample]) -> object:
         """See every answered sample before the first is measured, as idf weights require.
@@ -101,11 +101,13 @@ class Metric:
         return None
 
     def measure(self, batch: Sequence[Sample]) -> Iterable[Sequence[float] | Measurement | None]:
-        """A row for each sample, in order; None for one that cannot be measured."""
+        """Return a row of statistics for each sample, in order, or None for a sample that cannot be measured."""
         raise NotImplementedError
 
     def summarize(self, totals: Sequence[float]) -> Mapping[str, float]:
-        """Scores from summed rows. By default a row is one value for each score, then 1, and they are means.
+        """Compute the scores from the summed rows.
+
+        By default a row holds one value for each score and then a count of 1, and the scores are means.
 
         Keys that ``scores`` does not declare are kept in the result as details, without an interval.
         """
@@ -133,11 +135,11 @@ class Metric:
         return text or None
 
     def signature(self, score: str) -> Mapping[str, object]:
-        """All that two values of this score must share to be comparable, besides the task and the version."""
+        """Return all that two values of this score must share to be comparable, besides the task and the version."""
         return significant(self.options)
 
     def describe(self) -> Mapping[str, Any]:
-        """Facts for the result, after measuring."""
+        """Return facts to record in the result. This is called after measuring."""
         return {}
 
     def close(self) -> None:
@@ -218,7 +220,10 @@ def _input(sample: Sample, name: str) -> object:
 
 
 def _field(parameter: inspect.Parameter) -> tuple[Any, Any]:
-    """An option's type and default. The default's type stands in for an annotation: "false" must not be true."""
+    """Return an option's type and default.
+
+    Without an annotation the default's type is used, so that the text "false" is not read as true.
+    """
     default = ... if parameter.default is parameter.empty else parameter.default
     if parameter.annotation is not parameter.empty:
         return parameter.annotation, default

@@ -22,23 +22,25 @@ from harness.api.thinking import Thinking
 
 @dataclass(frozen=True)
 class Identity:
-    """What tells one model's answers from another's."""
+    """The facts that distinguish one model's answers from another's."""
 
     key: Mapping[str, Any]
     """Everything that can change an answer, as JSON-like data. The cache is keyed on it."""
     revision: str | None = None
     """A commit or a hash of the weights, for the result. Several, such as an adapter's and its base's, join with +."""
     prompt_format: str = "plain"
-    """How prompts are wrapped. Part of the task's fingerprint: runs compare only when it is equal.
+    """The format in which prompts are wrapped.
+
+    It is part of the task's fingerprint, so runs compare only when it is equal.
 
     One that starts with ``chat`` selects a task's form for chat models.
     """
     pinned: Mapping[str, Any] = field(default_factory=dict)
     """Options that select this very revision again, for ``reproduce``."""
     plain_likelihoods: bool = False
-    """``prompt_format`` holds for generation alone: a task's texts are scored after the plain prompt."""
+    """Whether ``prompt_format`` applies to generation alone, so that likelihoods are scored after the plain prompt."""
     thinking: Thinking = field(default_factory=Thinking)
-    """How its replies mark their thinking. It is applied to cached replies too, so it need not be in ``key``."""
+    """The way its replies mark their thinking. It is applied to cached replies too, so it need not be in ``key``."""
     warnings: Sequence[str] = ()
     """Sentences for the user, which are shown only if this is the model under test."""
 
@@ -51,17 +53,23 @@ class Model:
     """
 
     adapter: ClassVar[str] = ""
-    """Its name in results when an instance is passed to ``run``; by default the class's."""
+    """The adapter's name in results when an instance is passed to ``run``. By default it is the class's name."""
     version: ClassVar[int] = 1
-    """Raise it when a change alters the answers; that retires the cached ones."""
+    """Raise it when a change alters the answers. That invalidates the cached ones."""
     libraries: ClassVar[Sequence[str]] = ()
-    """Distributions whose versions the result records."""
+    """The installed packages whose versions the result records."""
     spreads: ClassVar[bool] = True
-    """Each of a run's workers makes its own. Set it to False for a client of a server, which gains nothing by that."""
+    """Whether each of a run's workers makes its own copy.
+
+    Set it to False for a server's client, which gains nothing.
+    """
     warnings: ClassVar[Mapping[str, str]] = {}
-    """For a flag such as ``finish_refusal``, the words that follow "3 of 10 samples" in the user's warning."""
+    """A mapping from a flag such as ``finish_refusal`` to the words that follow "3 of 10 samples" in the warning."""
     supports: ClassVar[Collection[str]] = ()
-    """``tools`` and ``open_turn``, if it honours those parts of a ``Prompt``. Otherwise such prompts are refused."""
+    """The optional parts of a ``Prompt`` that it honours, out of ``tools`` and ``open_turn``.
+
+    Prompts that use any other of them are refused.
+    """
     options: Options
     """Annotate this with your subclass of ``Options``."""
 
@@ -70,7 +78,10 @@ class Model:
         self.options = options
 
     def identify(self, resources: Resources) -> Identity:
-        """Override this if the weights behind a name can change. It runs even when all answers are cached."""
+        """Return the model's identity.
+
+        Override this if the weights behind a name can change. It runs even when all answers are cached.
+        """
         return Identity({"name": self.name, "options": significant(self.options)})
 
     def check_capability(self, capability: str) -> None:
@@ -81,14 +92,19 @@ class Model:
         """
 
     def describe(self) -> Mapping[str, Any]:
-        """Facts for the result. ``window`` and ``tokenizer`` also enter perplexity's signature.
+        """Return facts to record in the result.
+
+        ``window`` (the context length) and ``tokenizer`` also enter perplexity's signature.
 
         ``scripts`` lists the Unicode scripts that it knows, for a warning when a metric has it read another.
         """
         return {}
 
     def file(self, name: str) -> Path | None:
-        """A file that is stored with the weights, such as the card that ``train`` writes. ``identify`` runs first."""
+        """Return a file that is stored with the weights, such as the card that ``train`` writes, or None.
+
+        ``identify`` runs first.
+        """
         return None
 
     def generate(self, requests: Sequence[GenerationRequest]) -> Iterable[Mapping[int, Generation]]:
@@ -98,15 +114,18 @@ class Model:
         raise NotImplementedError
 
     def distributions(self, requests: Sequence[LikelihoodRequest]) -> Iterable[Distributions]:
-        """Unlike the others, this yields in the order of the requests and their tokens, and is too large to cache."""
+        """Yield the next-token distributions, in the order of the requests and their tokens.
+
+        Unlike other answers, these are too large to cache.
+        """
         raise NotImplementedError
 
     def tokenize(self, requests: Sequence[TokenizeRequest]) -> Sequence[Tokenized]:
-        """In the order of the requests. A model that has ``embeddings`` must have this too."""
+        """Tokenize the texts, in the order of the requests. A model that has ``embeddings`` must have this too."""
         raise NotImplementedError
 
     def embeddings(self, texts: Sequence[tuple[int, ...]], layers: Sequence[int]) -> Iterable[Mapping[int, Any]]:
-        """For the ids of each tokenized text, a NumPy array as [layer, token, feature].
+        """Yield batches of hidden states: for the ids of each text, a NumPy array as [layer, token, feature].
 
         Layer 0 is the input of the first block, and -1 the output of the last.
         """

@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 _WINDOW = 4000
-"""How many characters before the last digit are read, so that a long reply costs no more than a short one."""
+"""The number of characters read before the last digit, so that a long reply costs no more than a short one."""
 _CONTEXT = 80
 _VULGAR = "¼-¾⅐-⅞"
 _GAP = r"(?:[ ~\u00a0\u2009\u202f]|\\[,;: !])"
@@ -91,7 +91,7 @@ class Number(NamedTuple):
     start: int
     end: int
     value: str | None
-    """As ``Fraction`` reads it, or None if it is only a part of an expression."""
+    """The number in a form that ``Fraction`` reads, or None if it is only a part of an expression."""
 
 
 def last_number(text: str) -> str | None:

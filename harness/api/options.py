@@ -32,7 +32,7 @@ class Options(BaseModel):
 
 
 def options_type(owner: type) -> type[Options]:
-    """The class with which a metric or adapter annotates its ``options``."""
+    """Return the class with which a metric or adapter annotates its ``options``."""
     declaring = next(base for base in owner.__mro__ if "options" in getattr(base, "__annotations__", {}))
     declared = declaring.__annotations__["options"]
     found: type[Options] = get_type_hints(declaring)["options"] if isinstance(declared, str) else declared
@@ -40,5 +40,5 @@ def options_type(owner: type) -> type[Options]:
 
 
 def significant(options: Options) -> dict[str, Any]:
-    """The options that can change an answer."""
+    """Return the options that can change an answer, which are all but the ``neutral`` ones."""
     return options.model_dump(mode="json", exclude=set(options.neutral))

@@ -7,11 +7,14 @@ from typing import ClassVar
 
 class Perturbation:
     is_harmless: ClassVar[bool] = False
-    """A metric should ignore it. Otherwise a metric should score the changed text worse."""
+    """Whether a metric should ignore the change. If not, a metric should score the changed text worse."""
 
     def __init__(self, texts: Sequence[str]) -> None:
-        """It is shown all the good texts, from which it may borrow."""
+        """Receive all the unchanged texts, from which the perturbation may borrow."""
 
     def apply(self, text: str, chance: random.Random) -> str:
-        """The changed text, or the same one if the change does not suit it."""
+        """Return the changed text, or the same text if the change does not apply.
+
+        ``chance`` is the random generator.
+        """
         raise NotImplementedError

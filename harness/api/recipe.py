@@ -8,7 +8,10 @@ from harness.api.resources import Resources
 
 
 class Recipe:
-    """The flags of ``harness train`` arrive as the options of their names, so declare those that you support."""
+    """The base class of training recipes.
+
+    The flags of ``harness train`` arrive as options of the same names, so declare those that you support.
+    """
 
     card_file: Final = "card.json"
     options: Options

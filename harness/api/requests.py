@@ -1,4 +1,4 @@
-"""What is asked of a model, and what it answers."""
+"""The requests that are sent to a model, and the answers that it returns."""
 
 import json
 import math
@@ -17,15 +17,18 @@ class Prompt:
 
     text: str = ""
     shots: tuple[tuple[str, str], ...] = ()
-    """Solved examples, as (prompt, answer)."""
+    """The few-shot examples, each as (prompt, answer)."""
     instruction: str = ""
-    """Stands once, before the shots."""
+    """The text that stands once, before the shots."""
     delimiter: str = " "
-    """Between a shot's prompt and its answer."""
+    """The text between a shot's prompt and its answer."""
     separator: str = "\n\n"
-    """After each shot."""
+    """The text after each shot."""
     ending: str | None = None
-    """Follows ``text``. If it is given, even empty, a prompt that is too long loses the end of ``text``."""
+    """The text that follows ``text``.
+
+    If it is given, even empty, a prompt that is too long loses the end of ``text``.
+    """
     system: str = ""
     """The task's system turn."""
     conversation: str = ""
@@ -79,7 +82,7 @@ class Prompt:
 
 @dataclass(frozen=True, slots=True)
 class GenerationRequest:
-    """One draw. Its ``seed`` alone must decide the sampling, whatever else is in the batch."""
+    """A request for one generation. Its ``seed`` alone must decide the sampling, whatever else is in the batch."""
 
     prompt: Prompt
     max_tokens: int = 256
@@ -90,7 +93,7 @@ class GenerationRequest:
     seed: int = 0
     thinking: Thinking = _USUAL_THINKING
     is_chat: bool = False
-    """The reply is a chat turn. The harness fills in this and ``thinking`` from the model's ``Identity``."""
+    """Whether the reply is a chat turn. The harness fills in this and ``thinking`` from the model's ``Identity``."""
 
     def stop_index(self, text: str) -> int | None:
         """Return where generated text must be cut, if anywhere.
@@ -105,14 +108,17 @@ class GenerationRequest:
 class Generation:
     text: str
     finish_reason: str = "stop"
-    """``stop``, ``length``, or the adapter's own word, such as ``refusal``. All but ``stop`` are counted."""
+    """The reason why generation ended.
+
+    It is ``stop``, ``length``, or the adapter's own word, such as ``refusal``. The result counts all but ``stop``.
+    """
     truncated: bool = False
-    """The prompt was shortened to fit the model's window."""
+    """Whether the prompt was shortened to fit the model's context length."""
     error: str | None = None
-    """Why there is no answer. Such a draw is missing, not wrong, and is not cached."""
+    """The reason why there is no answer. Such a draw is missing, not wrong, and is not cached."""
     input_tokens: int = 0
     output_tokens: int = 0
-    """What a server charged for it."""
+    """The number of output tokens that a server charged for."""
     thinking: Thinking = _USUAL_THINKING
     """The harness fills this in, from the model's ``Identity``."""
     cacheable: bool = True
@@ -133,24 +139,27 @@ class Generation:
 
 @dataclass(frozen=True, slots=True)
 class LikelihoodRequest:
-    """Score ``text`` after ``prompt``. A text longer than the window is scored in several windows."""
+    """A request to score ``text`` after ``prompt``. A text over the context length is scored in several windows."""
 
     prompt: Prompt
     text: str
     delimiter: str = ""
-    """Scored as the start of ``text``, except after a chat template's assistant header."""
+    """The text that is scored as the start of ``text``, except after a chat template's assistant header."""
     rivals: tuple[str, ...] = ()
-    """The texts that this one is compared with. If shots must be dropped, drop as many as the longest needs."""
+    """The other choices that this text is compared with.
+
+    If shots must be dropped, drop as many as the longest needs.
+    """
     window: int | None = None
-    """The most tokens to read at once, if fewer than the model can."""
+    """The context length to use, in tokens, if it is less than the model's own."""
     stride: int | None = None
-    """How many new tokens each window after the first scores; by default a whole window's."""
+    """The number of new tokens that each window after the first scores. By default it is a whole window's."""
     whole: bool = False
-    """An encoder-decoder takes ``text`` as a training target: no delimiter, and its start and end tokens scored."""
+    """Whether an encoder-decoder takes ``text`` as a training target, with no delimiter and with BOS and EOS scored."""
     clip: bool = False
-    """An encoder-decoder scores as much of a long ``text`` as fits, instead of giving an error."""
+    """Whether an encoder-decoder scores as much of a long ``text`` as fits, instead of giving an error."""
     is_reply: bool = False
-    """``text`` is a one-token reply, such as a rating. A chat server can weigh those, and no other text."""
+    """Whether ``text`` is a one-token reply, such as a rating. A chat server can score those, and no other text."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,7 +167,7 @@ class Likelihood:
     logprobs: tuple[float, ...]
     """The natural logarithm of each token's probability."""
     greedy: bool = False
-    """Every token was the model's first choice."""
+    """Whether every token was the model's first choice."""
     truncated: bool = False
     error: str | None = None
     input_tokens: int = 0
@@ -188,7 +197,7 @@ class TokenizeRequest:
 
     text: str
     window: int | None = None
-    """The most tokens, special ones included, if fewer than the model can read."""
+    """The most tokens to keep, special ones included, if that is less than the model's context length."""
 
 
 @dataclass(frozen=True, slots=True)

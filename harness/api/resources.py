@@ -1,4 +1,4 @@
-"""What the harness lends to plugins. The harness implements these protocols; plugins only call them."""
+"""The services that the harness offers to plugins. The harness implements these protocols; plugins only call them."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -28,7 +28,7 @@ class ModelClient(Protocol):
 
     @property
     def card(self) -> Mapping[str, Any]:
-        """What ``train`` recorded of these weights; empty for any others."""
+        """The model card that ``train`` wrote for these weights. It is empty for any other model."""
 
     def describe(self) -> Mapping[str, Any]: ...
 
@@ -43,7 +43,9 @@ class ModelClient(Protocol):
     def tokenize(self, requests: Sequence[TokenizeRequest]) -> Sequence[Tokenized]: ...
 
     def embeddings(self, texts: Sequence[tuple[int, ...]], layers: Sequence[int]) -> list[Any]:
-        """For the ids of each tokenized text, a float32 array as [layer, token, feature]. Do not change it.
+        """Return the hidden states for the ids of each text, as a float32 array of [layer, token, feature].
+
+        Do not change the arrays.
 
         One pass gives all the layers that anyone has asked for so far. So call this in ``Metric.check`` too,
         with no texts, and metrics that read different layers of one model encode each text once.
@@ -56,7 +58,9 @@ class Resources(Protocol):
         """Whether the options come from a task or result file, which may be a stranger's, and not from the user."""
 
     def model(self, ref: ModelRef | None, *, needs: str, defaults: Mapping[str, Any] | None = None) -> ModelClient:
-        """A model that has the capability ``needs``, shared with all who name it; None is the one under test.
+        """Return a model that has the capability ``needs``.
+
+        The model is shared with all who name it. A ``ref`` of None stands for the model under test.
 
         This loads no weights. Call it in ``Metric.check`` too, so that a mismatch is found before the run.
         ``defaults`` are for those options that the adapter has and ``ref`` does not set.
@@ -65,7 +69,7 @@ class Resources(Protocol):
     def cached(
         self, name: str, keys: Sequence[Key], compute: Callable[[list[Key]], Iterable[Mapping[int, Any]]]
     ) -> list[Any]:
-        """The JSON value for each key, computing only those that the cache lacks under ``name``.
+        """Return the JSON value for each key, computing only those that the cache lacks under ``name``.
 
         ``compute`` gets the distinct missing keys and yields batches of ``{index in that list: value}``.
         A value of None is not stored.
@@ -74,20 +78,20 @@ class Resources(Protocol):
     def spread(
         self, compute: Callable[[list[Key]], Iterable[Mapping[int, Any]]], items: list[Key]
     ) -> Iterable[Mapping[int, Any]]:
-        """``compute(items)``, in parts on the workers if the run has any. Both must then survive pickling."""
+        """Run ``compute(items)``, in parts on the workers if the run has any. Both must then survive pickling."""
 
     def remembered(self, key: object, value: Any) -> Any:
-        """Stores a JSON value in the cache and returns it. For None, returns the last one stored, if there is any."""
+        """Store a JSON value in the cache and return it. Given None, return the last value stored, if there is one."""
 
     def outputs(self, ref: ModelRef, samples: Sequence[Sample]) -> list[str | None]:
-        """Another system's output for each of the task's samples; None where it has none.
+        """Return another system's output for each of the task's samples, or None where it has none.
 
         ``ref`` is a model, a file of outputs or a stored result. With no samples, as in ``Metric.check``, it is
         only checked.
         """
 
     def file_digest(self, path: Path) -> str:
-        """A file's SHA-256, remembered until the file changes."""
+        """Return a file's SHA-256, which is cached until the file changes."""
 
     def allows(self, permission: str) -> bool:
-        """Whether the user passed ``--allow PERMISSION``. No file can grant one."""
+        """Return whether the user passed ``--allow PERMISSION``. No file can grant one."""

@@ -9,7 +9,10 @@ from harness.api.requests import Likelihood, Prompt
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Sample:
-    """Fields that the task does not have stay empty. The model's answers are empty until it has run."""
+    """One item of a task, with the model's answers.
+
+    Fields that the task does not have stay empty. The model's answers are empty until it has run.
+    """
 
     id: str = "0"
     group: str | None = None
@@ -41,10 +44,10 @@ class Sample:
     answers: tuple[int, ...] = ()
     """Indices of the true choices."""
     text: str | None = None
-    """What a likelihood task scores, or the continuation that follows each of a choice task's prompts."""
+    """The text that a likelihood task scores, or the continuation that follows each of a choice task's prompts."""
     original_text: str | None = None
     likelihoods: tuple[Likelihood, ...] = ()
-    """One for each choice, or one for ``text``."""
+    """One likelihood for each choice, or a single one for ``text``."""
 
     @property
     def output(self) -> str:
@@ -53,6 +56,9 @@ class Sample:
 
 
 def real_references(texts: Iterable[str]) -> tuple[str, ...]:
-    """A blank among real references is padding, and would cancel BLEU's brevity penalty."""
+    """Return the references that are not blank, or the first if all are.
+
+    A blank among real references is padding, and would cancel BLEU's brevity penalty.
+    """
     given = tuple(texts)
     return tuple(filter(str.strip, given)) or given[:1]

@@ -17,9 +17,9 @@ class Prediction:
     raw: tuple[str | None, ...] = ()
     """Each draw as the model wrote it, or None where it failed."""
     flags: tuple[str, ...] = ()
-    """Words that the result counts, and that the user is warned of."""
+    """Labels that the result counts, and that the user is warned of."""
     error: str | None = None
-    """Why a request failed. A sample with an error and no output is missing, and not wrong."""
+    """The reason why a request failed. A sample with an error and no output is missing, and not wrong."""
     dropped_settings: frozenset[str] = frozenset()
     """The task's settings that the model did not take for some draw."""
 
@@ -35,7 +35,11 @@ class Task:
     version: int = 1
     """Raise it when a change alters the scores, and neither the samples nor ``spec`` show that."""
     kind: str = "generate"
-    """``generate`` if ``predict`` fills in ``outputs``, and ``choice`` or ``likelihood`` if ``likelihoods``."""
+    """The kind of task.
+
+    It is ``generate`` if ``predict`` fills in ``outputs``, and ``choice`` or ``likelihood`` if it fills in
+    ``likelihoods``.
+    """
     metrics: Sequence[str | Mapping[str, Any] | type[Metric]] = ()
     score: str | None = None
     """The main score. By default it is the first."""

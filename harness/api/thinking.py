@@ -1,4 +1,4 @@
-"""Where a reasoning model's thinking ends and its answer begins. This is the only parser of thinking."""
+"""Finding where a reasoning model's thinking ends and its answer begins. This is the only parser of thinking."""
 
 import collections
 import functools
@@ -54,8 +54,8 @@ _FAMILIES = (
     ),
 )
 _ANY_WRAPPER = [pair for family in _FAMILIES for pair in family.wrappers if pair[0]]
-_MOST_MARKERS = 300
-"""Of a reply that loops through its markers, only so many are read at the start, and so many at the end."""
+_MAX_MARKERS = 300
+"""In a reply that loops, this many markers are read at the start, and this many at the end."""
 _BLANK_LINES = re.compile(r"\s*\n| (?! )")
 _SPACE = re.compile(r"\s*")
 
@@ -80,12 +80,12 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Thinking:
-    """How a model marks its thinking. The markers of the well-known families are always recognised."""
+    """The way a model marks its thinking. The markers of the well-known families are always recognised."""
 
     markers: tuple[str, str] | None = None
-    """One more opening and closing marker."""
+    """An opening and a closing marker to recognise besides the well-known ones."""
     starts_open: bool = False
-    """The chat template writes the opening marker, so every reply is thinking until it closes."""
+    """Whether the chat template writes the opening marker, so that every reply starts inside its thinking."""
 
     def __post_init__(self) -> None:
         if self.markers and not (all(map(str.strip, self.markers)) and len(set(self.markers)) == 2):
@@ -181,7 +181,7 @@ def _outside_thinking(reply: str, thinking: Thinking) -> list[tuple[int, int, _F
 def _markers(reply: str, thinking: Thinking) -> Iterator[_Marker]:
     mentions = Mentions(reply)
     matches = _pattern(thinking.markers).finditer(reply)
-    for found in [*itertools.islice(matches, _MOST_MARKERS), *collections.deque(matches, _MOST_MARKERS)]:
+    for found in [*itertools.islice(matches, _MAX_MARKERS), *collections.deque(matches, _MAX_MARKERS)]:
         family, is_opening = _identified(thinking.markers, found[0])
         yield _Marker(found.start(), found.end(), family, is_opening, mentions.of(*found.span(), is_opening))
 
@@ -214,7 +214,7 @@ def _patterns(family: _Family) -> tuple[str, str]:
 
 @functools.cache
 def _pattern(extra: tuple[str, str] | None) -> re.Pattern[str]:
-    """With no groups, so that the search can skip to the markers' first characters."""
+    """Compile a pattern for all markers. It has no groups, so that a search can skip to their first characters."""
     return re.compile("|".join(each for family in _families(extra) for each in _patterns(family)))
 
 

@@ -1,1 +1,1 @@
-"""For those who write plugins: a package to start from, and the checks that it should pass."""
+"""Tools for plugin authors: a package to start from, and the checks that it should pass."""

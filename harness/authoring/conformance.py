@@ -1,4 +1,4 @@
-"""`plugin check`."""
+"""The conformance checks that `plugin check` runs."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
@@ -14,7 +14,7 @@ from harness.spec.selector import Origin
 
 
 def check_plugin(subject: MetricRef | ModelRef | Model, *, allow: Collection[str] = ()) -> list[str]:
-    """The problems of one metric or model, named as ``run`` takes it. In a test, assert that there are none.
+    """Return the problems of one metric or model, named as ``run`` takes it. In a test, assert that there are none.
 
     One that cannot be tried at all, such as a metric that lacks a required option, raises ``InputError``.
     """
@@ -33,7 +33,10 @@ def _is_a_model(text: str) -> bool:
 
 
 def reports(names: Sequence[str], allow: Collection[str]) -> Iterator[tuple[str, list[str] | str]]:
-    """For each thing that the names stand for, its problems, or why it was skipped. No names stand for all."""
+    """Yield each named metric or model with its problems, or with the reason why it was skipped.
+
+    A plugin's name stands for all that it offers. With no names, every plugin is checked.
+    """
     plugins = {plugin.name: plugin for plugin in registry().plugins}
     offered = [*registry().names("metrics"), *registry().names("models")]
     for name in names or plugins:

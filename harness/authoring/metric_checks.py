@@ -1,4 +1,4 @@
-"""What every metric must hold to, if its intervals, shards and cached rows are to be right."""
+"""The checks that every metric must pass for its intervals, shards and cached rows to be right."""
 
 import dataclasses
 import itertools
@@ -23,7 +23,7 @@ _HAVE_A_RIGHT_ANSWER = {"references", "programs", "likelihoods"}
 
 
 def metric_problems(session: Session, chosen: ChosenMetric) -> list[str]:
-    """On every kind of task that it accepts."""
+    """Return the problems that a metric shows on every kind of task that it accepts."""
     problems, refusals = list[str](), []
     kinds = for_each_kind()
     for samples in kinds:

@@ -1,4 +1,4 @@
-"""What every model adapter must hold to, if its answers are to be cached one by one."""
+"""The checks that every model adapter must pass for its answers to be cached one by one."""
 
 import dataclasses
 import logging

@@ -32,24 +32,28 @@ class Samples:
         return [*self.good, *self.bad, *self.awkward]
 
 
-def _generated(text: str, output: str, is_good: bool) -> Sample:
+def _generation_sample(text: str, output: str, is_good: bool) -> Sample:
     texts = {"prompt": text, "source": text, "context": text}
     code = {"programs": (_RIGHT if is_good else _WRONG,), "tests": "assert answer() == 1"}
     return Sample(outputs=(output,), references=(text,), **texts, **code)  # type: ignore[arg-type]
 
 
-def _chosen(text: str, output: str, is_good: bool) -> Sample:
+def _choice_sample(text: str, output: str, is_good: bool) -> Sample:
     likelihoods = (Likelihood((-0.5, -0.25), greedy=True), Likelihood((-30.0, -20.0)))
     return Sample(prompt=text, choices=(output, "no"), answers=(0,), likelihoods=likelihoods[:: 1 if is_good else -1])
 
 
-def _read(text: str, output: str, is_good: bool) -> Sample:
+def _likelihood_sample(text: str, output: str, is_good: bool) -> Sample:
     return Sample(text=text, likelihoods=(Likelihood((-0.5 if is_good else -6.0,) * (1 + len(text) // 4), is_good),))
 
 
 def for_each_kind() -> list[Samples]:
     found = []
-    for kind, make in {"generate": _generated, "likelihood": _read, "choice": _chosen}.items():
+    for kind, make in {
+        "generate": _generation_sample,
+        "likelihood": _likelihood_sample,
+        "choice": _choice_sample,
+    }.items():
         parts = (
             [make(text, text, True) for text in _TEXTS],
             [make(text, _UNRELATED, False) for text in _TEXTS],

@@ -1,4 +1,4 @@
-"""Makes the files in `harness/schemas`: `python -m harness.authoring.schemas`. A test fails when they are stale."""
+"""The generator of `harness/schemas`. Run `python -m harness.authoring.schemas`; a test fails when they are stale."""
 
 import functools
 import json

@@ -20,7 +20,7 @@ _TRY = {
 
 
 def write_starter(name: str, kind: str, parent: Path) -> tuple[Path, str]:
-    """Gives the new folder, and a command with which to try it."""
+    """Write a starter package, and return its folder and a command with which to try it."""
     if not re.fullmatch(r"[a-z][a-z0-9]*([_-][a-z0-9]+)*", name) or len(name) > 60:
         raise InputError(f"{name!r} cannot name a plugin. Use small letters, digits and underscores, as in my_metric.")
     if name in {*(each.name for each in registry().plugins), *(taken for k in KINDS for taken in registry().names(k))}:

@@ -1,4 +1,4 @@
-"""`reproduce`: a stored result beside a new run of it."""
+"""The `reproduce` command, which runs a stored result again and compares the two."""
 
 import math
 import tempfile
@@ -23,7 +23,7 @@ from harness.scoring.summarize import Row
 
 TOLERANCE = 1e-4
 # Rounding moves one sample more than it moves a mean, and may flip a near tie.
-_SAMPLE_SLACK, _MOST_MOVED = 10, 0.01
+_SAMPLE_SLACK, _MAX_CHANGED_SHARE = 10, 0.01
 # With any of these changed, equal scores would be a coincidence.
 _DECISIVE = {"model", "model_revision", "outputs_file", "metric_version", "metric_settings"}
 
@@ -31,14 +31,14 @@ _DECISIVE = {"model", "model_revision", "outputs_file", "metric_version", "metri
 @dataclass(frozen=True)
 class Reproduction:
     reproduced: bool
-    """The same samples were put to the same model and metrics, and the scores are within the tolerance."""
+    """Whether the same samples were put to the same model and metrics, and the scores are within the tolerance."""
     tolerance: float
     scores: Mapping[str, tuple[float | None, float | None]]
-    """Each one's stored and new value."""
+    """The stored value and the new value of each score."""
     ingredients: Mapping[str, str]
-    """Those that differ, such as `data`, `prompt`, `model_revision` or `dtype`, and how."""
+    """The inputs that differ between the runs, such as `data`, `prompt`, `model_revision` or `dtype`, and how."""
     samples: Mapping[str, Sequence[str]]
-    """The ids of those that differ, under `data`, `prompt`, `score`, `absent` or `new`."""
+    """The ids of the samples that differ, under `data`, `prompt`, `score`, `absent` or `new`."""
     notes: Sequence[str]
     path: Path | None
     """The new result, if it was kept."""
@@ -54,7 +54,7 @@ def reproduce(
     allow: Collection[str] = (),
     custom_metrics: Iterable[type[Metric]] = (),
 ) -> Reproduction:
-    """Run a result's stored task, model and metrics again, past the cache, and say what differs.
+    """Run a result's stored task, model and metrics again, bypassing the cache, and report what differs.
 
     ``task`` and ``model`` replace the stored ones. A score may move by ``tolerance``, times its size if that is
     over 1. The new result is kept only if ``out`` is given.
@@ -69,7 +69,7 @@ def reproduce(
         check_writable(folder)
         new = replay.run(folder)
         samples = _differing_samples(old_lines, list(new.statistics()), _SAMPLE_SLACK * tolerance) if old_lines else {}
-        causes = _ingredients(old, new, samples)
+        causes = _input_differences(old, new, samples)
     scores = {
         name: (each.value, new.scores[name].value if name in new.scores else None) for name, each in old.scores.items()
     }
@@ -78,7 +78,7 @@ def reproduce(
         and not (problems or causes.keys() & _DECISIVE)
         and old.task.fingerprint == new.task.fingerprint
         and all(_is_near(*pair, tolerance) for pair in scores.values())
-        and len(samples.get("score", ())) <= _MOST_MOVED * len(old_lines)
+        and len(samples.get("score", ())) <= _MAX_CHANGED_SHARE * len(old_lines)
     )
     notes = [f"the stored result fails `verify`: {problem.rstrip('.')}." for problem in problems]
     notes += [f"samples cannot be named without the run's {STATISTICS}."] * (not old_lines and not problems)
@@ -87,7 +87,7 @@ def reproduce(
 
 
 def _stored_lines(result: Result, metrics: StoredMetrics) -> tuple[list[Line], list[str]]:
-    """The statistics if they can be trusted, and what is amiss with the stored files."""
+    """Return the stored statistics if they can be read, and the problems of the stored files."""
     if not result.path.with_name(STATISTICS).exists():
         return [], []
     try:
@@ -110,7 +110,7 @@ def _are_near(stored: Row | None, new: Row | None, tolerance: float) -> bool:
 
 
 def _differing_samples(old: Sequence[Line], new: Sequence[Line], tolerance: float) -> dict[str, list[str]]:
-    """Each sample stands under the earliest step at which it differs."""
+    """Return the ids of the samples that differ, each under the earliest step at which it does."""
     unmatched = {line["id"]: line for line in new}
     found: dict[str, list[str]] = {"data": [], "prompt": [], "score": [], "absent": []}
     for line in old:
@@ -123,7 +123,7 @@ def _differing_samples(old: Sequence[Line], new: Sequence[Line], tolerance: floa
     return {step: ids for step, ids in (found | {"new": list(unmatched)}).items() if ids}
 
 
-def _ingredients(old: Result, new: Result, samples: Mapping[str, Sequence[str]]) -> dict[str, str]:
+def _input_differences(old: Result, new: Result, samples: Mapping[str, Sequence[str]]) -> dict[str, str]:
     found = differences.task_differences(old, new)
     # The recorded specs can agree though what they render does not, as after an edit of the result file.
     if "samples" in found and "data" in samples:

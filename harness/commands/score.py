@@ -78,7 +78,7 @@ def score_systems(
     encoding: str | None = None,
     max_missing: float | None = None,
 ) -> Results:
-    """As ``score``, for several systems' outputs. What they share, such as a loaded model, is made once."""
+    """Score several systems' outputs as ``score`` does. What they share, such as a loaded model, is made once."""
     chosen, columns, folder = choose(metrics), columns or {}, Path(out).expanduser()
     if not chosen:
         raise InputError("name at least one metric. `harness list metrics` shows them.")

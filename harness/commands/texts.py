@@ -45,7 +45,7 @@ class TextColumn:
         return {"name": self.name, "sha256": digest(self.cells), "role": self.role}
 
     def filled(self) -> int:
-        """How many items there are, less the blank lines that end a text file."""
+        """Return the number of items, not counting the blank lines that end a text file."""
         if not (self.file and self.file.is_plain):
             return len(self.cells)
         return max((n for n, cells in enumerate(self.cells, 1) if (cells[0] or "").strip()), default=0)
@@ -100,7 +100,10 @@ def _listed(given: Any, role: str) -> Cells:
 def join(
     outputs: TextColumn, references: Sequence[TextColumn], sources: TextColumn | None, columns: Mapping[str, str]
 ) -> tuple[list[Prediction], set[str]]:
-    """The samples, and the fields that they have. The outputs' file supplies what no other file does."""
+    """Join the texts into samples, and return those with the fields that they have.
+
+    The outputs' file supplies any field that no other file does.
+    """
     given = [*references, *([sources] if sources else []), outputs]
     _check_columns(given, columns)
     if len({bool(each.ids) for each in given}) > 1 and len({tuple(each.ids) for each in given if each.ids}) > 1:
@@ -150,7 +153,10 @@ def _put_in_one_order(given: Sequence[TextColumn]) -> None:
 
 
 def _without_references(column: TextColumn) -> list[dict[str, Any]]:
-    """A question may equal another sample's reference, as in a set of opposites, so references place no row."""
+    """Return the rows without their references, which must not be used to pair rows.
+
+    A question may equal another sample's reference, as in a set of opposites.
+    """
     names = {"references", "text", *(column.file.columns("references") if column.file else ())}
     return [{name: value for name, value in row.items() if name not in names} for row in column.rows]
 

@@ -1,4 +1,4 @@
-"""`train`: a learned metric's recipe, run into a folder."""
+"""The `train` command, which runs a learned metric's recipe and writes the model to a folder."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,7 +14,7 @@ from harness.spec.selector import Origin, metric_selector
 
 
 def train(metric: str | Mapping[str, Any], out: PathLike, *, cache: bool = True) -> dict[str, Any]:
-    """Train a metric into the folder ``out``, or go on with a training that was stopped there. Returns the card.
+    """Train a metric into the folder ``out``, or resume a training that was stopped there, and return the card.
 
     ``metric`` names the recipe and its options: ``NAME[:key=value,...]``, or ``{"name": NAME, key: value}``.
     """

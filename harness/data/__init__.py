@@ -1,1 +1,1 @@
-"""Files to rows: finding, downloading and parsing data."""
+"""Finding, downloading and parsing data files."""

@@ -1,4 +1,4 @@
-"""Files whose n-th items belong together."""
+"""Aligning files whose n-th items belong together."""
 
 import logging
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ Item = TypeVar("Item")
 
 
 def fit(items: Sequence[Item], count: int, name: str, expected: str) -> Sequence[Item]:
-    """Exactly ``count`` items. Blank lines that trail past that are an editor's doing, and are dropped."""
+    """Return exactly ``count`` items. Blank lines after those were added by an editor, and are dropped."""
     surplus = items[count:]
     if len(items) < count or not all(isinstance(item, str) and not item.strip() for item in surplus):
         raise InputError(

@@ -16,7 +16,7 @@ from harness.data.text import file_format
 
 _log = logging.getLogger(__name__)
 NULL_OUTPUT = "the output is null"
-_SPELT_OUT = re.compile(r"""\s*(\{".*\}|\[["'].*["']\])\s*""", re.DOTALL)
+_LOOKS_LIKE_JSON = re.compile(r"""\s*(\{".*\}|\[["'].*["']\])\s*""", re.DOTALL)
 # The column that plays each role, by preference.
 NAMES = {
     "id": ("id", "task_id", "doc_id"),
@@ -51,7 +51,7 @@ class TextFile:
         return file
 
     def columns(self, role: str) -> list[str]:
-        """Those that play a role: at most one, except numbered references."""
+        """Return the columns that play a role. There is at most one, except for numbered references."""
         if self._chosen.get(role) in self._columns:
             return [self._chosen[role]]
         if role == "references":
@@ -64,7 +64,7 @@ class TextFile:
         return any(row.get(name) not in (None, []) for name in names for row in self.rows)
 
     def values(self, role: str) -> list[list[str | None]]:
-        """Each row's texts for a role; a file with no such column may have one named `text` instead."""
+        """Return each row's texts for a role. A file with no such column may have one named `text` instead."""
         names = self.columns(role) or [name for name in self._columns if name == "text"]
         if not names:
             choice = (
@@ -77,7 +77,7 @@ class TextFile:
         if self.is_plain:
             check_layout(self.path, [row["text"] for row in self.rows], role)
         found = [self._cells(row, names, number) for number, row in enumerate(self.rows, 1)]
-        if "json" not in file_format(self.path) and all(_SPELT_OUT.fullmatch(c[0] or "") for c in found if c):
+        if "json" not in file_format(self.path) and all(_LOOKS_LIKE_JSON.fullmatch(c[0] or "") for c in found if c):
             _log.warning(
                 "%s: its texts look like JSON or lists, but are read as text. Use .jsonl for those.", self.path
             )

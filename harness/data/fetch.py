@@ -16,13 +16,16 @@ _RETRIES = 6
 
 
 def public_url(url: str) -> str:
-    """A URL without the parts that may hold a credential."""
+    """Return a URL without the parts that may hold a credential."""
     parts = urlsplit(url)
     return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="", fragment="").geturl()
 
 
 def fetch(url: str, sha256: str, name: str | None) -> Path:
-    """A local file with this hash. ``name`` is its place in the data folder, as ``<set>/<file>``."""
+    """Return a local file with this hash, and download it if there is none.
+
+    ``name`` is its place in the data folder, as ``<set>/<file>``.
+    """
     relative = Path(name or f"{sha256[:12]}/{PurePosixPath(unquote(urlsplit(url).path)).name or 'data'}")
     if found := find_pinned(relative, sha256):
         return found
@@ -30,20 +33,20 @@ def fetch(url: str, sha256: str, name: str | None) -> Path:
     if target.exists():
         _log.warning("%s does not have the pinned hash; it is left alone and the file is downloaded", target)
     if target.exists() or not _is_writable(target.parent):
-        target = _spare_folder() / relative
+        target = _fallback_folder() / relative
     _download(url, sha256, target)
     return target
 
 
 def find_pinned(relative: Path, sha256: str) -> Path | None:
-    """The file with this hash, if it is here already."""
+    """Return the local file with this hash, or None if there is none yet."""
     return next((path for path in _candidates(relative) if path.is_file() and file_sha256(path) == sha256), None)
 
 
 def store(relative: Path, text: str) -> Path:
     """Put a file that has no pinned hash where ``find_stored`` looks."""
     target = data_folder() / relative
-    target = target if _is_writable(target.parent) else _spare_folder() / relative
+    target = target if _is_writable(target.parent) else _fallback_folder() / relative
     try:
         replace_file(target, text)
     except OSError as error:
@@ -52,18 +55,18 @@ def store(relative: Path, text: str) -> Path:
 
 
 def find_stored(relative: Path) -> Path | None:
-    """The newer copy, should both folders have one."""
-    copies = [path for folder in (data_folder(), _spare_folder()) if (path := folder / relative).is_file()]
+    """Return the file that ``store`` wrote, or None. If both folders have a copy, the newer one is returned."""
+    copies = [path for folder in (data_folder(), _fallback_folder()) if (path := folder / relative).is_file()]
     return max(copies, key=lambda path: path.stat().st_mtime, default=None)
 
 
-def _spare_folder() -> Path:
+def _fallback_folder() -> Path:
     return cache_folder() / "downloads"
 
 
 def _candidates(relative: Path) -> Iterator[Path]:
     yield data_folder() / relative
-    yield _spare_folder() / relative
+    yield _fallback_folder() / relative
     yield data_folder() / relative.name
     # The hash is the file's identity, so a copy under another set or name serves as well.
     similar = [path for path in data_folder().glob("*/*") if path.suffixes[-1:] == relative.suffixes[-1:]]
@@ -76,8 +79,8 @@ def _is_writable(folder: Path) -> bool:
     return os.access(existing, os.W_OK) and bool(existing.stat().st_mode & 0o222)
 
 
-def _patient_download(url: str, output: str, *_: object) -> None:
-    """Try again after a 429, a server's error or a broken connection, waiting as `Retry-After` asks."""
+def _download_with_retries(url: str, output: str, *_: object) -> None:
+    """Download a file, retrying after a 429, a server error or a broken connection, as `Retry-After` asks."""
     import requests
     from urllib3.util import Retry
 
@@ -109,7 +112,9 @@ def _download(url: str, sha256: str, target: Path) -> None:
     _log.info("downloading %s", shown)
     pooch.get_logger().setLevel(logging.ERROR)  # It would print the whole URL.
     try:
-        pooch.retrieve(url, f"sha256:{sha256}", fname=target.name, path=target.parent, downloader=_patient_download)
+        pooch.retrieve(
+            url, f"sha256:{sha256}", fname=target.name, path=target.parent, downloader=_download_with_retries
+        )
     except OSError as error:
         status = getattr(getattr(error, "response", None), "status_code", None)
         reason = f"HTTP {status}" if status else error.strerror or type(error).__name__

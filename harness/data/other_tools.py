@@ -26,7 +26,10 @@ def with_outputs(rows: list[DataRow], path: Path, chosen: str | None) -> tuple[l
 
 
 def _lm_eval(rows: list[DataRow], path: Path, chosen: str | None) -> tuple[list[DataRow], str | None]:
-    """The file has a row for each sample and filter, and all rows of a sample hold the same raw replies."""
+    """Read lm-eval's logged samples.
+
+    The file has a row for each sample and filter, and all rows of a sample hold the same raw replies.
+    """
     samples = list({str(row["doc_id"]): row for row in rows}.values())
     if chosen not in (None, "resps") and (len(samples) == len(rows) or chosen != "filtered_resps"):
         return samples, chosen
@@ -48,7 +51,10 @@ def _is_batch(row: DataRow) -> bool:
 
 
 def _batch_row(row: DataRow, path: Path, number: int) -> DataRow:
-    """The row's `id` is the request's own, and means nothing to a task. A request that failed has no output."""
+    """Convert one line of OpenAI's batch output to a row.
+
+    The line's `id` is the request's own, and means nothing to a task. A request that failed has no output.
+    """
     try:
         body = (row.get("response") or {}).get("body") or {}
         replies = [_reply(choice) for choice in body.get("choices") or ()]

@@ -21,11 +21,11 @@ _MOSTLY_DISTINCT = 0.8
 @dataclass(frozen=True)
 class Pairing:
     column: str
-    """The file's column that shows it."""
+    """The file's column by which the rows were paired."""
     samples: list[int]
     """The number of each row's sample."""
     values: list[str]
-    """What each sample has in that column."""
+    """Each sample's value in that column."""
 
 
 def by_shared_column(rows: Rows, samples: Rows, name: str, ignored: Collection[str] = ()) -> Pairing | None:
@@ -41,7 +41,7 @@ def by_shared_column(rows: Rows, samples: Rows, name: str, ignored: Collection[s
             if not is_in_order and Counter(own) == Counter(theirs):
                 mismatch = f"its column {column!r} is in another order than the data's, and does not tell samples apart"
         elif len(known) == len(own):
-            return Pairing(column, _in_turn(own, places), theirs)
+            return Pairing(column, _assign_round_robin(own, places), theirs)
         elif 2 * len(known) > len(own) and not is_in_order:
             stray = next(row for row, value in enumerate(own) if value not in places)
             mismatch = f"its rows are not in the data's order, and item {stray + 1} has an unknown {column!r}"
@@ -83,7 +83,7 @@ def row_numbers(ids: Sequence[str]) -> list[int] | None:
     return [number - first for number in numbers]
 
 
-def _in_turn(values: Sequence[str], places: Mapping[str, Sequence[int]]) -> list[int]:
+def _assign_round_robin(values: Sequence[str], places: Mapping[str, Sequence[int]]) -> list[int]:
     """Give a repeated value to each of the samples that have it in turn."""
     seen: Counter[str] = Counter()
     samples = []
@@ -108,10 +108,13 @@ def _shared_columns(rows: Rows, samples: Rows, ignored: Collection[str]) -> Iter
             yield from ((column, own, theirs[other]) for other in named_alike + others)
             # A prompt may be a question inside a template, which is the same on every row.
             if _QUESTION.fullmatch(column) and len(set(own)) > 2:
-                yield from ((column, _cores(own), _cores(theirs[other])) for other in named_alike + others)
+                yield from (
+                    (column, _without_common_affixes(own), _without_common_affixes(theirs[other]))
+                    for other in named_alike + others
+                )
 
 
-def _cores(texts: Sequence[str]) -> list[str]:
+def _without_common_affixes(texts: Sequence[str]) -> list[str]:
     """Return the texts without the start and the end that all of them share."""
     start = len(os.path.commonprefix(texts))  # noqa: RUF071
     end = len(os.path.commonprefix([text[start:][::-1] for text in texts]))  # noqa: RUF071

@@ -1,4 +1,4 @@
-"""A data file to rows, by its extension."""
+"""Reading a data file into rows, in the format that its extension names."""
 
 import json
 import math
@@ -45,7 +45,7 @@ def read_rows(
 
 
 def plain_data(value: Any) -> Any:
-    """A value as strict JSON can hold it, so that a row is the same before and after it is stored."""
+    """Convert a value to what strict JSON can hold, so that a row is the same before and after it is stored."""
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if value is None or isinstance(value, str | int):

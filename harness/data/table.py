@@ -14,7 +14,7 @@ from harness.data.text import file_format, read_text
 
 _log = logging.getLogger(__name__)
 INDEX = "Unnamed: 0"
-"""What pandas calls a first column that has no name. It is kept only if it is wanted."""
+"""The name that pandas gives to an unnamed first column. That column is kept only if it is wanted."""
 _DELIMITERS = ",;\t|"
 _MAX_TITLE_LINES = 20
 
@@ -27,7 +27,7 @@ class _Header:
 
 
 def read_table(path: Path, wanted: Collection[str], encoding: str | None = None) -> list[dict[str, str]]:
-    """Rows by column name. The ``wanted`` names find the header, and are the spelling that the rows use."""
+    """Return the rows, keyed by column name. The ``wanted`` names find the header, and set the keys' spelling."""
     usual = "\t" if file_format(path) == ".tsv" else ","
     return parse_table(read_text(path, encoding), path, wanted, usual + _DELIMITERS)
 
@@ -57,7 +57,7 @@ def _fold(name: str) -> str:
 
 
 def _find_header(lines: list[str], wanted: Collection[str], delimiters: str) -> _Header | None:
-    """The first of the top lines to name the most wanted columns; failing any, the first line with text."""
+    """Return the first of the top lines that names the most wanted columns, or else the first line with text."""
     candidates = [
         _Header(number, delimiter, [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter))])
         for number, line in enumerate(line[:65536] for line in lines[:_MAX_TITLE_LINES])

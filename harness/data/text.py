@@ -1,4 +1,4 @@
-"""Bytes to text, and text to lines."""
+"""Decoding files into text, and splitting text into lines."""
 
 import gzip
 import zlib
@@ -10,7 +10,7 @@ MAX_UNPACKED_BYTES = 2**30
 
 
 def file_format(path: Path) -> str:
-    """The extension that says how to parse a file, in lower case and past any ``.gz``."""
+    """Return the extension that says how to parse a file, in lower case and without any ``.gz``."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
@@ -44,7 +44,10 @@ def read_text(path: Path, encoding: str | None = None) -> str:
 
 
 def read_lines(path: Path, encoding: str | None = None) -> list[str]:
-    """Only LF and CRLF end a line: `str.splitlines` would also split a segment at U+2028 or a form feed."""
+    """Return a file's lines.
+
+    Only LF and CRLF end a line. `str.splitlines` would also split a segment at U+2028 or a form feed.
+    """
     text = read_text(path, encoding)
     if "\r" in text.rstrip() and "\n" not in text:
         raise InputError(f"{path}: its lines end in a bare CR. Save it with LF or CRLF line ends.")

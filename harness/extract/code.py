@@ -13,8 +13,8 @@ from harness.extract.fences import PYTHON, Piece, pieces
 from harness.extract.solution import assembled, defined
 from harness.extract.statements import Statement, starts_indented, statements
 
-_MOST_CHARACTERS = 60_000
-"""Of Python that is parsed in one reply. Code past this limit is taken as it stands."""
+_MAX_CHARACTERS = 60_000
+"""The most characters of Python that are parsed in one reply. Code past this limit is taken as it stands."""
 _NOT_CODE = frozenset(
     {"bash", "sh", "shell", "zsh", "console", "cmd", "text", "txt", "plaintext", "output", "markdown", "md", "pycon"}
 )
@@ -45,14 +45,14 @@ _FUTURE_IMPORT = re.compile(r"(?m)^from __future__ import [\w, ]+(?:#.*)?(?:\r?\
 
 @dataclass(frozen=True)
 class CodeContext:
-    """What the task and the model tell of the code that a reply should hold."""
+    """The facts from the task and the model about the code that a reply should hold."""
 
     tests: str = ""
     entry_point: str | None = None
     continues_prompt: bool = False
-    """The task's program puts the start of a function before the output."""
+    """Whether the task's program puts the start of a function before the output."""
     is_chat: bool = False
-    """The reply is known to be no plain continuation."""
+    """Whether the reply is a chat turn, and so is known not to be a plain continuation."""
 
 
 class _Block(NamedTuple):
@@ -97,7 +97,7 @@ def ends_in_a_function(code: str) -> bool:
 
 def _is_plain_continuation(reply: str, context: CodeContext) -> bool:
     """Return whether the whole reply is Python, and does not start again the function that the prompt began."""
-    if len(reply) > _MOST_CHARACTERS or (parsed := statements(reply)) is None:
+    if len(reply) > _MAX_CHARACTERS or (parsed := statements(reply)) is None:
         return False
     restarts = context.continues_prompt and not starts_indented(reply) and not reply.startswith("\n")
     return not (restarts and defined(parsed))
@@ -128,7 +128,7 @@ def _runs_of_code(text: str) -> list[str]:
     """Split text that has no fence at its lines of prose."""
     runs: list[list[str]] = [[]]
     in_string = False
-    for line in text[:_MOST_CHARACTERS].split("\n"):
+    for line in text[:_MAX_CHARACTERS].split("\n"):
         if not in_string and _is_prose(line[:200]):
             runs.append([])
         else:
@@ -161,7 +161,7 @@ def _candidates(parts: Sequence[Piece]) -> Iterator[Piece]:
 def _parsed(parts: Sequence[Piece]) -> list[_Block]:
     """Return the distinct pieces that are Python, in the order of their last appearance."""
     blocks: list[_Block] = []
-    room = _MOST_CHARACTERS
+    room = _MAX_CHARACTERS
     for piece in dict.fromkeys(reversed(list(_candidates(parts)))):
         text = _dedented(piece.text)
         if len(text) <= room and (parsed := statements(text)):
@@ -172,7 +172,7 @@ def _parsed(parts: Sequence[Piece]) -> list[_Block]:
 
 def _dedented(text: str) -> str:
     """Dedent a block that holds only whole definitions and imports. Any other indented block is a function's body."""
-    if not starts_indented(text) or len(text) > _MOST_CHARACTERS:
+    if not starts_indented(text) or len(text) > _MAX_CHARACTERS:
         return text
     flush = textwrap.dedent(text)
     return flush if _DEFINITION.search(flush) and not re.search(r"(?m)^return\b", flush) else text

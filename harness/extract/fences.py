@@ -20,8 +20,8 @@ _UNFENCED = re.compile(
     re.VERBOSE,
 )
 _LONGEST_MARGIN = 40
-_MOST_BLOCKS = 2000
-"""A reply with more is looping, and the rest of it is not read."""
+_MAX_BLOCKS = 2000
+"""A reply with more blocks than this is looping, and the rest of it is not read."""
 
 
 class Piece(NamedTuple):
@@ -33,7 +33,7 @@ class Piece(NamedTuple):
 def pieces(reply: str) -> Iterator[Piece]:
     """Yield the blocks and the stretches between them, in order. The first piece is the text before any fence."""
     start = position = 0
-    for _ in range(_MOST_BLOCKS):
+    for _ in range(_MAX_BLOCKS):
         if not (opening := _FENCE.search(reply, _past_strings(reply, position, "```"))):
             break
         position = opening.end()

@@ -1,4 +1,4 @@
-"""The answer that a reply boxes or states, and only failing that its last number."""
+"""Extracting the answer that a reply boxes or states, or failing that its last number."""
 
 import collections
 import re
@@ -7,7 +7,7 @@ from harness.api.numbers import last_number, numbers_in, without_units
 from harness.extract.labels import ANSWER_IS, LABEL_END, is_an_aside
 
 _LONGEST_ANSWER = 400
-_MOST_TRIED = 50
+_MAX_CANDIDATES = 50
 """A reply that loops can hold any number of boxes or statements. Only the last so many are read."""
 _BOX = re.compile(r"\\(?:boxed|fbox) ?\{|<\|begin_of_box\|>|<answer>")
 _BRACE = re.compile(r"(?<!\\)[{}]")
@@ -27,11 +27,11 @@ _EQUALS = re.compile(r"=|≈|\\approx")
 def final_answer(text: str) -> str | None:
     """Return the final answer: a number as ``last_number`` spells it, and anything else as the reply wrote it."""
     boxed, box_end = _last_box(text)
-    last_statements = reversed(collections.deque(_STATEMENT.finditer(text, box_end), _MOST_TRIED))
+    last_statements = reversed(collections.deque(_STATEMENT.finditer(text, box_end), _MAX_CANDIDATES))
     statements = [each for each in last_statements if not is_an_aside(text, each.start())]
     final = list(filter(_is_final, statements))
     for statement in final if boxed else final + statements:
-        if not _heads_the_working(statement) and (number := _stated_number(_clause(text, statement.end()))):
+        if not _introduces_reasoning(statement) and (number := _stated_number(_clause(text, statement.end()))):
             return number
     if boxed:
         return _boxed_number(boxed) or _unwrapped(boxed)
@@ -49,7 +49,7 @@ def _is_final(statement: re.Match[str]) -> bool:
     )
 
 
-def _heads_the_working(statement: re.Match[str]) -> bool:
+def _introduces_reasoning(statement: re.Match[str]) -> bool:
     """Return whether a label such as "Answer:" stands before the whole working, and not before its result."""
     text, clause = statement.string, without_units(_clause(statement.string, statement.end()))
     is_on_a_new_line = "\n" in statement[0]
@@ -73,7 +73,7 @@ def _is_an_answer(clause: str, statement: re.Match[str], text: str) -> bool:
 
 def _last_box(text: str) -> tuple[str, int]:
     """Return the content of the last box that is closed and not empty, and the position after it."""
-    for box in list(_BOX.finditer(text))[-_MOST_TRIED:][::-1]:
+    for box in list(_BOX.finditer(text))[-_MAX_CANDIDATES:][::-1]:
         rest = text[box.end() : box.end() + _LONGEST_ANSWER]
         end = _closing_brace(rest) if box[0].endswith("{") else max(rest.find("</answer>"), rest.find("<|end_of_box|>"))
         if end > 0 and rest[:end].strip(" .\n"):

@@ -27,7 +27,7 @@ _ANSWER = re.compile(ANSWER)
 _NOT_RULED_OUT = r"(?![)\]*_`]{0,3} is (?:wrong|incorrect|false|not|a distractor))"
 _LIST_REACH = 1000
 _LAST_WORDS = 80
-_MOST_TRIED = 500
+_MAX_CANDIDATES = 500
 """A reply that loops can hold any number of statements. Only the last so many are read."""
 _TO_FULL_WIDTH = ord("Ａ") - ord("A")
 
@@ -38,7 +38,7 @@ def letter(text: str, choices: int = 0) -> str | None:
 
 
 class _Reader:
-    """Reads the letters from A to ``last``."""
+    """A parser for the choice letters from A to ``last``."""
 
     def __init__(self, last: str) -> None:
         # A letter with a subscript, or one that opens an equation or an abbreviation, is no choice.
@@ -49,7 +49,7 @@ class _Reader:
         self._stated_in_lower_case = re.compile(
             rf"""{_INTRODUCTION}{_MARKUP}{_NOUN}(?P<letter>[a-{last.lower()}])(?:[)\]]|[.*_`"'}}$]{{0,6}}(?:\n|</|\Z))"""
         )
-        self._praised = re.compile(
+        self._called_correct = re.compile(
             rf"(?P<letter>[A-{last}])(?<![{_LATIN}].)(?<!or .)[)\]*_`\"]{{0,4}}"
             r"(?: (?:is|would be) (?:the )?(?:most )?(?:correct|right|best)"
             r"|(?<=\))[ *]{1,3}Correct|[.:][ *]{1,3}Correct)\b"
@@ -81,7 +81,7 @@ class _Reader:
         for verb, pattern in ((_CHOOSING, self._chosen), (_ANSWER, self._named)):
             if chosen := self._letter_at(_last_places(verb, text), pattern, text):
                 return chosen
-        singled_out = _only(self._praised, text) or self._on_the_last_line(text) or _only(self._bold, text)
+        singled_out = _only(self._called_correct, text) or self._on_the_last_line(text) or _only(self._bold, text)
         rest = "" if singled_out else self._without_list(text)
         return singled_out or _only(self._alone, rest) or _only(self._option, rest[-_LAST_WORDS:])
 
@@ -119,7 +119,7 @@ _reader = functools.cache(_Reader)
 
 def _last_places(pattern: re.Pattern[str], text: str) -> list[int]:
     """Return where the pattern's last matches start, from the very last back."""
-    return [found.start() for found in reversed(collections.deque(pattern.finditer(text), maxlen=_MOST_TRIED))]
+    return [found.start() for found in reversed(collections.deque(pattern.finditer(text), maxlen=_MAX_CANDIDATES))]
 
 
 def _only(pattern: re.Pattern[str], text: str) -> str | None:

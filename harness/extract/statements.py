@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Self
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_MOST_STATEMENTS = 1000
-"""More at the top level are no solution, but a loop."""
+_MAX_STATEMENTS = 1000
+"""Code with more top-level statements than this is a reply that loops, and not a solution."""
 _HEADER = "def _():\n"
 _READS_INPUT = frozenset({"input", "stdin", "argv"})
 _DEMONSTRATES = frozenset({"print", "pprint", "exit", "quit", "doctest", "unittest", "pytest", "timeit", "__name__"})
@@ -24,7 +24,7 @@ class Statement:
     """The global names that it sets or changes."""
     reads: frozenset[str]
     is_body: bool = False
-    """It is the indented rest of a function that the prompt began."""
+    """Whether it is the indented rest of a function that the prompt began."""
 
     @classmethod
     def of(cls, text: str, node: ast.stmt) -> Self:
@@ -75,7 +75,7 @@ def statements(code: str) -> list[Statement] | None:
             nodes = ast.parse(source).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
-    if len(nodes) > _MOST_STATEMENTS:
+    if len(nodes) > _MAX_STATEMENTS:
         return None
     lines, start = _LINE.findall(source), int(is_body)
     found: list[Statement] = []

@@ -1,4 +1,4 @@
-"""How far each score agrees with people, from a `meta` result's statistics."""
+"""The agreement of each score with human judgements, computed from a `meta` result's statistics."""
 
 import itertools
 import math
@@ -39,7 +39,7 @@ class Panel:
         return ["pooled", *["input"] * bool(has_groups), *["system"] * bool(self._systems.max() > 1)]
 
     def agreement(self, values: Array, aspect: str, level: str) -> tuple[Draws, int]:
-        """With the number of outputs, inputs, systems or pairs that it rests on."""
+        """Return the coefficients' draws, and the number of outputs, inputs, systems or pairs that they rest on."""
         human = self.human[aspect]
         if self._is_pairs:
             return self._of_pairs(values, human)
@@ -98,7 +98,7 @@ class Panel:
         return {"accuracy": accuracy, "kendall": kendall}, int(kept.sum())
 
     def _mean(self, sums: Array, sizes: Array) -> Array:
-        """[resample, column], from each input's sums and sizes."""
+        """Return the means as [resample, column], from each input's sums and sizes."""
         totals, counts = self._counts @ sums, self._counts @ sizes
         found: Array = np.divide(totals, counts, out=np.full_like(totals, np.nan), where=counts > 0)
         return found
@@ -107,7 +107,10 @@ class Panel:
 def agreement_of(
     panel: Panel, scores: Mapping[str, Array], level: str, coefficient: str
 ) -> tuple[list[Agreement], list[MetricTest]]:
-    """``scores`` must all be the higher the better. Every two are tested at one level, by one coefficient."""
+    """Return each score's agreement with people, and a test between every two scores.
+
+    Higher must be better for all ``scores``. The tests are at one level, and by one coefficient.
+    """
     table: list[Agreement] = []
     tests: list[MetricTest] = []
     for aspect in panel.human:
@@ -133,6 +136,6 @@ def _tests(panel: Panel, aspect: str, draws: Mapping[str, Array]) -> Iterator[Me
 
 
 def _p_value(gaps: Array) -> float:
-    """Two-sided: twice the share of resamples on the rarer side of 0. Ties count."""
+    """Return the two-sided p-value, which is twice the share of resamples on the rarer side of 0. Ties count."""
     rarer = min(np.sum(gaps <= 1e-12), np.sum(gaps >= -1e-12))
     return min(1.0, 2 * (int(rarer) + 1) / (len(gaps) + 1))

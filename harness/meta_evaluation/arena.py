@@ -28,7 +28,7 @@ from harness.runtime.session import Session, find_entry
 
 _log = logging.getLogger(__name__)
 _WIN_RATE = "win_rate"
-"""The public contract of a pairwise metric is a score whose name ends so."""
+"""By public contract, a pairwise metric has a score whose name ends in this suffix."""
 
 
 def arena(
@@ -125,7 +125,7 @@ def _records(
     graded: Sequence[MetricGrades],
     judge: BoundMetric,
 ) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
-    """The lines of the statistics and of the samples, each with an item for every pair of systems."""
+    """Return the lines of the statistics and of the samples, each with an item for every pair of systems."""
     scores = judge.metric.scores()
     win_rate = next(judge.shown(score.name) for score in scores if score.name.endswith(_WIN_RATE))
     diagnostic = next((judge.shown(score.name) for score in scores if score.is_diagnostic), "")
@@ -142,7 +142,7 @@ def _records(
 
 
 def _signature(graded: MetricGrades, runs: Sequence[Result]) -> str:
-    """A rating holds only among these opponents."""
+    """Return the ratings' signature. It covers all the runs, because a rating holds only among these opponents."""
     *fields, task = next(iter(graded.scores.values())).signature.split("|")
     kept = [each for each in fields if not each.startswith(("score:", "baseline:"))]
     field = digest(sorted(run.files[SAMPLES] for run in runs))[:12]

@@ -1,4 +1,4 @@
-"""An arena's statistics to ratings with intervals."""
+"""Bradley-Terry ratings with intervals, computed from an arena's statistics."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,10 @@ from harness.stats.intervals import Array
 
 
 def concluded(names: Sequence[str], lines: Sequence[Mapping[str, Any]], signature: str) -> dict[str, Any]:
-    """The `scores` and `matches` of a result. Resamples draw whole samples, whose verdicts are not independent."""
+    """Return the `scores` and `matches` of an arena's result.
+
+    Resamples draw whole samples, because the verdicts on one sample are not independent.
+    """
     outcomes, biases = (np.array([line[key] for line in lines], dtype=float) for key in ("outcomes", "position_bias"))
     points = np.nan_to_num(np.hstack([outcomes, 1 - outcomes]))
     wins = _table(points.sum(axis=0), len(names))
@@ -47,7 +50,7 @@ def concluded(names: Sequence[str], lines: Sequence[Mapping[str, Any]], signatur
 
 
 def _table(points: Array, size: int) -> Array:
-    """From each pair's points for its first system, then for its second."""
+    """Return the matrix of wins. ``points`` holds each pair's points for its first system, and then for its second."""
     wins, (rows, columns) = np.zeros((size, size)), np.triu_indices(size, 1)
     wins[rows, columns], wins[columns, rows] = np.split(points, 2)
     return wins

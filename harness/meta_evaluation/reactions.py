@@ -1,4 +1,4 @@
-"""How each score of a stress test reacts to each change."""
+"""The reaction of each score in a stress test to each perturbation."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -11,13 +11,16 @@ from harness.result.schema import Interval, Result
 from harness.stats import intervals
 
 _TIE = 1e-6
-"""Of a score's size. Batching moves a model's score by less, and a sum's order moves any."""
+"""The relative change in a score that counts as a tie.
+
+Batching moves a model's score by less than this, and the order of a sum can move any score a little.
+"""
 
 
 def concluded(
     lines: Sequence[Mapping[str, Any]], result: Result, values: Mapping[str, Sequence[float | None]]
 ) -> StressResult:
-    """In ``lines`` each good text comes before its changed copies."""
+    """Return the result with each score's reactions. In ``lines``, each good text comes before its changed copies."""
     places: dict[tuple[str, bool], list[tuple[int, int]]] = defaultdict(list)
     good = 0
     for place, line in enumerate(lines):

@@ -64,12 +64,14 @@ class _Trial:
         limit: int | None,
     ) -> None:
         self._session, self._source, self._corpus = session, source, read_corpus(source)
-        self.name, good = self._corpus.name, _good(self._corpus)
+        self.name, good = self._corpus.name, _good_texts(self._corpus)
         self._spec = {"limit": limit, "changes": list(kinds)}
         if len(good[:limit]) * (1 + len(kinds)) > MOST_OUTPUTS:
             raise InputError(f"{self.name} makes over {MOST_OUTPUTS:,} texts to score. Take some, with --limit.")
         changes = {name: kind([each.output for each in good]) for name, kind in kinds.items()}
-        self._samples, self._lines = zip(*(v for each in good[:limit] for v in _versions(each, changes)), strict=True)
+        self._samples, self._lines = zip(
+            *(v for each in good[:limit] for v in _with_perturbed_copies(each, changes)), strict=True
+        )
         damages = [name for name, kind in kinds.items() if not kind.is_harmless]
         if not any(line.get("change") in (damages or kinds) for line in self._lines):
             raise InputError(
@@ -100,8 +102,8 @@ class _Trial:
         return store(concluded(self._lines, result, grades.sample_scores()), grades, out)
 
 
-def _good(corpus: Corpus) -> list[Sample]:
-    """The distinct good texts, as outputs. One that has no reference is its own."""
+def _good_texts(corpus: Corpus) -> list[Sample]:
+    """Return the distinct good texts as outputs. A text that has no reference is its own reference."""
     found: dict[str, Sample] = {}
     for item in corpus.items:
         sample = item.sample
@@ -119,8 +121,10 @@ def _good(corpus: Corpus) -> list[Sample]:
     return list(found.values())
 
 
-def _versions(good: Sample, changes: Mapping[str, Perturbation]) -> Iterator[tuple[Sample, dict[str, Any]]]:
-    """The good text, then each change that suits it, with their lines in the statistics."""
+def _with_perturbed_copies(
+    good: Sample, changes: Mapping[str, Perturbation]
+) -> Iterator[tuple[Sample, dict[str, Any]]]:
+    """Yield the good text and then each perturbed copy, each with its line in the statistics."""
     yield good, {}
     for name, change in changes.items():
         if (text := change.apply(good.output, random.Random(digest([name, good.output])))) != good.output:

@@ -32,7 +32,7 @@ MOST_OUTPUTS = 50_000
 
 @metric
 def length(output: str) -> float:
-    """In characters. A metric that agrees with people no more than this does has shown little."""
+    """Count the characters. A metric that agrees with people no more than this baseline does has shown little."""
     return len(output.strip())
 
 
@@ -65,13 +65,13 @@ class Runnable(Protocol):
 
 
 def run_each(studies: Iterable[Runnable], out: PathLike) -> Results:
-    """One that fails does not stop the others."""
+    """Run every study and return the results. A study that fails does not stop the others."""
     check_writable(folder := Path(out).expanduser())
     return collect([attempt(study.name, functools.partial(study.run, folder)) for study in studies])
 
 
 def with_length(metrics: MetricRef | Iterable[MetricRef], limit: int | None) -> list[ChosenMetric]:
-    """Checks what the user asked for, and adds the baseline."""
+    """Check the metrics and the limit that the user asked for, and return the metrics with the length baseline."""
     if limit is not None and limit < 1:
         raise InputError(f"the limit must be 1 or more, not {limit}.")
     if not (chosen := choose(metrics)):
@@ -102,7 +102,7 @@ class Study:
             raise InputError(f"{self.name} has over {MOST_OUTPUTS:,} outputs. Take some, with --limit or `where`.")
         self._lines = [_line(each) for each in self._rated]
         self._panel = Panel(self._lines, is_pairs=self._is_pairs)
-        self._check_the_test()
+        self._check_level_and_coefficient()
         samples = [each.sample for each in self._rated]
         paired = {each.id: samples[n ^ 1].output for n, each in enumerate(samples)} if self._is_pairs else None
         self._metrics: list[BoundMetric] = bind(session, chosen, None)
@@ -112,7 +112,7 @@ class Study:
             raise InputError(f"in the set {self.name}: {error}") from error
         warn_if_trained_on(self.name, files, self._metrics)
 
-    def _check_the_test(self) -> None:
+    def _check_level_and_coefficient(self) -> None:
         coefficients = ("accuracy", "kendall") if self._is_pairs else COEFFICIENTS
         if self._level not in self._panel.levels:
             raise InputError(
@@ -146,7 +146,7 @@ class Study:
 
 
 def warn_if_trained_on(name: str, files: Sequence[Mapping[str, Any]], metrics: Sequence[BoundMetric]) -> None:
-    """A card's corpus overlaps this one by its name, or else by a file that both read."""
+    """Warn if a metric was trained on this corpus. Its card shows that by the name, or by a file that both read."""
     own, whole = {file["sha256"] for file in files}, name.partition(":")[0]
     for label, card in ((bound.label, client.card) for bound in metrics for client in bound.models.named):
         others = (each for each in card.get("corpora", ()) if not share_inputs(each["name"], whole))
@@ -158,7 +158,7 @@ def warn_if_trained_on(name: str, files: Sequence[Mapping[str, Any]], metrics: S
 
 
 def _line(rated: Rated) -> dict[str, Any]:
-    """What the statistics keep of an output besides its rows."""
+    """Return what the statistics keep of an output, besides its rows."""
     system = {} if rated.system is None else {"system": rated.system}
     data = digest([asked(rated.sample), rated.sample.outputs])[:SHORT_HASH]
     return {"data": data, "input": rated.input, **system, "human": rated.human}

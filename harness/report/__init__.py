@@ -1,1 +1,1 @@
-"""Results as people read them."""
+"""Formatting results for people to read."""

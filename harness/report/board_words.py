@@ -1,9 +1,9 @@
-"""What every format says of a board in the same words."""
+"""The wording that all formats of a leaderboard share."""
 
 from harness.analysis.leaderboard.parts import Board, BoardColumn
 
 MARK = "†"
-"""Follows a value that has a note."""
+"""The mark that follows a value that has a note."""
 RANK_NOTE = (
     "Intervals are 95%. A rank range holds every place that paired tests leave open, at the 5% level after Holm's "
     "correction for all pairs. A value in parentheses does not count."
@@ -19,7 +19,7 @@ def column_title(column: BoardColumn) -> str:
 
 
 def has_average(board: Board) -> bool:
-    """With one column it would repeat that."""
+    """Return whether to show the average. With one column, it would only repeat that column."""
     return len(board.columns) > 1
 
 

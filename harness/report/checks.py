@@ -1,4 +1,4 @@
-"""What `compare`, `verify` and `reproduce` print."""
+"""The text that `compare`, `verify` and `reproduce` print."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

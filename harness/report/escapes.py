@@ -2,5 +2,5 @@
 
 
 def harmless(text: str) -> str:
-    """Names and outputs may hold escape codes, which a terminal would obey."""
+    """Escape unprintable characters. Names and outputs may hold escape codes, which a terminal would obey."""
     return "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in text)

@@ -7,7 +7,7 @@ from harness.folders import replace_file
 
 
 def write_report(path: Path, text: str) -> None:
-    """Replaces the file: a report can be made again, unlike what it is made from."""
+    """Write a report, replacing any file of that name. A report can be made again, unlike the results behind it."""
     if path.name in ("result.json", "suite.json") or path.suffix == ".jsonl":
         raise InputError(f"{path} is named like a stored result's file. Choose another name.")
     try:

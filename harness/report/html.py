@@ -24,7 +24,7 @@ _SAMPLE_KEYS = (
 
 @dataclass(frozen=True)
 class Axis:
-    """Places the intervals of one column on a shared scale."""
+    """A shared scale on which the intervals of one column are drawn."""
 
     start: float
     end: float
@@ -48,7 +48,7 @@ def leaderboard_page(leaderboard: Leaderboard) -> str:
 
 
 def _axes(board: Board) -> list[Axis]:
-    """The average's, then each column's."""
+    """Return the axis of the average, and then that of each column."""
     return [Axis.of(spans) for spans in zip(*([row.average, *row.cells] for row in board.rows), strict=True)]
 
 

@@ -18,7 +18,7 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
 def format_leaderboard(leaderboard: Leaderboard, format: str = "table") -> str:
-    """As a terminal `table`, `markdown`, `csv`, `json`, or an `html` page that needs no other file."""
+    """Return a leaderboard as a terminal `table`, `markdown`, `csv`, `json` or a self-contained `html` page."""
     if format not in _FORMATS:
         raise InputError(f"there is no format {format!r}. {suggest(format, _FORMATS)}")
     return _FORMATS[format](leaderboard).encode(errors="backslashreplace").decode()  # For lone surrogates.
@@ -65,7 +65,7 @@ def _table(leaderboard: Leaderboard) -> str:
 
 
 def _escaped(text: str) -> str:
-    """Markdown would read markup, HTML, links and mentions in a name."""
+    """Escape a text for Markdown, which would otherwise read markup, HTML, links and mentions in a name."""
     return _MARKUP.sub(r"\\\g<0>", _one_line(text)).translate(_ENTITIES)
 
 
@@ -85,7 +85,7 @@ def _markdown(leaderboard: Leaderboard) -> str:
 
 
 def _csv(leaderboard: Leaderboard) -> str:
-    """One table for all boards: a line for each system, with three columns for each score."""
+    """Return one table for all boards, with a line for each system and three columns for each score."""
     names = dict.fromkeys(f"{each.task} {each.score}" for board in leaderboard.boards for each in board.columns)
     spans = [f"{name}{end}" for name in ("average", *names) for end in ("", " low", " high")]
     header = ["board", "system", "rank_best", "rank_worst", "coverage", "columns", *spans, "reason", "formula", "notes"]

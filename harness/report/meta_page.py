@@ -9,7 +9,7 @@ from harness.result.kinds import MetaResult
 
 
 def meta_page(results: Sequence[MetaResult]) -> str:
-    """It holds numbers and names, and none of the rated texts."""
+    """Return the HTML page, which holds numbers and names but none of the rated texts."""
     return page("meta", [_data(each) for each in results], grids=[Grid(each) for each in results], star_note=STAR_NOTE)
 
 

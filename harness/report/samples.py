@@ -17,7 +17,7 @@ Records = Sequence[Mapping[str, Any]]
 
 
 def text_of(record: Mapping[str, Any]) -> str:
-    """What was scored: the first output, or a likelihood task's text, or else the prompt."""
+    """Return the text that was scored: the first output, or a likelihood task's text, or else the prompt."""
     if record["outputs"]:
         return next((str(each) for each in record["outputs"] if each is not None), "")
     return str(record.get("text", record["prompt"]))

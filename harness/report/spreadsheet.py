@@ -12,6 +12,6 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
 
 
 def _cell(value: object) -> object:
-    """A spreadsheet would run a text that starts like a formula."""
+    """Escape a text that starts like a formula, which a spreadsheet would otherwise run."""
     is_formula = isinstance(value, str) and value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{value}" if is_formula else value

@@ -1,4 +1,4 @@
-"""What must be said wherever a result's score is shown."""
+"""The caveats that must be shown wherever a result's score is."""
 
 from harness.result.schema import Result
 

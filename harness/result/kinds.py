@@ -15,12 +15,12 @@ class Agreement(Part):
     aspect: str
     level: str
     n: int
-    """The outputs, inputs or systems, by ``level``; or the pairs."""
+    """The number of outputs, inputs or systems, according to ``level``, or the number of pairs for preferences."""
     pearson: Interval | None = None
     spearman: Interval | None = None
     kendall: Interval | None = None
     accuracy: Interval | None = None
-    """For preferences, which have this and ``kendall`` alone."""
+    """The accuracy on a set of preferences, which has only this and ``kendall``."""
 
 
 class MetricTest(Part):
@@ -32,7 +32,7 @@ class MetricTest(Part):
     difference: Interval
     p_value: float
     q_value: float
-    """Adjusted for all the pairs of this aspect."""
+    """The p-value adjusted for all the pairs of this aspect, by the Benjamini-Hochberg method."""
 
 
 class MetaResult(Result):
@@ -41,7 +41,7 @@ class MetaResult(Result):
     kind: Literal["meta"]  # type: ignore[assignment]
     level: str
     coefficient: str
-    """Those of the ``tests``, and of the table that is shown."""
+    """``level`` and ``coefficient`` are those of the ``tests``, and of the table that is shown."""
     agreement: list[Agreement]
     tests: list[MetricTest]
 
@@ -53,9 +53,9 @@ class Reaction(Part):
     change: str
     harmless: bool
     n: int
-    """The texts that the change suited, and that were measured both ways."""
+    """The number of texts that the change applied to, and that were measured both before and after it."""
     noticed: Interval
-    """The share that score worse after it."""
+    """The share of the texts that score worse after the change."""
     moved: Interval
     """The mean absolute difference."""
 
@@ -90,27 +90,30 @@ class ArenaResult(Result):
 
     kind: Literal["arena"]  # type: ignore[assignment]
     systems: list[Entrant]
-    """A line of the statistics has an item for every two, in this order: 1 and 2, 1 and 3, ..., 2 and 3, ..."""
+    """The systems.
+
+    A line of the statistics has an item for each pair, in the order 1 and 2, 1 and 3, ..., 2 and 3, ...
+    """
     matches: list[Match]
 
 
 class MetricModels(Part):
     signatures: list[str]
     key: str
-    """Of all that decides their answers, the device and libraries included."""
+    """A hash of all that decides the models' answers, the device and libraries included."""
 
 
 class ShardRecord(Part):
     index: int
-    """From 1."""
+    """The shard's number, counted from 1."""
     count: int
     samples: int
     fingerprint: str
-    """Of the whole task. The shard's own scores have another."""
+    """The fingerprint of the whole task. The shard's own scores have another."""
     metrics: list[MetricRecord]
-    """All that were asked for, with those that wait for the whole corpus."""
+    """All the metrics that were asked for, including those that wait for the whole corpus."""
     models: dict[str, MetricModels]
-    """By each of those metrics' labels."""
+    """The models that each of those metrics uses, by the metric's label."""
     suites: list[dict[str, Any]]
 
 
@@ -119,5 +122,5 @@ class ShardResult(Result):
     shard: ShardRecord
 
     def _work(self) -> Iterator[Any]:
-        """The keys and values of the cache entries that its metrics used."""
+        """Yield the keys and values of the cache entries that the shard's metrics used."""
         return self._records(WORK)

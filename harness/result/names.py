@@ -9,7 +9,7 @@ from harness.result.schema import ModelRecord
 
 
 def system_names(models: Sequence[ModelRecord]) -> list[str]:
-    """Equal for the records of one system."""
+    """Return a short name for each model. Records of the same system get the same name."""
     names = shortest({_system_key(each): _system_names(each) for each in models})
     return [names[_system_key(each)] for each in models]
 

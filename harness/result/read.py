@@ -46,7 +46,7 @@ def load_result(path: str | os.PathLike[str]) -> Result:
 
 
 def load_run(given: Result | str | os.PathLike[str], command: str) -> Result:
-    """For a command that has no use for a result of `meta` or `arena`."""
+    """Load the result of a plain run, for a command that takes neither a shard nor a result of `meta` or `arena`."""
     result = given if isinstance(given, Result) else load_result(given)
     if isinstance(result, ShardResult):
         raise InputError(f"{result.path} is one shard of a run, which `{command}` does not take. `merge` them first.")

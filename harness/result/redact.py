@@ -19,7 +19,7 @@ _SECRET_NAME = re.compile(
     r"|cohere|gemini|gh|github|google|groq|mistral|openai|server|service|wandb)[_-]?(?:key|token)"
     r"|jwt|pwd|secret|password|passwd|authorization|credentials?)$"
 )
-_DOUBTFUL_NAME = re.compile(r"(?i)(?:^|[_.-])(?:key|token|sig|signature|code|auth)$")
+_AMBIGUOUS_NAME = re.compile(r"(?i)(?:^|[_.-])(?:key|token|sig|signature|code|auth)$")
 _BARE_NAME = re.compile(r"(?i)key|token")
 _CREDENTIAL = re.compile(r"(?:sk-|hf_|gsk_|ghp_|xai-|AIza|Bearer )\S+|(?=.*[\dA-Z])(?=.*[a-z])[\w+/=%.~-]{20,}")
 _URL = re.compile(r"[a-z]+://[^\s,]+")
@@ -61,7 +61,7 @@ def _is_secret(name: str, value: object, is_bare_name_enough: bool) -> bool:
         value == _DECLARED
         or _SECRET_NAME.search(name)
         or (is_bare_name_enough and _BARE_NAME.fullmatch(name))
-        or (_DOUBTFUL_NAME.search(name) and _CREDENTIAL.fullmatch(value.strip()))
+        or (_AMBIGUOUS_NAME.search(name) and _CREDENTIAL.fullmatch(value.strip()))
     )
 
 

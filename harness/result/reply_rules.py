@@ -1,4 +1,4 @@
-"""Whether a change in the rules for thinking and stop strings touches a stored result.
+"""Detecting whether a change in the rules for thinking and stop strings affects a stored result.
 
 Those rules apply to every `generate` task, so they are in no signature. A result stores their version instead.
 """

@@ -15,7 +15,7 @@ Stored: TypeAlias = Result | PathLike
 
 
 def stored_files(paths: Stored | Iterable[Stored], names: Sequence[str] = (RESULT, SUITE)) -> list[Path]:
-    """The files that are named, and those below the folders that are, each once."""
+    """Return the named files and the result files below the named folders, each once."""
     listed = [paths] if isinstance(paths, str | os.PathLike | Result) else paths
     given = [each.path if isinstance(each, Result) else Path(each).expanduser() for each in listed]
     below = {path: [path] if path.is_file() else sorted(f for f in _walk(path) if f.name in names) for path in given}
@@ -27,7 +27,7 @@ def stored_files(paths: Stored | Iterable[Stored], names: Sequence[str] = (RESUL
 
 
 def _walk(folder: Path) -> Iterable[Path]:
-    """Through links too, since that is how many people's folders are gathered."""
+    """Yield every file below a folder. Links are followed, since that is how many people's folders are gathered."""
     seen = set()
     for parent, children, files in os.walk(folder, onerror=_refuse_unreadable, followlinks=True):
         if (real := Path(parent).resolve()) in seen:

@@ -14,12 +14,12 @@ class SuiteMember(Part):
     missing: int = 0
     unfinished_thinking: int = 0
     setting: str = ""
-    """It is given only for a task that was run with overrides, or on a subset."""
+    """The task's setting, which is given only if it was run with overrides or on a subset."""
 
 
 class SuiteAverage(Interval):
     reason: str | None = None
-    """Why there is no value, if the suite asks for one."""
+    """The reason why there is no value, if the suite asks for one."""
 
 
 class SuiteSummary(SuiteAverage):

@@ -26,14 +26,14 @@ _LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
 
 
 def json_text(value: object, indent: int | None = None) -> str:
-    """Strict JSON that stays one line even for a reader that splits at Unicode's line separators."""
+    """Return strict JSON that stays one line even for a reader that splits at Unicode's line separators."""
     text = json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent)
     text = _LINE_BREAKS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
     return text.encode(errors="backslashreplace").decode()  # A lone surrogate becomes its JSON escape.
 
 
 def slug(name: str) -> str:
-    """A name as one harmless component of a path."""
+    """Convert a name to one safe component of a path."""
     safe = re.sub(r"[^\w.@+-]+", "_", name).encode()[-120:].decode(errors="ignore")
     return safe.strip("._-") or "unnamed"
 
@@ -79,7 +79,7 @@ def write_summary(parent: Path, name: str, summary: dict[str, Any]) -> Path:
 
 @contextlib.contextmanager
 def _run_folder(parent: Path, name: str) -> Iterator[tuple[Path, Path]]:
-    """The draft and the final path of a folder's main file, which takes its name only when all is in place."""
+    """Yield the draft path and the final path of a run's main file, which is renamed only when all is in place."""
     run = f"{datetime.datetime.now(datetime.UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}"
     hidden, folder = parent / f".{run}.partial", parent / run
     with _termination_deferred():
@@ -123,7 +123,7 @@ def _termination_deferred() -> Iterator[None]:
 
 
 class _Terminated(BaseException):
-    """SIGTERM has come."""
+    """The exception that unwinds the stack when SIGTERM arrives."""
 
 
 def _clear_abandoned(parent: Path) -> None:

@@ -1,1 +1,1 @@
-"""What the tasks of one command share: the session, its model clients, the cache and any workers."""
+"""The state that the tasks of one command share: the session, its model clients, the cache and any workers."""

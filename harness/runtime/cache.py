@@ -14,8 +14,8 @@ from typing import Any, NoReturn
 from harness.api.errors import RunError
 
 FORMAT_VERSION = 1
-_PATIENCE_SECONDS = 120
-_KEYS_A_QUERY = 500
+_TIMEOUT_SECONDS = 120
+_KEYS_PER_QUERY = 500
 
 
 class Cache:
@@ -24,11 +24,11 @@ class Cache:
     def __init__(self, path: Path | None) -> None:
         self.path = path
         self._journal: dict[str, Any] | None = None
-        self._is_apart = False
+        self._is_isolated = False
         with self._explained():
             if path:
                 path.parent.mkdir(parents=True, exist_ok=True)
-            self._connection = sqlite3.connect(path or ":memory:", timeout=_PATIENCE_SECONDS)
+            self._connection = sqlite3.connect(path or ":memory:", timeout=_TIMEOUT_SECONDS)
             self._prepare()
 
     def _prepare(self) -> None:
@@ -45,8 +45,11 @@ class Cache:
             )
 
     def _use_write_ahead_log(self) -> None:
-        """SQLite does not wait for the lock that this switch takes, and two new runs may race for it."""
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        """Switch to write-ahead logging, retrying while the file is busy.
+
+        SQLite does not wait for the lock that this switch takes, and two new runs may race for it.
+        """
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
         while True:
             try:
                 self._connection.execute("PRAGMA journal_mode = WAL")
@@ -62,8 +65,8 @@ class Cache:
         found: dict[str, Any] = {}
         damaged = []
         with self._explained():
-            for start in range(0, len(keys), _KEYS_A_QUERY):
-                batch = keys[start : start + _KEYS_A_QUERY]
+            for start in range(0, len(keys), _KEYS_PER_QUERY):
+                batch = keys[start : start + _KEYS_PER_QUERY]
                 query = f"SELECT key, CAST(value AS BLOB) FROM entries WHERE key IN ({','.join('?' * len(batch))})"
                 for key, text in self._connection.execute(query, batch):
                     try:
@@ -88,7 +91,7 @@ class Cache:
     def put(self, entries: Mapping[str, Any]) -> None:
         if self._journal is not None:
             self._journal |= entries
-        if self._is_apart:
+        if self._is_isolated:
             return
         rows = [(key, json.dumps(value, separators=(",", ":"))) for key, value in entries.items()]
         with self._explained(), self._connection:
@@ -96,15 +99,15 @@ class Cache:
 
     @contextlib.contextmanager
     def journalled(self, journal: dict[str, Any]) -> Iterator[dict[str, Any]]:
-        """Meanwhile ``journal`` is read first, and gathers all that is read or written.
+        """Within this context, read ``journal`` before the file, and record in it all that is read or written.
 
         What it holds at the start may be a stranger's, so nothing that is computed from that reaches the file.
         """
-        self._journal, self._is_apart = journal, bool(journal)
+        self._journal, self._is_isolated = journal, bool(journal)
         try:
             yield journal
         finally:
-            self._journal, self._is_apart = None, False
+            self._journal, self._is_isolated = None, False
 
     def close(self) -> None:
         self._connection.close()

@@ -1,4 +1,4 @@
-"""Which columns of the data a metric reads through `Sample.row`.
+"""Tracking which columns of the data a metric reads through `Sample.row`.
 
 A task's fingerprint covers what its templates use, and not the rest of a row. A score that depends on the rest compares
 with another only if those columns were the same, so the result stores their hashes.
@@ -65,7 +65,7 @@ class _WatchedRow(dict[str, Any]):
         self.read = read or ColumnsRead()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A copy, such as a worker's, is a plain dictionary."""
+        """Pickle the row as a plain dictionary, so that a copy such as a worker's is not watched."""
         return dict, (list(dict.items(self)),)
 
     __getitem__, __contains__, get = map(_reading_one, (dict.__getitem__, dict.__contains__, dict.get))

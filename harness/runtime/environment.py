@@ -25,5 +25,8 @@ def versions(metrics: Iterable[BoundMetric], model: Client | None) -> dict[str, 
 
 
 def hardware() -> dict[str, Any]:
-    """No host or user name: results are published. The model's details name its accelerator."""
+    """Describe the machine, with no host or user name, because results are published.
+
+    The model's details name its accelerator.
+    """
     return {"system": platform.system(), "machine": platform.machine(), "cpus": os.cpu_count()}

@@ -16,7 +16,7 @@ Key = TypeVar("Key")
 
 
 def progress(label: str, total: int, done: int = 0, *, shown: bool = True) -> "tqdm[Any]":
-    """A bar on a terminal's standard error; quick work never shows one."""
+    """Return a progress bar for a terminal's standard error. Quick work never shows one."""
     return tqdm(desc=label, total=total, initial=done, delay=0.5, leave=False, disable=None if shown else True)
 
 
@@ -39,7 +39,7 @@ class Memo:
         is_sound: Callable[[Any], bool] = lambda value: True,
         anew: bool = False,
     ) -> list[Any]:
-        """The value of each key within ``space``. Values that ``keep`` rejects are returned but not stored.
+        """Return the value of each key within ``space``. Values that ``keep`` rejects are returned but not stored.
 
         A stored value that ``is_sound`` rejects is damaged. With ``anew``, the stored values are ignored and replaced.
         """

@@ -75,7 +75,7 @@ class BoundMetric:
 
     @property
     def key(self) -> str:
-        """Of the metric and its models. It can ask for no others after this."""
+        """A hash of the metric and its models. The metric can ask for no other models once this has been read."""
         return digest([self.metric.version, self.models.frozen_keys(), *self.code])
 
     @property
@@ -83,7 +83,7 @@ class BoundMetric:
         return code_key(self.plugin, self.metric.__module__)
 
     def shown(self, score: str) -> str:
-        """A score's name after `as=`."""
+        """Return a score's name as it is reported, after any renaming by `as=`."""
         name = self.metric.name
         if self.label == name:
             return score

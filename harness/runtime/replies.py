@@ -22,7 +22,7 @@ StoredReply = dict[str, Any]
 
 @dataclass(frozen=True)
 class ReplyReader:
-    """Applies the rules for thinking and stop strings to the replies of one model."""
+    """The rules for thinking and stop strings, as they apply to the replies of one model."""
 
     thinking: Thinking
     is_chat: bool

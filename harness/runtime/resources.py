@@ -17,11 +17,11 @@ from harness.runtime.workers import Workers
 from harness.spec.selector import Origin
 
 ModelUnderTest = Callable[[str], ModelClient]
-"""Gives the model under test, for a capability that is needed of it."""
+"""A function that returns the model under test, given the capability that is needed of it."""
 
 
 class SharedState(Protocol):
-    """What resources need of a session."""
+    """The parts of a session that resources need."""
 
     memo: Memo
     permissions: Collection[str]
@@ -43,9 +43,9 @@ class ModelsUsed:
     """The models that one metric has asked for. Its cached rows and its signature depend on them."""
 
     named: list[Client] = field(default_factory=list)
-    """Those that its options name."""
+    """The models that the metric's options name."""
     every: list[Any] = field(default_factory=list)
-    """Those, and the model under test if it asked for that."""
+    """The named models, and the model under test if the metric asked for it."""
     has_baseline: bool = False
     _is_frozen: bool = False
 

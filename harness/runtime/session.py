@@ -1,4 +1,4 @@
-"""What the tasks of one command share: the cache, the loaded models, any workers and the user's permissions."""
+"""The state that one command's tasks share: the cache, the loaded models, any workers and the user's permissions."""
 
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path

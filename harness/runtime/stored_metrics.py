@@ -18,14 +18,14 @@ from harness.spec.selector import Origin, Selector
 
 
 def chosen_again(record: MetricRecord, result: Result, custom: Sequence[type[Metric]], folder: Path) -> ChosenMetric:
-    """The metric that a result names. The file may be a stranger's, and is trusted no more than a task's."""
+    """Return the metric that a result names. The file may be a stranger's, and is trusted no more than a task's."""
     origin = Origin(lambda *keys: ": ".join((str(result.path), f"metric {record.label}", *keys)), folder)
     made = next((each for each in custom if each.__name__ == record.name), None)
     return ChosenMetric(Selector(record.name, record.options | {"as": record.label}, origin), made)
 
 
 class _Mean(Metric):
-    """Stands in for a metric whose plugin is absent, and whose scores are plain means."""
+    """A stand-in for a metric whose plugin is absent, and whose scores are plain means."""
 
     declared: Sequence[Score] = ()
 
@@ -34,7 +34,7 @@ class _Mean(Metric):
 
 
 class StoredMetrics:
-    """Makes each metric once for any number of results. No model is loaded: only `summarize` is called."""
+    """The metrics of stored results, each made once. No model is loaded, because only `summarize` is called."""
 
     def __init__(self, custom: Iterable[type[Metric]] = ()) -> None:
         self._custom = list(custom)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float32]
-_MOST_BYTES = 8 * 2**30
+_MAX_BYTES = 8 * 2**30
 
 
 class VectorStore:
@@ -29,8 +29,8 @@ class VectorStore:
         return self._opened.enter_context(tempfile.TemporaryFile(dir=self._folder))
 
     @functools.cached_property
-    def _room(self) -> int:
-        return min(_MOST_BYTES, shutil.disk_usage(self._folder).free // 2)
+    def _capacity(self) -> int:
+        return min(_MAX_BYTES, shutil.disk_usage(self._folder).free // 2)
 
     def get(self, key: Hashable) -> Array | None:
         if key not in self._places:
@@ -40,7 +40,7 @@ class VectorStore:
         return np.fromfile(self._file, np.float32, int(np.prod(shape))).reshape(shape)
 
     def put(self, key: Hashable, vectors: Array) -> None:
-        if self._size + vectors.nbytes <= self._room:
+        if self._size + vectors.nbytes <= self._capacity:
             self._file.seek(self._size)
             vectors.tofile(self._file)
             self._places[key] = self._size, vectors.shape

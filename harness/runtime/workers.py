@@ -1,4 +1,4 @@
-"""What a session needs of a cluster, and the plain values by which a worker makes the driver's models and metrics."""
+"""The interface of a cluster, and the plain values from which a worker makes the driver's models and metrics."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ class MetricName:
 
 
 class Workers(Protocol):
-    """A ``key`` is the hash under which the driver will cache what a model says."""
+    """The workers of a run. A ``key`` is the hash under which the driver will cache a model's answers."""
 
     def identity(self, model: ModelName) -> Identity | None:
         """Return the model's identity on the workers, or None if they are on this machine and share its own."""

@@ -27,7 +27,10 @@ class Difference:
 def differences(
     metric: Metric, first_rows: Sequence[Row], second_rows: Sequence[Row], clusters: Sequence[int | None] = ()
 ) -> dict[str, Difference]:
-    """For each of the metric's scores that has a value on both sides. The samples of a cluster move together."""
+    """Return the paired difference in each score that has a value on both sides.
+
+    The samples of a cluster are resampled and swapped together.
+    """
     if not first_rows:
         return {}
     (_, first_units), (metric, second_units) = (
@@ -59,7 +62,7 @@ def _interval(metric: Metric, gap: float, spread: intervals.Array, count: int) -
 
 
 def _swapped(metric: Metric, first: Sequence[Row], second: Sequence[Row]) -> list[list[Values]]:
-    """Each side's scores after each draw of swaps."""
+    """Return each side's scores after each draw of swaps in the randomization test."""
     if is_additive(metric):
         sides = paired.swapped_totals(np.array(first, dtype=float), np.array(second, dtype=float))
         return [[values_of(metric, [totals]) for totals in side.tolist()] for side in sides]

@@ -1,4 +1,4 @@
-"""Whether a stored result's numbers follow from its own rows."""
+"""Checks that a stored result's numbers follow from its own rows."""
 
 import itertools
 import json
@@ -24,7 +24,7 @@ class StoredMetric:
     metric: Metric
     label: str
     scores: Mapping[str, Score]
-    """By their names in the result."""
+    """The metric's scores, by their names in the result."""
 
     def rows(self, lines: Sequence[Line]) -> list[Row | None]:
         return [line["rows"][self.label] for line in lines]
@@ -35,14 +35,14 @@ class MetricFinder(Protocol):
 
 
 def is_same(stored: float | None, found: float | None) -> bool:
-    """Equal but for the order in which floats were added."""
+    """Return whether two values are equal, apart from the rounding that the order of a sum causes."""
     if stored is None or found is None:
         return stored is found
     return math.isclose(stored, found, rel_tol=1e-9, abs_tol=1e-12)
 
 
 def fault(error: Exception, file: Path) -> str:
-    """What is wrong with a file that could not be read through. A stranger's may hold anything."""
+    """Describe what is wrong with a file that could not be read to its end. A stranger's file may hold anything."""
     if isinstance(error, HarnessError):
         return str(error).removeprefix(f"{file}: ")
     return f"its contents are not as a run writes them ({explain(error)})"
@@ -75,13 +75,13 @@ def file_problems(result: Result, lines: Sequence[Line]) -> Iterator[str]:
 
 
 def value_problem(result: Result, lines: Sequence[Line], stored: StoredMetric, name: str) -> str | None:
-    """The checks of one score that need no resampling."""
+    """Run the checks of one score that need no resampling, and return the first problem, or None."""
     if problem := next(_count_problems(result, lines), None):
         return problem
     claim, score = result.scores[name], stored.scores[name]
     rows = [row for row in stored.rows(lines) if row is not None]
     found = plain_estimate(score, values_of(stored.metric, rows).get(score.name), len(rows), len(lines))
-    if gap := _gap(claim, found):
+    if gap := _first_mismatch(claim, found):
         return f"{name}: {gap}"
     ends = [end for end in (claim.low, claim.value, claim.high) if end is not None]
     if any(first > second + 1e-6 for first, second in itertools.pairwise(ends)):
@@ -115,7 +115,7 @@ def _metric_problems(
     ]
     for where, summary, estimates in parts:
         for name in record.scores:
-            if gap := _gap(estimates[name], summary.estimate(stored.scores[name])):
+            if gap := _first_mismatch(estimates[name], summary.estimate(stored.scores[name])):
                 yield f"{name}{where}: {gap}{hint}"
     for name in record.scores:
         if not result.scores[name].signature.startswith(f"metric:{record.name}.v{record.version}|"):
@@ -129,8 +129,8 @@ def _summary(stored: StoredMetric, record: MetricRecord, lines: Sequence[Line]) 
     return Summary(stored.metric, stored.rows(lines), [line.get("cluster") for line in lines], record.intervals_version)
 
 
-def _gap(stored: Estimate, found: Mapping[str, Any]) -> str | None:
-    """The first field that differs."""
+def _first_mismatch(stored: Estimate, found: Mapping[str, Any]) -> str | None:
+    """Describe the first field that differs, or return None if all agree."""
     for key, value in found.items():
         claim = getattr(stored, key)
         if not (is_same(claim, value) if key in ("value", "low", "high") else claim == value):

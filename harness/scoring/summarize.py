@@ -1,4 +1,4 @@
-"""Rows of numbers to scores with intervals."""
+"""Turning rows of statistics into scores with confidence intervals."""
 
 import functools
 import math
@@ -30,12 +30,15 @@ def finite(value: float | None) -> float | None:
 
 
 def _totals(rows: Sequence[Row]) -> Row:
-    """Exact sums, so that a score depends on neither the order of the samples nor the machine."""
+    """Sum the rows exactly, so that a score depends on neither the order of the samples nor the machine."""
     return rows[0] if len(rows) == 1 else [math.fsum(column) for column in zip(*rows, strict=True)]
 
 
 def values_of(metric: Metric, rows: Sequence[Row]) -> Values:
-    """The scores of some rows. They are undefined for none, or for too few, as perplexity is for no tokens."""
+    """Return the scores of some rows.
+
+    The result is empty if they are undefined, as they are for no rows, or as perplexity is for no tokens.
+    """
     if not rows:
         return {}
     try:
@@ -59,7 +62,7 @@ def values_of_each(metric: Metric, rows: Sequence[Row | None], version: int = in
 
 
 class _Pooled(Metric):
-    """Stands in for a metric that does not add up, when each of its "rows" is a whole cluster's rows."""
+    """A stand-in for a metric that does not add up, when each of its "rows" is a whole cluster's rows."""
 
     def __init__(self, metric: Metric) -> None:
         super().__init__(metric.name, metric.options, metric.resources)
@@ -85,7 +88,7 @@ def by_cluster(metric: Metric, rows: Sequence[Row], clusters: Sequence[int | Non
 
 
 def resampled(metric: Metric, rows: Sequence[Row]) -> list[Values]:
-    """The scores of each bootstrap resample. Equally many rows get the same draws, which pairs two systems."""
+    """Return the scores of each bootstrap resample. Equally many rows get the same draws, which pairs two systems."""
     if is_additive(metric):
         return [values_of(metric, [each]) for each in intervals.resample_totals(np.array(rows, dtype=float)).tolist()]
     draws = (draw for some in intervals.resample_indices(len(rows)) for draw in some.tolist())
@@ -93,12 +96,12 @@ def resampled(metric: Metric, rows: Sequence[Row]) -> list[Values]:
 
 
 def column(found: Sequence[Values], score: str) -> intervals.Array:
-    """NaN stands for a score that is undefined."""
+    """Return one score's values as an array, with NaN where it is undefined."""
     return np.array([values.get(score, math.nan) for values in found], dtype=float)
 
 
 def plain_estimate(score: Score, value: float | None, measured: int, samples: int) -> dict[str, Any]:
-    """The fields of an estimate, less its interval and signature."""
+    """Return the fields of an estimate, without its interval and signature."""
     return {
         "value": finite(value),
         "n": measured,
@@ -119,7 +122,7 @@ class Summary:
         version: int = intervals.VERSION,
         each: Sequence[Values] = (),
     ) -> None:
-        """``each`` holds the samples' own scores, if they have been computed already."""
+        """Summarize the rows. ``each`` holds the samples' own scores, if they have been computed already."""
         if each and type(metric).summarize_sample is Metric.summarize_sample:
             self._each = [values for row, values in zip(rows, each, strict=True) if row is not None]
         self._metric, self._version = metric, version
@@ -153,7 +156,7 @@ class Summary:
         if len(self._units) < (2 if self._version == 1 else intervals.FEWEST_RESAMPLED):
             if score.bounds and (self._version == 1 or self._is_bounded(score)):
                 return "bounds", *score.bounds
-            student = self._student(score, value)
+            student = self._student_interval(score, value)
             return ("student", *student) if student else (None, None, None)
         if not (spread := self._bootstrap(score, value)):
             return None, None, None
@@ -174,7 +177,10 @@ class Summary:
         return self._version > 1 and score.bounds is not None and all(map(math.isfinite, score.bounds))
 
     def _wilson(self, successes: Sequence[bool], missing: int) -> tuple[float, float]:
-        """The low end takes every missing sample for a failure, and the high end for a success."""
+        """Return the Wilson interval.
+
+        Its low end counts every missing sample as a failure, and its high end as a success.
+        """
         count = len(successes)
         worth: float = count + missing
         if self._units is not self._rows:
@@ -193,14 +199,17 @@ class Summary:
             # Resampling repeats samples, which shifts a score such as distinct-n; only the spread is kept.
             replicates += value - np.median(replicates)
         low, high = intervals.percentile_interval(value, replicates, count)
-        if self._version > 1 and count < _FEW and (student := self._student(score, value)):
+        if self._version > 1 and count < _FEW and (student := self._student_interval(score, value)):
             # Resamples never leave the range of the samples, which for a few of them is too narrow.
             return min(low, student[0]), max(high, student[1])
         return low, high
 
-    def _student(self, score: Score, value: float) -> tuple[float, float] | None:
-        """There is none unless the samples differ, and the score is defined without each of them."""
-        left_out = column(self._left_out, score.name)
+    def _student_interval(self, score: Score, value: float) -> tuple[float, float] | None:
+        """Return Student's t interval from the jackknife.
+
+        There is none unless the samples differ, and the score is defined without each of them.
+        """
+        left_out = column(self._leave_one_out, score.name)
         if not (np.isfinite(left_out).all() and np.ptp(left_out) > 1e-12 * abs(value)):
             return None
         low, high = intervals.jackknife_interval(value, left_out)
@@ -216,6 +225,6 @@ class Summary:
         return resampled(self._unit_metric, self._units)
 
     @functools.cached_property
-    def _left_out(self) -> list[Values]:
+    def _leave_one_out(self) -> list[Values]:
         units = list(self._units)
         return [values_of(self._unit_metric, units[:index] + units[index + 1 :]) for index in range(len(units))]

@@ -26,11 +26,11 @@ class Corpus:
     terms: Mapping[str, Any]
     """Its name, licence, citation and hashes, for a card."""
     is_pairs: bool = False
-    """The items are preferences, two by two."""
+    """Whether the items are preferences, in which case each two neighbours are a pair."""
 
 
 def read_corpus(name: PathLike) -> Corpus:
-    """A set of human judgements (or ``SET:training``, its training part), a task, or a file of texts.
+    """Read a set of human judgements (or ``SET:training``, its training part), a task, or a file of texts.
 
     A file has the columns that ``score`` reads. Its lines, or its column ``text``, are sources.
     """

@@ -1,4 +1,4 @@
-"""A task's `dataset` to rows, with a record of where they came from."""
+"""Loading a task's `dataset` into rows, with a record of where they came from."""
 
 import json
 import logging
@@ -26,7 +26,7 @@ _log = logging.getLogger(__name__)
 class Rows:
     rows: list[DataRow]
     label: str
-    """Names the data in messages."""
+    """The name of the data in messages."""
     files: list[dict[str, Any]]
     """The name and hash of each source, for the result."""
 
@@ -44,7 +44,7 @@ def load_dataset(spec: Dataset, folder: Path, columns: Collection[str], place: s
 
 
 def fetch_dataset(spec: Dataset, folder: Path) -> list[Path]:
-    """The files that a run will read with no network."""
+    """Download a dataset if necessary, and return the files that a run will read with no network."""
     if spec.hub:
         name = _hub_copy(spec)
         copy = find_stored(name) if spec.revision else None

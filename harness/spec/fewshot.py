@@ -12,7 +12,10 @@ Shot = tuple[str, str]
 
 
 class Shots:
-    """Draws from one random stream in the dataset's order, as lm-eval does, so that the prompts are its own."""
+    """A few-shot sampler.
+
+    It draws from one random stream in the dataset's order, so that the prompts equal lm-eval's.
+    """
 
     def __init__(self, spec: FewShot, pool: list[RowView], place: str) -> None:
         self._spec = spec
@@ -32,7 +35,11 @@ class Shots:
         return view.text("group") if self._spec.same_group else None
 
     def draw(self, view: RowView) -> tuple[Shot, ...]:
-        """Shots for a row. One that equals it in prompt and answer is the row itself, wherever it is stored."""
+        """Return the shots for a row.
+
+        A candidate with the same prompt and answer is taken to be the row itself, wherever it is stored, and is
+        skipped.
+        """
         count, pool, own = self._spec.count, self._groups[self._group(view)], view.shot()
         candidates = pool
         if self.is_random:

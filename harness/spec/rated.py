@@ -71,20 +71,23 @@ class Rated:
 
     sample: Sample
     input: int
-    """Equal for outputs that answer the same input."""
+    """The input's number, which is equal for outputs that answer the same input."""
     system: str | None
     human: dict[str, float | None]
-    """By aspect; empty outside a rated set. In preferences, 1 for the preferred output and 0 for the other."""
+    """The human rating for each aspect.
+
+    It is empty outside a rated set. In preferences it is 1 for the preferred output and 0 for the other.
+    """
 
 
 def split_name(name: str) -> tuple[str, str | None]:
-    """`SET` or `SET:PART`."""
+    """Split `SET:PART` into the set and the part. The part is None for a plain `SET`."""
     whole, _, part = name.rpartition(":")
     return (whole, part) if whole and part in _PARTS else (name, None)
 
 
 def share_inputs(first: str, second: str) -> bool:
-    """Whether two sets, or parts of sets, have inputs in common, as far as their names tell."""
+    """Return whether two sets, or parts of sets, have inputs in common, as far as their names tell."""
     (one, its_part), (other, other_part) = split_name(first), split_name(second)
     return one == other and {its_part, other_part} != set(_PARTS)
 
@@ -122,7 +125,10 @@ class RatedSet:
         return dict(without_credentials(self.spec.model_dump(mode="json", exclude_none=True)))
 
     def load(self) -> tuple[list[Rated], list[dict[str, Any]]]:
-        """With the name and hash of each data file. The two outputs of a preference are neighbours."""
+        """Return the rated outputs, and the name and hash of each data file.
+
+        A preference's two outputs are neighbours.
+        """
         columns = {name for some in self._templates.values() for each in some for name in each.names} - {"row"}
         data = load_dataset(self.spec.dataset, self._document.path.parent, columns, self._document.place("dataset"))
         inputs: dict[str, int] = {}
@@ -136,7 +142,10 @@ class RatedSet:
         return rated, data.files
 
     def _lint(self, rated: Sequence[Rated]) -> None:
-        """A spreadsheet's merged cells and its row of totals both show as blanks."""
+        """Refuse a source or system that is blank in only some rows, and warn of names that differ only in case.
+
+        A spreadsheet's merged cells and its row of totals both show as blanks.
+        """
         systems = [each.system for each in rated]
         for key, texts in {"source": [each.sample.source for each in rated], "system": systems}.items():
             blank = [
@@ -210,7 +219,10 @@ def _texts(value: object) -> list[str]:
 
 
 def as_rating(value: object) -> float | None:
-    """A list is several raters', and gives their mean."""
+    """Convert a cell to a rating, or to None if it is unrated.
+
+    A list holds several raters' values, and gives their mean.
+    """
     if isinstance(value, list):
         ratings = [each for each in map(as_rating, value) if each is not None]
         return math.fsum(ratings) / len(ratings) if ratings else None

@@ -1,4 +1,4 @@
-"""Jinja's sandbox keeps a template from the system. This one also bounds its time and memory.
+"""A Jinja sandbox that bounds a template's time and memory, as well as keeping it from the system.
 
 Whatever a template builds is charged to a budget, and so is each turn of a loop. An operation that could build far
 more than it is given is estimated before it runs.
@@ -24,16 +24,16 @@ from harness.api.errors import InputError
 MAX_CHARACTERS = 2**24
 MAX_SECONDS = 2
 _ITEM = 16
-"""What an item of a list costs, in characters."""
+"""The cost of one item of a list, in characters."""
 _MAX_BITS = 4096
 _BUILDING = (nodes.List, nodes.Tuple, nodes.Dict, nodes.Compare, nodes.Add, nodes.Mul, nodes.Mod)
-"""Besides filters and calls, which are charged when they return."""
+"""The nodes that build a value, besides filters and calls, which are charged when they return."""
 _WIDENING = frozenset(
     {"batch", "center", "expandtabs", "format", "format_map", "indent", "ljust", "rjust", "round", "slice", "sum"}
     | {"tojson", "translate", "wordwrap", "zfill"}
 )
 _SEARCHING = frozenset({"lstrip", "rfind", "rindex", "rpartition", "rsplit", "rstrip", "strip", "trim"})
-"""One call, which cannot be stopped, takes as long as the product of two lengths."""
+"""For these, one call takes as long as the product of two lengths, and cannot be stopped."""
 _GUARDED = _WIDENING | _SEARCHING | {"join", "replace"}
 _WITHHELD = frozenset({"encode", "from_bytes", "pprint", "to_bytes", "urlize"})
 
@@ -63,7 +63,7 @@ def budgeted() -> Iterator[Budget]:
 
 
 def size_of(value: object) -> int:
-    """What a list holds twice counts twice, as it would if it were written out."""
+    """Return a value's size in characters. What a list holds twice counts twice, as it would if written out."""
     if isinstance(value, str | bytes):
         return len(value)
     if isinstance(value, Mapping):
@@ -89,7 +89,7 @@ def _turns(items: Iterable[Any]) -> Iterator[Any]:
 
 
 def _growth(name: str, subject: Any, arguments: Sequence[Any]) -> int:
-    """An upper bound on what a filter or method adds."""
+    """Return an upper bound on what a filter or method adds."""
     if name == "replace" and len(arguments) > 1:
         return max(str(subject).count(str(each)) * size_of(str(other)) for each, other in _both_ways(arguments))
     if name in _SEARCHING:
@@ -106,7 +106,7 @@ def _growth(name: str, subject: Any, arguments: Sequence[Any]) -> int:
 
 
 def _both_ways(arguments: Sequence[Any]) -> list[tuple[Any, Any]]:
-    """The old text and the new, which keywords may give in either order."""
+    """Return the old and the new text of a `replace` in both orders, since keywords may give them in either."""
     first, second, *_ = [each for each in arguments if isinstance(each, str)] + list(arguments)
     return [(first, second), (second, first)]
 
@@ -142,7 +142,7 @@ def _through(name: str, node: nodes.Node) -> nodes.Filter:
 
 class _Namespace(Namespace):
     def __repr__(self) -> str:
-        """It can change after it was charged, so its contents are never written out."""
+        """Hide the contents, because a namespace can change after it was charged to the budget."""
         return "namespace"
 
 

@@ -1,4 +1,4 @@
-"""How users name a metric or a model with its options, in a command, a file or Python."""
+"""Selectors, by which users name a metric or a model with its options, in a command, a file or Python."""
 
 import json
 import re
@@ -22,12 +22,15 @@ _NEXT = re.compile(r"\s*(?:,|\Z)")
 
 @dataclass(frozen=True)
 class Origin:
-    """Where a selector was written."""
+    """The place where a selector was written."""
 
     place: Callable[..., str]
-    """Names the selector, or one of its options, in a message."""
+    """A function that names the selector, or one of its options, in a message."""
     folder: Path | None = None
-    """Set for a file, which may be a stranger's, and whose relative paths start there."""
+    """The folder of the file that holds the selector, or None if the user gave it directly.
+
+    A file may be a stranger's, and its relative paths start in this folder.
+    """
 
     @classmethod
     def user(cls, label: str) -> "Origin":
@@ -41,7 +44,7 @@ class Selector:
     origin: Origin
 
     def options_for(self, owner: type) -> Options:
-        """The options, checked against those that a metric or adapter declares."""
+        """Return the options, checked against those that a metric or adapter declares."""
         declared = options_type(owner)
         known = [field.alias or name for name, field in declared.model_fields.items()]
         for key, value in self.options.items():
@@ -59,7 +62,7 @@ class Selector:
 
 
 def metric_selector(given: object, origin: Origin) -> Selector:
-    """From ``NAME[:key=value,...]`` or ``{name: NAME, key: value}``."""
+    """Parse a metric's selector from ``NAME[:key=value,...]`` or ``{name: NAME, key: value}``."""
     text, options = _split(given, origin, "bleu:tokenize=intl")
     name, _, rest = text.partition(":")
     if "=" in name:
@@ -68,7 +71,7 @@ def metric_selector(given: object, origin: Origin) -> Selector:
 
 
 def model_selector(given: object, origin: Origin) -> Selector:
-    """From ``ADAPTER:NAME[,key=value...]`` or ``{name: "ADAPTER:NAME", key: value}``."""
+    """Parse a model's selector from ``ADAPTER:NAME[,key=value...]`` or ``{name: "ADAPTER:NAME", key: value}``."""
     text, options = _split(given, origin, "hf:distilbert/distilgpt2")
     found = re.fullmatch(rf"\s*([\w.-]+):\s*({_QUOTED}|.+?)\s*(?:,((?={_KEY}).*))?", text, re.DOTALL)
     if not found:
@@ -88,7 +91,7 @@ def _split(given: object, origin: Origin, example: str) -> tuple[str, dict[str, 
 
 
 def _pairs(text: str, origin: Origin) -> dict[str, Any]:
-    """Values stay text, or lists of text; each option's declared type decides how they are read."""
+    """Parse ``key=value`` pairs. Values stay text or lists of text, and each option's type decides how to read them."""
     found: dict[str, Any] = {}
     position = 0
     while text[position:].strip():
@@ -127,7 +130,7 @@ def _scalar(text: str) -> str | None:
 
 
 def _nested(options: dict[str, Any], origin: Origin) -> dict[str, Any]:
-    """Gathers ``model=M`` and ``model.key=value`` into one mapping."""
+    """Gather ``model=M`` and ``model.key=value`` into one mapping."""
     for key in [key for key in options if "." in key]:
         parent, _, child = key.partition(".")
         if parent not in options:

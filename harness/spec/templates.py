@@ -18,7 +18,7 @@ _ONE_EXPRESSION = re.compile(r"\{\{-?((?:(?!\{\{|\}\}).)*?)-?\}\}", re.DOTALL)
 
 
 def as_text(value: object) -> str:
-    """Text and numbers as text. Anything else would put Python's spelling of it into a prompt."""
+    """Convert a text or a number to text. Anything else is refused, since its Python spelling would enter a prompt."""
     if isinstance(value, str | int | float | jinja2.Undefined):
         return str(value)
     if value is None:
@@ -30,7 +30,10 @@ def as_text(value: object) -> str:
 
 
 def _integer(value: Any) -> int:
-    """Jinja's own `int` gives 0 for what it cannot read, which would be a valid answer index."""
+    """Convert a value to an integer, or raise.
+
+    Jinja's own `int` gives 0 for what it cannot read, which would be a valid answer index.
+    """
     number = float(value) if isinstance(value, str) and "." in value else value
     if isinstance(number, float) and not number.is_integer():
         raise ValueError(f"{value!r} is not a whole number")
@@ -68,7 +71,7 @@ class Template:
             raise InputError(f"{place}: the template is nested too deeply.") from None
 
     def value(self, row: Mapping[str, Any], **more: Any) -> Any:
-        """Errors name neither the template's place nor the row: the caller knows both."""
+        """Evaluate the template on a row. Errors name neither its place nor the row, because the caller knows both."""
         variables = {"row": row, **row, **more}
         try:
             with sandbox.budgeted() as budget:

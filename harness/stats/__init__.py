@@ -1,1 +1,1 @@
-"""Statistics: numbers in, numbers out."""
+"""Statistical methods, as plain functions of numbers."""

@@ -12,7 +12,7 @@ _RIDGE = 1e-4
 
 
 def is_connected(wins: Array) -> bool:
-    """Whether a chain of comparisons links every two systems."""
+    """Return whether a chain of comparisons links every two systems."""
     linked = (wins + wins.T + np.eye(len(wins))) > 0
     for _ in range(len(wins).bit_length()):
         linked = linked @ linked
@@ -20,7 +20,7 @@ def is_connected(wins: Array) -> bool:
 
 
 def ratings(wins: Array) -> Array:
-    """Of greatest likelihood, by Newton's method. ``wins[i, j]`` counts a tie as half."""
+    """Fit the maximum-likelihood ratings by Newton's method. ``wins[i, j]`` counts a tie as half a win."""
     games, strengths = wins + wins.T, np.zeros(len(wins))
     for _ in range(200):
         chances = 1 / (1 + np.exp(strengths - strengths[:, None]))

@@ -25,7 +25,7 @@ def _pearson(x: Array, y: Array, weights: Array) -> Array:
 
 
 def by_row(x: Array, y: Array) -> Array:
-    """[row, coefficient] of short rows. An item that is NaN on either side is left out."""
+    """Correlate each pair of short rows, as [row, coefficient]. An item that is NaN on either side is left out."""
     step, found = max(1, CHUNK_CELLS // x.shape[1] ** 2), []
     for start in range(0, len(x), step):
         sides = np.stack([x[start : start + step], y[start : start + step]])
@@ -40,7 +40,10 @@ def by_row(x: Array, y: Array) -> Array:
 
 
 def pooled(x: Array, y: Array, clusters: Ints, counts: Array) -> Array:
-    """[resample, coefficient] over all items. ``counts`` is [resample, cluster]: how often each is drawn."""
+    """Return the correlations over all items, as [resample, coefficient].
+
+    ``counts`` says how often each cluster is drawn, as [resample, cluster].
+    """
     order = np.argsort(clusters, kind="stable")
     x, y, clusters = x[order], y[order], clusters[order]
     levels = [np.unique(each, return_inverse=True)[1] for each in (x, y)]
@@ -56,14 +59,17 @@ def pooled(x: Array, y: Array, clusters: Ints, counts: Array) -> Array:
 
 
 def _ranks(levels: Ints, weights: Array) -> tuple[Array, Array]:
-    """Each item's average rank in each resample, and the number of ordered pairs that are not tied."""
+    """Return each item's average rank in each resample, and the number of ordered pairs that are not tied."""
     order = np.argsort(levels, kind="stable")
     sizes = np.add.reduceat(weights[:, order], np.flatnonzero(np.diff(levels[order], prepend=-1)), axis=1)
     return (sizes.cumsum(axis=1) - sizes / 2)[:, levels], sizes.sum(axis=1) ** 2 - (sizes**2).sum(axis=1)
 
 
 def _concordance(x: Ints, y: Ints, *, clusters: Ints, counts: Array) -> Array:
-    """Concordant less discordant ordered pairs. They are counted once for each two clusters, and then weighted."""
+    """Return the number of concordant ordered pairs minus the number of discordant ones, for each resample.
+
+    Pairs are counted once for every two clusters, and then weighted.
+    """
     starts = np.flatnonzero(np.diff(clusters, prepend=-1))
     weights, total = counts[:, clusters[starts]], np.zeros(len(counts))
     step, sides = max(1, CHUNK_CELLS // len(x)), [x.astype(np.int32), y.astype(np.int32)]
@@ -77,7 +83,7 @@ def _concordance(x: Ints, y: Ints, *, clusters: Ints, counts: Array) -> Array:
 
 
 def benjamini_hochberg(p_values: Array) -> Array:
-    """Adjusted so that, of the differences that are called real, the expected share of false ones is bounded."""
+    """Adjust p-values to bound the false discovery rate, the expected share of false ones among the discoveries."""
     order, count = np.argsort(p_values), len(p_values)
     adjusted = np.empty(count)
     adjusted[order] = np.minimum.accumulate((p_values[order] * count / np.arange(1, count + 1))[::-1])[::-1]

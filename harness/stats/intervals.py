@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 VERSION = 2
-"""Of the methods for intervals. A result stores it, and `verify` checks each result by the methods that made it."""
+"""The version of the interval methods. A result stores it, and `verify` checks it by the methods that made it."""
 FEWEST_RESAMPLED = 5
 """With fewer samples than this, resampling them gives an interval that covers far less than its 95%."""
-_CAUTIOUS_STUDENT = {1: 25.452, 2: 6.205, 3: 4.177}
+_CONSERVATIVE_T_QUANTILES = {1: 25.452, 2: 6.205, 3: 4.177}
 """The 98.75% points of Student's t, for so few samples. The 97.5% points cover too little if scores are skewed."""
 RESAMPLES = 1000
 SEED = 0
@@ -21,7 +21,7 @@ Array = NDArray[np.float64]
 
 
 def wilson(share: float, count: float) -> tuple[float, float]:
-    """Wilson's (1927) interval for a proportion, which keeps a width at 0 and at 1."""
+    """Return Wilson's (1927) interval for a proportion, which keeps a width at 0 and at 1."""
     spread = _Z * _Z / count
     centre = (share + spread / 2) / (1 + spread)
     half = math.sqrt(spread * share * (1 - share) + spread * spread / 4) / (1 + spread)
@@ -39,18 +39,20 @@ def effective_count(successes: Array, sizes: Array) -> float:
         return fewest
     variance = clusters / (clusters - 1) * np.sum((successes - share * sizes) ** 2) / total**2
     count = min(total, share * (1 - share) / variance) if variance else total
-    return max(fewest, float(count) * min(1, (_student(int(total) - 1) / _student(clusters - 1)) ** 2))
+    return max(fewest, float(count) * min(1, (_t_quantile(int(total) - 1) / _t_quantile(clusters - 1)) ** 2))
 
 
 def jackknife_interval(value: float, left_out: Array) -> tuple[float, float]:
     """Return Student's interval, from the score with each sample left out in turn."""
     count = len(left_out)
-    half = (_CAUTIOUS_STUDENT.get(count - 1) or _student(count - 1)) * math.sqrt((count - 1) * left_out.var())
+    half = (_CONSERVATIVE_T_QUANTILES.get(count - 1) or _t_quantile(count - 1)) * math.sqrt(
+        (count - 1) * left_out.var()
+    )
     return value - half, value + half
 
 
 def resample_indices(count: int) -> Iterator[NDArray[np.int64]]:
-    """The bootstrap's draws, a few resamples at a time, so that memory does not grow with their number."""
+    """Yield the bootstrap's draws, a few resamples at a time, so that memory does not grow with their number."""
     # NumPy freezes the stream of `RandomState` for good, which it does not promise of `Generator`.
     random = np.random.RandomState(SEED)
     step = max(1, CHUNK_CELLS // count)
@@ -59,7 +61,7 @@ def resample_indices(count: int) -> Iterator[NDArray[np.int64]]:
 
 
 def resample_totals(rows: Array) -> Array:
-    """The column sums of each resample of the rows."""
+    """Return the column sums of each resample of the rows."""
     count = len(rows)
     return np.concatenate(
         [
@@ -70,15 +72,18 @@ def resample_totals(rows: Array) -> Array:
 
 
 def percentile_interval(value: float, replicates: Array, count: int) -> tuple[float, float]:
-    """Hesterberg's (2015) expanded percentiles, widened to hold the value. Plain ones cover too little."""
-    tail = NormalDist().cdf(-math.sqrt(count / (count - 1)) * _student(count - 1))
+    """Return Hesterberg's (2015) expanded percentile interval, widened to hold the value.
+
+    Plain percentiles cover too little.
+    """
+    tail = NormalDist().cdf(-math.sqrt(count / (count - 1)) * _t_quantile(count - 1))
     ordered = np.sort(replicates)
     rank = max(0, round(tail * (len(ordered) + 1)) - 1)
     return min(float(ordered[rank]), value), max(float(ordered[-1 - rank]), value)
 
 
-def _student(freedom: int) -> float:
-    """The 97.5% point of Student's t by its Cornish-Fisher series; importing SciPy would cost a second."""
+def _t_quantile(freedom: int) -> float:
+    """Return the 97.5% point of Student's t, by its Cornish-Fisher series. Importing SciPy would cost a second."""
     z = _Z
     terms = [
         (z**3 + z) / 4,
@@ -89,7 +94,7 @@ def _student(freedom: int) -> float:
 
 
 def weighted_mean(estimates: Sequence[Sequence[float] | Array], weights: Sequence[float]) -> tuple[float, float, float]:
-    """The mean of independent (value, low, high) estimates, with its interval under the same weights.
+    """Return the weighted mean of independent (value, low, high) estimates, with its interval.
 
     Each side's distances add in squares (Zou and Donner's MOVER, 2008), so lopsided intervals stay lopsided.
     """

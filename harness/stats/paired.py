@@ -13,7 +13,7 @@ LEVEL = 0.05
 
 
 def swap_masks(count: int, draws: int) -> Iterator[NDArray[np.uint8]]:
-    """For each draw, which samples trade places between the two systems; a few draws at a time."""
+    """Yield, a few draws at a time, the masks that say which samples trade places between the two systems."""
     random, step = np.random.RandomState(SEED), max(1, CHUNK_CELLS // count)
     for start in range(0, draws, step):
         packed = random.randint(256, size=(min(step, draws - start), math.ceil(count / 8)), dtype=np.uint8)
@@ -21,20 +21,26 @@ def swap_masks(count: int, draws: int) -> Iterator[NDArray[np.uint8]]:
 
 
 def swapped_totals(first: Array, second: Array) -> tuple[Array, Array]:
-    """Each system's column sums after each draw of swaps."""
+    """Return each system's column sums after each draw of swaps."""
     gaps = second - first
     moved = np.concatenate([masks @ gaps for masks in swap_masks(len(gaps), SWAPS)])
     return first.sum(axis=0) + moved, second.sum(axis=0) - moved
 
 
 def swap_p_value(observed: float, swapped: Array, scale: float) -> float:
-    """Two-sided. Ties count, also those that rounding at this ``scale`` hides, so a copy gets p = 1."""
+    """Return the two-sided p-value of a randomization test.
+
+    Ties count, including those that rounding at this ``scale`` hides, so a system's own copy gets p = 1.
+    """
     smaller = np.abs(swapped) < abs(observed) - 1e-10 * scale
     return (int(np.sum(~smaller)) + 1) / (len(swapped) + 1)
 
 
 def swap_variances(values: Array, influences: Array, count: int) -> Array:
-    """[system, system]: the variance of a difference under swaps, from each sample's centred effect on each score."""
+    """Return the variance of each difference under swaps, as [system, system].
+
+    ``influences`` holds each sample's centred effect on each system's score.
+    """
     apart = influences - influences.mean(axis=0)  # What all share would drown small differences in rounding.
     products = apart @ apart.T
     own = np.diag(products)
@@ -43,7 +49,7 @@ def swap_variances(values: Array, influences: Array, count: int) -> Array:
 
 
 def normal_p_values(values: Array, variances: Array, step: float, differing: Array) -> Array:
-    """The swap test's normal approximation, which reaches the small p-values that many comparisons need.
+    """Return p-values by the swap test's normal approximation, which reaches the small ones that many pairs need.
 
     ``step`` is what one sample adds to a proportion; with it, this is McNemar's test with its continuity correction.
     No p-value is less than the exact test could give with so many ``differing`` samples.
@@ -55,7 +61,7 @@ def normal_p_values(values: Array, variances: Array, step: float, differing: Arr
 
 
 def holm(p_values: Array) -> Array:
-    """Holm's (1979) adjustment over all pairs of a symmetric table."""
+    """Apply Holm's (1979) adjustment over all pairs of a symmetric table of p-values."""
     pairs = np.triu_indices(len(p_values), 1)
     order = np.argsort(p_values[pairs])
     adjusted = np.ones_like(p_values)

@@ -1,4 +1,4 @@
-"""How a board's columns make one number."""
+"""The average that combines a board's columns into one number."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Term:
         return self.column_runs.runs[system].result.scores[self.column_runs.score]
 
     def span(self, system: str) -> tuple[float, float | None, float | None]:
-        """The value and its interval on the average's scale."""
+        """Return the value and its interval on the average's scale."""
         found = self.estimate(system)
         low, high = (None if end is None else (end - self.zero) / self.unit for end in (found.low, found.high))
         value = ((found.value or 0) - self.zero) / self.unit
@@ -47,7 +47,10 @@ class Average:
     formula: str
 
     def by_task(self) -> list[list[Term]]:
-        """Different tasks are independent. Scores of one task are taken to agree fully, which is the cautious end."""
+        """Group the terms by task.
+
+        Different tasks are independent. Scores of one task are taken to be fully correlated, which is conservative.
+        """
         tasks = dict.fromkeys(term.column_runs.task_name for term in self.terms)
         return [[term for term in self.terms if term.column_runs.task_name == task] for task in tasks]
 
@@ -62,7 +65,11 @@ class Average:
 
 
 def average_of(columns: Sequence[ColumnRuns], *, by_size: bool) -> Average | None:
-    """A plain mean if the scores share a scale. Otherwise bounded ones are put on 0 to 1, and the rest left out."""
+    """Return the average of the columns, or None if no column can enter one.
+
+    It is a plain mean if the scores share a scale. Otherwise bounded scores are rescaled to run from 0 to 1, and the
+    rest are left out.
+    """
     weighted = {each: each.example for each in columns if each.example and each.weight}
     scales = {(example.higher_is_better, example.bounds or each.score) for each, example in weighted.items()}
     is_plain = len(scales) == 1
@@ -71,7 +78,7 @@ def average_of(columns: Sequence[ColumnRuns], *, by_size: bool) -> Average | Non
         return None
     weights = {each: each.weight * (max(1, example.n) if by_size else 1) for each, example in kept.items()}
     terms = [
-        Term(each, weights[each] / sum(weights.values()), *(() if is_plain else _onto_unit(example)))
+        Term(each, weights[each] / sum(weights.values()), *(() if is_plain else _zero_and_unit(example)))
         for each, example in kept.items()
     ]
     formula = _formula(terms)
@@ -80,7 +87,7 @@ def average_of(columns: Sequence[ColumnRuns], *, by_size: bool) -> Average | Non
     return Average(terms, scales.pop()[0] if is_plain else True, formula)
 
 
-def _onto_unit(example: Estimate) -> tuple[float, float]:
+def _zero_and_unit(example: Estimate) -> tuple[float, float]:
     bottom, top = example.bounds or (0, 1)
     return (bottom, top - bottom) if example.higher_is_better else (top, bottom - top)
 

@@ -16,7 +16,7 @@ from harness.stats.intervals import Array
 def make_board(
     title: str, columns: Sequence[ColumnRuns], required: Sequence[ColumnRuns], average: Average | None
 ) -> Board:
-    """Only a system that counts in every ``required`` column is ranked."""
+    """Build one ranked table. A system is ranked only if it counts in every ``required`` column."""
     systems = sorted({system for each in columns for system in each.runs})
     reasons = {system: _why_unranked(system, required) for system in systems}
     spans = {system: average.of(system) for system in systems if average and not reasons[system]}
@@ -87,7 +87,7 @@ def _variances(term: Term, systems: Sequence[str]) -> Array:
 
 
 def _step(term: Term, systems: Sequence[str]) -> float:
-    """What one sample adds to the average, if the score is a proportion."""
+    """Return what one sample adds to the average if the score is a proportion, and otherwise 0."""
     estimates = [term.estimate(system) for system in systems]
     bottom, top = estimates[0].bounds or (0, 1)
     is_proportion = all(each.interval == "wilson" for each in estimates)

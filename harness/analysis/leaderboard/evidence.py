@@ -1,4 +1,4 @@
-"""What a run's samples say about one score, in the form that tests between many systems need."""
+"""A run's per-sample data for one score, in the form that paired tests between many systems need."""
 
 import math
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ class Evidence:
     marks: NDArray[np.int64]
     """A hash of each sample's row."""
     influence: Array
-    """Numbers whose squares add up to the score's variance."""
+    """The influence values, whose squares add up to the score's variance."""
 
     @classmethod
     def of(cls, metric: Metric, score: str, ids: Sequence[str], rows: Sequence[Row]) -> "Evidence":

@@ -1,4 +1,4 @@
-"""What a leaderboard is made of. Its JSON form is these classes, field for field."""
+"""The parts of a leaderboard. Its JSON form is these classes, field for field."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ class BoardColumn:
     weight: float
     """Its share of the average."""
     signature: str | None
-    """What a result must have to count. None if no result is complete."""
+    """The signature that a result must have to count. It is None if no result is complete."""
     setting: str = ""
     """The shots, chat mode, draws and overrides of the results that count."""
 
@@ -31,27 +31,27 @@ class Span:
 class Cell(Span):
     n: int
     reason: str | None
-    """Why it does not count, if it does not."""
+    """The reason why the cell does not count, or None if it counts."""
     path: str
     provenance: Mapping[str, str]
     command: str
-    """For a shell, to reproduce it."""
+    """The shell command that reproduces the result."""
     note: str | None = None
-    """What a reader must know of the value, even if it counts."""
+    """A caveat that a reader must know of, even if the value counts."""
 
 
 @dataclass(frozen=True)
 class BoardRow:
     system: str
     rank: tuple[int, int] | None
-    """The best and the worst rank that the tests leave open to it. None if it is not ranked."""
+    """The best and the worst rank that the paired tests allow, or None if the system is not ranked."""
     average: Span | None
     coverage: int
-    """How many of its cells count."""
+    """The number of the row's cells that count."""
     reason: str | None
-    """Why it is not ranked."""
+    """The reason why the system is not ranked, or None if it is."""
     cells: Sequence[Cell | None]
-    """One for each column."""
+    """One cell for each column, or None where the system has no result."""
 
 
 @dataclass(frozen=True)
@@ -60,11 +60,11 @@ class Board:
     columns: Sequence[BoardColumn]
     formula: str
     higher_is_better: bool
-    """Of the average."""
+    """Whether a higher average is better."""
     rows: Sequence[BoardRow]
-    """The ranked ones from the best down, then the others."""
+    """The ranked rows from the best down, and then the unranked ones."""
     p_values: Sequence[Sequence[float]]
-    """For each pair of ranked rows, adjusted for the number of pairs."""
+    """The p-value for each pair of ranked rows, adjusted for the number of pairs by Holm's method."""
 
 
 @dataclass(frozen=True)

@@ -61,19 +61,22 @@ def started(count: int, stack: contextlib.ExitStack) -> Any:
 
 
 def _leave_interrupts_to_the_driver() -> None:
-    """Ctrl-C reaches the whole process group, and each worker would print a traceback."""
+    """Ignore SIGINT on a worker. Ctrl-C reaches the whole process group, and each worker would print a traceback."""
     signal.signal(signal.SIGINT, lambda *_: None)
 
 
 def _threads(workers: int) -> dict[str, str]:
-    """Workers share the cores, unless the user has set a number. Dask would give each of them one."""
+    """Return the environment that divides the cores among the workers, unless the user has set a number of threads.
+
+    Dask would give each worker one thread.
+    """
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     each = os.environ.get("OMP_NUM_THREADS") or str(max(1, cores // workers))
     return dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), each)
 
 
 def own_gpu(worker: int, workers: int) -> dict[str, str]:
-    """The environment that leaves a worker its share of several GPUs. Asking torch would take seconds."""
+    """Return the environment that gives a worker its share of several GPUs. Asking torch would take seconds."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     present = map(str, range(len(list(Path("/dev").glob("nvidia[0-9]*")))))
     gpus = list(present if visible is None else visible.split(","))

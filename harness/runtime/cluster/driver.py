@@ -19,15 +19,15 @@ from harness.runtime.cluster.chunks import by_prefix, chunks
 from harness.runtime.session import permissions_of
 from harness.runtime.workers import Batches, MetricName, ModelName
 
-_MOST_WORKERS = 256
+_MAX_WORKERS = 256
 
 
 def cluster_for(workers: int | None, scheduler: str | None, allow: Collection[str]) -> "Cluster | None":
     """Return the cluster that the flags ask for. Nothing starts until there is work that the cache lacks."""
     if workers is not None and scheduler is not None:
         raise InputError("give either --workers or --scheduler. A scheduler has its own workers.")
-    if workers is not None and not 1 <= workers <= _MOST_WORKERS:
-        raise InputError(f"--workers must be from 1 to {_MOST_WORKERS}, not {workers}.")
+    if workers is not None and not 1 <= workers <= _MAX_WORKERS:
+        raise InputError(f"--workers must be from 1 to {_MAX_WORKERS}, not {workers}.")
     if scheduler is not None:
         connect.check_address(scheduler)
     return Cluster(workers or 0, scheduler, permissions_of(allow)) if workers or scheduler else None

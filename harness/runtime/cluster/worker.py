@@ -1,4 +1,4 @@
-"""What runs on a worker. It keeps each driver's models and metrics between chunks, and no cache on disk."""
+"""The code that runs on a worker. It keeps each driver's models and metrics between chunks, and no cache on disk."""
 
 import contextlib
 import os
@@ -22,7 +22,7 @@ from harness.spec.selector import Origin, Selector
 # A model is not safe in two threads, and SQLite insists on one.
 _THREAD = ThreadPoolExecutor(1)
 _STATES: dict[str, "WorkerState"] = {}
-_UNLIKE = "Give every worker the same packages, files and kind of device."
+_MISMATCH_REMEDY = "Give every worker the same packages, files and kind of device."
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Driver:
 class WorkerState:
     def __init__(self, driver: Driver) -> None:
         if (own := version("metric-harness")) != driver.version:
-            raise RunError(f"a worker has metric-harness {own}, and the driver {driver.version}. {_UNLIKE}")
+            raise RunError(f"a worker has metric-harness {own}, and the driver {driver.version}. {_MISMATCH_REMEDY}")
         self.session = Session(cache=False, allow=driver.permissions)
         self.metrics: dict[str, BoundMetric] = {}
 
@@ -46,12 +46,12 @@ class WorkerState:
     def checked_client(self, name: ModelName, key: str) -> Client:
         """Return the client, provided that it is the model under whose key the driver will cache what it says."""
         if digest((client := self.client(name)).key) != key:
-            raise RunError(f"{client.label} is not the same model on every worker. {_UNLIKE}")
+            raise RunError(f"{client.label} is not the same model on every worker. {_MISMATCH_REMEDY}")
         return client
 
 
 Call = Callable[..., Any]
-"""Is given a ``WorkerState``, then a chunk's arguments."""
+"""A function that is called with a ``WorkerState`` and then a chunk's arguments."""
 
 
 def perform(driver: Driver, job: Call, *arguments: Any) -> Any:
@@ -89,7 +89,7 @@ def describe(state: WorkerState, model: tuple[ModelName, str]) -> Mapping[str, A
 class Answering:
     name: ModelName
     key: str
-    """Under which the driver will cache the answers."""
+    """The model's key, under which the driver will cache the answers."""
     capability: str
 
     def __call__(self, state: WorkerState, requests: Sequence[Any]) -> dict[int, Any]:
@@ -114,7 +114,7 @@ class Measuring:
         bound.metric.check(info)
         bound.metric.prepare(corpus)
         if bound.key != name.key:
-            raise RunError(f"it or its model is not the same on every worker. {_UNLIKE}")
+            raise RunError(f"it or its model is not the same on every worker. {_MISMATCH_REMEDY}")
         return bound
 
 
