@@ -1,14 +1,17 @@
 """The manual's examples and links work."""
 
+import graphlib
 import re
 import shlex
 import shutil
 from pathlib import Path
 
+import grimp
 import pytest
 
 import harness
 from harness.cli import main
+from harness.spec.find import find
 from support.command import cli
 from support.files import jsonl, write
 
@@ -93,3 +96,30 @@ def test_the_example_set_is_valid():
     write("ratings.csv", "article,model,summary,gold,clarity\nA,x,a b,a b,5\nA,y,c,a b,1\n")
     (result,) = harness.meta(write("mine.yaml", blocks("meta.md", "yaml")[0]), "chrf")
     assert result.agreement[0].pearson.value == pytest.approx(1)
+
+
+def test_the_examples_of_conversations_are_valid():
+    write("capitals.csv", "country,capital\nFrance,Paris\n")
+    jsonl("held_out.jsonl", [{"messages": [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Ho"}]}])
+    files = [write(f"{number}.yaml", text) for number, text in enumerate(blocks("conversations.md", "yaml"))]
+    exec(blocks("conversations.md", "python")[0], names := {"__name__": "example"})
+    assert harness.validate(files, metrics=names["keeps_its_answer"]) == [("held_out", 1), ("second_thoughts", 1)]
+
+
+def test_the_examples_of_settings_are_valid():
+    extending, suite = (find(write(f"{n}.yaml", text)) for n, text in enumerate(blocks("settings.md", "yaml")))
+    assert (extending.spec.shots, extending.spec.generation.samples) == (0, 8)
+    assert [each.spec.generation.max_tokens for each in suite.tasks] == [8192] * 3
+
+
+def test_the_architecture_page_uses_the_codes_own_names():
+    source = "".join(path.read_text() for path in (ROOT / "harness").rglob("*.py"))
+    steps = (ROOT / "docs/architecture.md").read_text().partition("1. **Plan")[2].partition("## The core")[0]
+    names = {name.rpartition(".")[2] for name in re.findall(r"`([\w.]+)`", steps)} - {"yaml", "jsonl", "numeric_match"}
+    assert [name for name in names if not re.search(rf"(class|def) {name}\b", source)] == []
+
+
+def test_the_core_has_no_import_circle():
+    graph = grimp.build_graph("harness", exclude_type_checking_imports=True, cache_dir=None)
+    imports = {each: graph.find_modules_directly_imported_by(each) for each in graph.modules}
+    assert len(list(graphlib.TopologicalSorter(imports).static_order())) == len(imports)

@@ -11,7 +11,7 @@ from harness.api.errors import InputError
 
 Rows = Sequence[Mapping[str, Any]]
 _COUNTER = re.compile(r"idx|index|row|line|i|no|number|unnamed: 0|__index_level_0__", re.IGNORECASE)
-_ID = re.compile(rf"(?i)(?:\w+[ _-])?(?:id|idx|index)|\w+(?-i:Id)|[qu]{1, 2}id|key|{_COUNTER.pattern}")
+_ID = re.compile(rf"(?i)(?:\w+[ _-])?(?:id|idx|index)|\w+(?-i:Id)|(?:q|uu?)id|key|{_COUNTER.pattern}")
 _QUESTION = re.compile(r"(?i)(?:question|prompt|input|problem|query|instruction|source|src|message)s?(?:[ _-]text)?")
 _PREDICTION = re.compile(r"(?i).*(?:answer|label|pred|output|respon|completion|hypothesis|solution|score|generat).*")
 _NUMBERED = re.compile(r"(\D*)(\d{1,12})")

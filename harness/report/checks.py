@@ -8,6 +8,7 @@ from harness.analysis.verify import Verification
 from harness.commands.reproduce import Reproduction
 from harness.report.escapes import harmless
 from harness.report.terminal import brief, interval, number, table
+from harness.result.setting import setting
 from harness.scoring.paired import Difference
 from harness.stats.paired import LEVEL
 
@@ -24,6 +25,7 @@ _SAMPLE_STEPS = {
 def comparison_text(found: Comparison) -> str:
     runs = {"First: ": found.first, "Second:": found.second}
     heading = "\n".join(f"{side} {each.model.title} on {each.task.name} ({each.path})" for side, each in runs.items())
+    heading += f"\nSetting: {words}" if (words := setting(found.first)) else ""
     header = ["Score", "First", "Second", "Difference", "95% interval", "p", "n", "Better"]
     rows = [_difference_cells(name, each) for name, each in found.scores.items()]
     parts = [harmless(heading), table(header, rows, numeric=("First", "Second", "Difference", "p", "n"))]

@@ -9,7 +9,7 @@ WORK = "work.jsonl"
 
 
 class Agreement(Part):
-    """Of one score with one aspect of people's judgement. A score that is better when lower is negated first."""
+    """How well one score agrees with one aspect of people's ratings. A lower-is-better score is negated first."""
 
     score: str
     aspect: str
@@ -36,7 +36,7 @@ class MetricTest(Part):
 
 
 class MetaResult(Result):
-    """Its `scores` are each metric's mean over the rated outputs."""
+    """A result of `meta`. Its `scores` are each metric's mean over the rated outputs."""
 
     kind: Literal["meta"]  # type: ignore[assignment]
     level: str
@@ -47,7 +47,7 @@ class MetaResult(Result):
 
 
 class Reaction(Part):
-    """Of one score to one change of good texts."""
+    """How one score reacts to one perturbation of good texts."""
 
     score: str
     change: str
@@ -61,7 +61,7 @@ class Reaction(Part):
 
 
 class StressResult(Result):
-    """Its `scores` are each metric's mean over the good texts and their changed copies."""
+    """A result of `stress`. Its `scores` are each metric's mean over the good texts and their changed copies."""
 
     kind: Literal["stress"]  # type: ignore[assignment]
     reactions: list[Reaction]
@@ -86,7 +86,7 @@ class Match(Part):
 
 
 class ArenaResult(Result):
-    """Its `scores` are the systems' ratings, from the best down."""
+    """A result of `arena`. Its `scores` are the systems' ratings, from the best down."""
 
     kind: Literal["arena"]  # type: ignore[assignment]
     systems: list[Entrant]

@@ -23,7 +23,7 @@ class Loader:
     """Loads a transformers checkpoint as the `hf` adapter does, for a plugin that needs the torch module itself.
 
     ``location`` is a folder, or a name on the hub together with its ``commit``. A checkpoint that comes with Python
-    code, lacks weights or has no tokenizer raises ``InputError``. Each part is loaded when it is first used.
+    code, lacks weights or has no tokenizer raises ``InputError``. A part is loaded each time that it is asked for.
     """
 
     def __init__(
@@ -34,7 +34,7 @@ class Loader:
         self._trust_remote_code = trust_remote_code
         transformers.logging.disable_progress_bar()
 
-    @functools.cached_property
+    @property
     def device(self) -> torch.device:
         """The device for the weights. `auto` chooses an accelerator if there is one."""
         if self._device_name == "auto":
@@ -45,7 +45,7 @@ class Loader:
             reason = str(error).splitlines()[0]
             raise InputError(f"the device {self._device_name!r} cannot be used: {reason}") from None
 
-    @functools.cached_property
+    @property
     def config(self) -> Any:
         """The model's transformers configuration."""
         # transformers would import a kernel that the configuration names from the hub.
@@ -53,7 +53,7 @@ class Loader:
             raise _needs_trust(self._source)
         return self._load(transformers.AutoConfig)
 
-    @functools.cached_property
+    @property
     def tokenizer(self) -> Any:
         """The tokenizer that is stored at the location."""
         tokenizer = self._load(transformers.AutoTokenizer)

@@ -36,6 +36,8 @@ def shuffled(columns):
         lambda n: {"custom_id": f"request-{n + 1}"},
         lambda n: {"custom_id": ROWS[n]["question"], "id": n},
         lambda n: {"idx": n},
+        lambda n: {"qid": n},
+        lambda n: {"UUID": str(n)},
         lambda n: {"Index": n + 1},
         lambda n: {"uid": ROWS[n]["uid"]},
         lambda n: {"question": ROWS[n]["question"]},

@@ -151,7 +151,8 @@ def test_an_error_names_the_file_that_holds_the_key():
 def test_a_file_cannot_set_what_only_the_user_may():
     task()
     suite = write(
-        "s.yaml", "name: s\ntasks: [task.yaml]\nset: {metrics: ['bertscore:layer=1,model=\"hf:a/b,trust_remote_code=true\"']}\n"
+        "s.yaml",
+        "name: s\ntasks: [task.yaml]\nset: {metrics: ['bertscore:layer=1,model=\"hf:a/b,trust_remote_code=true\"']}\n",
     )
     with pytest.raises(InputError, match="a file cannot set this option"):
         harness.validate(suite)
