@@ -122,12 +122,12 @@ class Metric:
         """Implement this instead of ``summarize`` for a score that does not add up, such as a median."""
         raise NotImplementedError
 
-    def vote(self, sample: Sample) -> Hashable | None:
+    def vote_key(self, sample: Sample) -> Hashable | None:
         """Return what one draw votes for in ``maj@K``: a value that equal answers share, or None for no answer.
 
         By default numbers are equal by their value, calls by their names and arguments, and other texts as they are.
         """
-        if sample.tools:
+        if any(sample.tool_calls):
             return tuple(sorted(json.dumps(call, sort_keys=True) for call in sample.tool_calls[0]))
         text = sample.output.strip()
         if number := _NUMBER.fullmatch(text):
@@ -185,25 +185,35 @@ def metric(
 def _from_function(function: _Function, higher_is_better: bool, bounds: tuple[float, float] | None) -> type[Metric]:
     parameters = inspect.signature(function, eval_str=True).parameters
     inputs = [name for name in parameters if name in _FIELDS or name == "sample"]
-    inputs += [name for name, item in parameters.items() if name in _CONVERSATION_FIELDS and item.default is item.empty]
     for name in parameters.keys() & {"outputs", "reference", "sources"}:
         raise InputError(f"{function.__name__}: nothing is passed as {name!r}. {suggest(name, _FIELDS)}")
     fields: dict[str, Any] = {name: _field(item) for name, item in parameters.items() if name not in inputs}
+    # These names could be those of options in the first release, and still are if the user gives them.
+    either = [name for name in _CONVERSATION_FIELDS if name in fields and fields[name][1] is ...]
+    fields |= {name: (fields[name][0] | None, None) for name in either}
 
     class FunctionMetric(Metric):
+        def _unset(self) -> list[str]:
+            return [name for name in either if getattr(self.options, name) is None]
+
+        def signature(self, score: str) -> Mapping[str, object]:
+            return {name: value for name, value in super().signature(score).items() if name not in self._unset()}
+
         def needs(self, kind: str) -> Collection[str]:
             # The whole sample holds the model's answers, which in a task of another kind are its likelihoods.
             answers = ["likelihoods"] if "sample" in inputs and kind in ("choice", "likelihood") else []
-            return [(_FIELDS | _CONVERSATION_FIELDS)[name] for name in inputs if name != "sample"] + answers
+            return [
+                (_FIELDS | _CONVERSATION_FIELDS)[name] for name in inputs + self._unset() if name != "sample"
+            ] + answers
 
         def scores(self) -> Sequence[Score]:
             return [Score(self.name, higher_is_better, bounds)]
 
         def measure(self, batch: Sequence[Sample]) -> Iterable[Sequence[float] | None]:
             for sample in batch:
-                given = {name: _input(sample, name) for name in inputs}
+                given = {name: _input(sample, name) for name in inputs + self._unset()}
                 try:
-                    value = function(**given, **dict(self.options))
+                    value = function(**dict(self.options) | given)
                 except PLUGIN_FAILURES as error:
                     error.add_note(f"in sample {sample.id!r}")
                     raise

@@ -53,7 +53,7 @@ class Prompt:
         system = self.system and self.system + "\n\n"
         if self.conversation:
             turns = [f"{turn['role'].title()}: {turn.get('content') or ''}" for turn in json.loads(self.conversation)]
-            return system + "\n\n".join(turns + ["Assistant:"] * (not self.has_open_turn))
+            return system + "\n\n".join(turns if self.has_open_turn else [*turns, "Assistant:"])
         shots = "".join(prompt + self.delimiter + answer + self.separator for prompt, answer in self.shots)
         return system + self.instruction + shots + self.text + (self.ending or "")
 

@@ -1,9 +1,10 @@
 """The checks that every model adapter must pass for its answers to be cached one by one."""
 
 import dataclasses
+import functools
 import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from harness.api.errors import HarnessError, InputError, explain
@@ -22,7 +23,11 @@ _TOLERANCE = 2e-3
 
 
 def model_problems(client: Client) -> list[str]:
-    checks = {"generate": _generation_problems, "loglikelihood": _likelihood_problems}
+    generation = functools.partial(_generation_problems, is_chat=client.is_chat("generate"))
+    checks: dict[str, Callable[[Model], Iterator[str]]] = {
+        "generate": generation,
+        "loglikelihood": _likelihood_problems,
+    }
     offered = [name for name in checks if getattr(type(client.model), name) is not getattr(Model, name)]
     if not offered:
         raise InputError(f"{client.label} has neither `generate` nor `loglikelihood`, which are what is checked.")
@@ -48,7 +53,7 @@ def _answers(ask: Any, requests: Sequence[Any]) -> list[Any]:
     return [answer for _, answer in found]
 
 
-def _generation_problems(model: Model) -> Iterator[str]:
+def _generation_problems(model: Model, is_chat: bool) -> Iterator[str]:
     greedy = [GenerationRequest(Prompt(text), max_tokens=12) for text in _PROMPTS]
     requests = greedy + [dataclasses.replace(each, temperature=1, seed=seed) for seed, each in enumerate(greedy, 1)]
     together = [each.text for each in _answers(model.generate, requests)]
@@ -61,7 +66,8 @@ def _generation_problems(model: Model) -> Iterator[str]:
         if stop := text[len(text) // 2 :].strip()[:2]:
             (found,) = _answers(model.generate, [dataclasses.replace(request, stop=(stop,))])
             # The harness cuts off the stop itself.
-            if found.text.removesuffix(stop) != text[: text.index(stop)]:
+            # A chat server is not sent stops, since it would apply them inside thinking too.
+            if found.text.removesuffix(stop) != text[: text.index(stop)] and not (is_chat and found.text == text):
                 yield f"the stop {stop!r} is not honoured: {text!r} becomes {found.text!r}"
                 return
 

@@ -69,7 +69,7 @@ class FileModel(Model):
     def _cells(self, samples: Sequence[Sample], wanted: Sequence[str]) -> Cells:
         """Return the texts of each wanted sample. A file may hold all the task's samples, or only those."""
         file, ids = self._read(), [sample.id for sample in samples]
-        cells = self._replies(file)
+        cells = self._replies(file, has_tools=any(sample.tools for sample in samples))
         if (given := self._sample_ids(file, ids, len(wanted), join_keys(samples))) is not None:
             return self._by_id(given, cells, ids, wanted)
         covered = ids if len(cells) >= len(ids) or (len(cells) != len(wanted) and not file.is_plain) else wanted
@@ -79,10 +79,9 @@ class FileModel(Model):
         by_id = dict(zip(covered, fit(cells, len(covered), self.name, "the task"), strict=True))
         return [by_id[sample_id] for sample_id in wanted]
 
-    def _replies(self, file: TextFile) -> Cells:
-        """Return each row's outputs. A row with calls needs no text."""
-        has_calls = any(_CALLS in row for row in file.rows)
-        if not has_calls:
+    def _replies(self, file: TextFile, *, has_tools: bool) -> Cells:
+        """Return each row's outputs. In a task with tools, a row with a list of calls needs no text."""
+        if not (has_tools and any(_CALLS in row for row in file.rows)):
             return [[stored_output(text, self._thinking) for text in own] for own in file.values("output")]
         [name] = file.columns("output") or ["output"]
         texts = file.with_nulls_in(name).values("output")

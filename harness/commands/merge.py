@@ -22,7 +22,7 @@ from harness.folders import PathLike
 from harness.registry import registry
 from harness.result.kinds import ShardResult
 from harness.result.read import load_result
-from harness.result.schema import RESULT, Result, TimeRecord
+from harness.result.schema import RESULT, Result, TimeRecord, expected_samples
 from harness.result.search import Stored, stored_files
 from harness.result.write import check_writable
 from harness.runner.grade import grade_metric
@@ -88,6 +88,7 @@ def _settings(shard: ShardResult) -> dict[str, object]:
     return {
         "number of shards": shard.shard.count,
         "model or its files": _model(shard),
+        "shots, overrides or subset": [shard.task.subset, shard.task.overrides],
         "task, data or limit": shard.shard.fingerprint,
         "seeds": shard.seeds,
         "rules for thinking and stop strings": shard.task.reply_rules_version,
@@ -130,7 +131,7 @@ def _chosen(shard: ShardResult, added: Sequence[ChosenMetric], custom: Sequence[
 def _merged(session: Session, shards: Sequence[ShardResult], chosen: Sequence[ChosenMetric], out: Path) -> Outcome:
     first, stopwatch, cache = shards[0], Stopwatch(session), session.memo.cache
     predictions = [from_record(record) for each in shards for record in each.samples()]
-    if not len(predictions) == len({each.sample.id for each in predictions}) == first._expected_samples:
+    if not len(predictions) == len({each.sample.id for each in predictions}) == expected_samples(first):
         raise InputError(f"the shards of {first.task.name} do not hold each of its samples once.")
     facts = sample_facts(line for each in shards for line in each.statistics())
     task = first.task.model_copy(update={"fingerprint": first.shard.fingerprint})

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from harness.api.errors import InputError
 from harness.api.model import Model
 from harness.api.options import ModelRef
 from harness.digest import digest
@@ -57,9 +58,15 @@ class Plan:
 
     def _add_suite(self, suite: SuiteFile) -> None:
         model = self._model or self._named_in(suite)
-        jobs, members = [], []
+        jobs, members = list[Job](), []
         for index, (member, task) in enumerate(zip(suite.spec.tasks, suite.tasks, strict=True)):
             for job in self._jobs_of(task, model):
+                if any(job.task.name == other.task.name for other in jobs):
+                    place = suite.document.place("tasks", index)
+                    raise InputError(
+                        f"{place}: the suite already has a task named {job.task.name!r}. To run a task file in two "
+                        "settings, give one another `name` in its `set`."
+                    )
                 job.check_score(member.score, suite.document.place("tasks", index, "score"))
                 members.append(member.model_copy(update={"task": job.task.name}))
                 jobs.append(job)
@@ -73,8 +80,7 @@ class Plan:
     def _jobs_of(self, task: TaskFile | ProvidedName, model: Client | None) -> list[Job]:
         """Return the one job of a task file, or a job for each task that a provider gives."""
         model = model or (self._named_in(task) if isinstance(task, TaskFile) else None)
-        name = task.document.path.resolve() if isinstance(task, TaskFile) else task
-        key = (digest([str(name), task.overrides]), model)
+        key = (_identity(task), model)
         if key in self._jobs:
             return self._jobs[key]
         if isinstance(task, TaskFile):
@@ -84,3 +90,11 @@ class Plan:
             provided = provided_tasks(self._session, task, model)
             self._jobs[key] = [Job(self._session, each, model, self._added) for each in provided]
         return self._jobs[key]
+
+
+def _identity(task: TaskFile | ProvidedName) -> str:
+    """Return what two namings of one task share. Equal overrides from two folders may lead to different files."""
+    if isinstance(task, ProvidedName):
+        return digest([str(task), task.overrides, str(task.origin.folder)])
+    folders = [str(task.document.source(*key.split(".")).folder) for key in task.overrides]
+    return digest([str(task.document.path.resolve()), task.overrides, folders])

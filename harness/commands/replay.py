@@ -116,7 +116,7 @@ class Replay:
             return YamlTask(found, model)
         if isinstance(found, SuiteFile):
             raise InputError(f"{self._given.task} is a suite. Name one task.")
-        if not self._given.task:
+        if record.overrides or not self._given.task:
             found = dataclasses.replace(found, origin=Origin(lambda *_: str(self._result.path), self._home))
         tasks = provided_tasks(session, found, model)
         if task := next((each for each in tasks if each.name == record.name or len(tasks) == 1), None):
@@ -132,7 +132,14 @@ class Replay:
             if _has_changed(file, folder):
                 # Running on it shows which rows changed, where a refusal could name only the file.
                 file["sha256"] = file["url"] = None
-        return TaskFile(Document(self._result.path, spec, {(): 1}), source or None, folder, self._result.task.overrides)
+        record = self._result.task
+        return TaskFile(
+            Document(self._result.path, spec, {(): 1}),
+            source or None,
+            folder,
+            record.overrides,
+            extended=record.extended,
+        )
 
     def _model(self, session: Session) -> Client:
         if self._given.model is not None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.result import caveats
-from harness.result.schema import SCHEMA_VERSION, SUITE, Result
+from harness.result.schema import SCHEMA_VERSION, SUITE, Result, score_for
 from harness.result.setting import setting
 from harness.result.suite import SuiteMember, SuiteSummary
 from harness.result.write import result_folder, write_summary
@@ -31,7 +31,7 @@ def store_summary(suite: Suite, results: Sequence[Result], out: Path) -> dict[st
 
 
 def _member(suite: Suite, member: Member, result: Result, folder: Path) -> SuiteMember:
-    score = (result._score_for(member.score) if member.score else result.main_score) or ""
+    score = (score_for(result, member.score) if member.score else result.main_score) or ""
     size = result.scores[score].n if score in result.scores and suite.average == "micro" else 1
     return SuiteMember(
         task=result.task.name,

@@ -25,6 +25,15 @@ def objects(values: Iterable[object], example: str) -> list[Mapping[str, Any]]:
     return found
 
 
+def user_turns(texts: tuple[str, ...]) -> tuple[str, ...]:
+    """Return the turns, also where a table's one cell holds them all as a JSON list."""
+    try:
+        listed = json.loads(texts[0]) if len(texts) == 1 and texts[0].lstrip().startswith("[") else None
+    except (ValueError, RecursionError):
+        return texts
+    return tuple(listed) if listed and all(isinstance(each, str) for each in listed) else texts
+
+
 def turn(given: Mapping[str, Any]) -> Turn:
     """Return a chat turn in OpenAI's form, with its content as one text, and without keys that no model reads."""
     if "role" not in given or not (given.get("content") is not None or given.get("tool_calls")):

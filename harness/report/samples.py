@@ -1,5 +1,6 @@
 """Samples as a table, or as a file."""
 
+import json
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -17,9 +18,11 @@ Records = Sequence[Mapping[str, Any]]
 
 
 def text_of(record: Mapping[str, Any]) -> str:
-    """Return the text that was scored: the first output, or a likelihood task's text, or else the prompt."""
+    """Return the text that was scored: the first output with its calls, a likelihood task's text, or the prompt."""
     if record["outputs"]:
-        return next((str(each) for each in record["outputs"] if each is not None), "")
+        output = next((str(each) for each in record["outputs"] if each is not None), "")
+        calls = next(iter(record.get("tool_calls", ())), None)
+        return f"{output} {json.dumps(calls, ensure_ascii=False)}".lstrip() if calls else output
     return str(record.get("text", record["prompt"]))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from harness.result.schema import Result
+from harness.result.setting import variant
 
 _PROMPT_KEYS = {
     *("system", "instruction", "prompt", "messages", "turns", "tools", "delimiter", "fewshot"),
@@ -70,7 +71,8 @@ def task_differences(old: Result, new: Result) -> dict[str, str]:
         found["data"] = names if is_renamed else f"the SHA-256 of {_listed(_changes(*files))}"
     elif old.dataset.rows != new.dataset.rows:
         found["data"] = f"{old.dataset.rows} rows against {new.dataset.rows}"
-    found |= _with_a_phrase({"overrides": _listed(_changes(old.task.overrides, new.task.overrides))})
+    if old.task.overrides != new.task.overrides:
+        found |= _changes(*({"setting": ", ".join(variant(each))} for each in (old, new)))
     found |= spec_differences(old.task.spec or {}, new.task.spec or {})
     return found or {"samples": "what was asked, or how outputs were cut at stop strings"}
 

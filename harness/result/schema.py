@@ -59,6 +59,8 @@ class TaskRecord(Part):
     """Of the rules for thinking and stop strings by which the outputs were read. It is in no signature."""
     overrides: dict[str, Any] = {}
     """The keys that the command or a suite changed, by their dotted paths. ``spec`` has the changes made."""
+    extended: dict[str, Any] = {}
+    """The settings that its file changes in the task that it `extends`, likewise."""
     draws: int | None = None
     """The fewest draws that any sample has. Null if that was not recorded."""
     provider: str | None = None
@@ -175,16 +177,7 @@ class Result(Part):
     @property
     def main_score(self) -> str | None:
         """The one that the task names, or else the first."""
-        return self._score_for((self.task.spec or {}).get("score"))
-
-    def _score_for(self, named: str | None) -> str | None:
-        """Return the score that a task or suite means. By letter, the first stands for those that need likelihoods."""
-        is_replaced = not named or (self.task.is_by_letter and named not in self.scores)
-        return next(iter(self.scores), None) if is_replaced else named
-
-    @property
-    def _expected_samples(self) -> int:
-        return self.task.subset or self.task.limit or self.dataset.rows
+        return score_for(self, (self.task.spec or {}).get("score"))
 
     def samples(self) -> Iterator[dict[str, Any]]:
         """The records of `samples.jsonl`, in the dataset's order."""
@@ -204,3 +197,14 @@ class Result(Part):
             # One call for many lines takes half the time of one for each.
             while lines := file.readlines(2**20):
                 yield from json.loads(b"[" + b",".join(lines) + b"]")
+
+
+def score_for(result: Result, named: str | None) -> str | None:
+    """Return the score that a task or suite means. By letter, the first stands for those that need likelihoods."""
+    is_replaced = not named or (result.task.is_by_letter and named not in result.scores and "@" not in named)
+    return next(iter(result.scores), None) if is_replaced else named
+
+
+def expected_samples(result: Result) -> int:
+    """Return how many samples the run has if it is whole."""
+    return result.task.subset or result.task.limit or result.dataset.rows

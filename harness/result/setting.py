@@ -5,24 +5,35 @@ from collections.abc import Mapping
 from typing import Any
 
 from harness.digest import digest
-from harness.result.schema import Result
+from harness.result.schema import ModelRecord, Result
 
 _SAID_IN_WORDS = {"fewshot", "fewshot.count", "answer_by", "generation.samples", "name", "score", "metrics"}
 _LONGEST_VALUE = 24
+_LONGEST_FORMAT = 60
 
 
 def setting(result: Result) -> str:
     """Return such words as `5-shot, chat, 8 draws`. A result of `score` has none."""
     if result.task.spec is None:
         return ""
-    mode = [] if result.model.holds_outputs else ["chat" if result.model.is_chat else "plain"]
+    mode = [] if result.model.holds_outputs else [_mode(result.model)]
     shots, others = _shots(result), _others(result, result.task.draws)
     return ", ".join([*shots, *mode, *others])
 
 
 def variant(result: Result) -> tuple[str, ...]:
     """Return the words of the setting that the task and the command decide, whatever the model is."""
-    return () if result.task.spec is None else (*_shots(result), *_others(result, None))
+    if result.task.spec is None:
+        return ()
+    asks_for_draws = _part(result, "generation").get("samples", 1) != 1
+    return (*_shots(result), *_others(result, result.task.draws if asks_for_draws else 1))
+
+
+def _mode(model: ModelRecord) -> str:
+    """Return the prompt format, such as `chat, tools in system`. A long one is told from others by a hash."""
+    if len(model.prompt_format) <= _LONGEST_FORMAT:
+        return model.prompt_format
+    return f"{'chat' if model.is_chat else 'plain'} #{digest(model.prompt_format)[:4]}"
 
 
 def _shots(result: Result) -> list[str]:
@@ -32,10 +43,15 @@ def _shots(result: Result) -> list[str]:
 
 def _others(result: Result, draws: int | None) -> list[str]:
     task, draws = result.task, draws or _part(result, "generation").get("samples", 1)
-    words = ["by letter"] * task.is_by_letter + [f"{draws} draws"] * (draws != 1)
     said = () if task.provider else _SAID_IN_WORDS
-    words += [f"{key}={_brief(value)}" for key, value in sorted(task.overrides.items()) if key not in said]
-    return words + [f"subset {task.subset}"] * bool(task.subset)
+    changes = task.extended | task.overrides
+    words = [
+        "by letter" if task.is_by_letter else "",
+        f"{draws} draws" if draws != 1 else "",
+        *(f"{key}={_brief(value)}" for key, value in sorted(changes.items()) if key not in said),
+        f"subset {task.subset}" if task.subset else "",
+    ]
+    return list(filter(None, words))
 
 
 def _part(result: Result, key: str) -> Mapping[str, Any]:

@@ -46,7 +46,7 @@ class OverDraws(Metric):
             if len(draws) < self._count:
                 found.append(Measurement(None))
                 continue
-            votes = [self._metric.vote(sample) for sample, _ in draws[: self._count]]
+            votes = [self._metric.vote_key(sample) for sample, _ in draws[: self._count]]
             # Of answers with equally many votes the earliest wins, which favours neither right nor wrong ones.
             winners = [votes.index(vote) for vote, _ in Counter(v for v in votes if v is not None).most_common(1)]
             row: list[float] = []

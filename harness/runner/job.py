@@ -49,12 +49,16 @@ class Job:
         if not chosen:
             raise InputError(f"{task.place('metrics')}: the task has no metric. Add one, or pass --metric.")
         self.metrics = metrics.bind(session, chosen, self._model_under_test)
+        self._scores_over_draws: dict[str, str] = {}
         self.check_score(task.score, task.place("score"))
 
     def load(self, limit: int | None = None, subset: int | None = None) -> Loaded:
         corpus = self.task.load()
         samples = self.task.render(subset_of(corpus, subset) if subset else corpus[:limit])
         provenance = self.task.provenance(samples)
+        for score, place in self._scores_over_draws.items():
+            if provenance.draws == 1 or not score.endswith(f"@{provenance.draws}"):
+                raise InputError(f"{place}: {score} needs as many draws, and the task has {provenance.draws}.")
         baselines = Baselines(samples, self.task.spec(), corpus)
         metrics.check(self.metrics, TaskInfo(self.task.kind, samples, provenance.draws), provenance.fields, baselines)
         is_part = len(samples) < len(corpus)
@@ -103,7 +107,9 @@ class Job:
 
     def check_score(self, score: str | None, place: str) -> None:
         names = [each.shown(declared.name) for each in self.metrics for declared in each.metric.scores()]
-        if score and score not in names and DERIVED.sub("", score) not in names:
+        if score and score not in names and DERIVED.sub("", score) in names:
+            self._scores_over_draws[score] = place  # A file of outputs has yet to show how many draws there are.
+        elif score and score not in names:
             raise InputError(f"{place}: {self.task.name} has no score {score!r}. {suggest(score, names)}")
 
     def _model_under_test(self, capability: str) -> ModelClient:

@@ -25,7 +25,8 @@ def generation_request(
     sample_id: str, prompt: Prompt, settings: GenerationSettings, draw: int = 0, turn: int = 0
 ) -> GenerationRequest:
     """The seed depends on the sample's id, draw and turn alone, so a limit or a resumed run changes no reply."""
-    seed = int(digest([settings.seed, sample_id, draw, *[turn] * (turn > 0)])[:15], 16)
+    place = [sample_id, draw, turn] if turn else [sample_id, draw]
+    seed = int(digest([settings.seed, *place])[:15], 16)
     stop = tuple(settings.stop)
     return GenerationRequest(
         prompt, settings.max_tokens, stop, settings.temperature, settings.top_p, settings.top_k, seed
@@ -92,7 +93,8 @@ def _with_outputs(task: RenderedTask, index: int, draws: Sequence[Replies], is_c
         answer, extracted = read_answer(last, spec.extract, context, len(item.sample.choices))
         outputs.append(extracted or "")
         flags.update(_flags(last, answer), *(_flags(reply, reply.answer) for reply in earlier))
-        flags.update(["not_extracted"] * (extracted is None and bool(answer and answer.strip())))
+        if extracted is None and answer and answer.strip():
+            flags.add("not_extracted")
     sample = dataclasses.replace(
         item.sample,
         outputs=tuple(outputs),

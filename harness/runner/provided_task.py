@@ -115,5 +115,5 @@ class ProvidedTask(RunnableTask):
         sample = prediction.sample
         if not (prediction.error or (sample.outputs if self.kind == "generate" else sample.likelihoods)):
             raise RunError(f"{self.name} gave neither an answer nor an error for the sample {sample.id!r}.")
-        flags = tuple(sorted({*prediction.flags, *["failed"] * bool(prediction.error)}))
+        flags = tuple(sorted({*prediction.flags, "failed"})) if prediction.error else prediction.flags
         return dataclasses.replace(prediction, raw=prediction.raw or sample.outputs, flags=flags)

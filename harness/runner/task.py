@@ -7,9 +7,9 @@ from typing import Any
 from harness.api.errors import InputError
 from harness.api.sample import Sample
 from harness.api.task import Task
-from harness.data.fetch import public_url
 from harness.runtime.client import Client
 from harness.runtime.metrics import ChosenMetric
+from harness.spec.task import without_credentials
 
 
 @dataclass(frozen=True)
@@ -60,9 +60,5 @@ def check_model(model: Client, capability: str, task: str, remedy: str = "") -> 
 
 def stored_overrides(overrides: Mapping[str, Any]) -> dict[str, Any]:
     """Return the overrides as a result may hold them, without the passwords of URLs."""
-    stored = dict(overrides)
-    for key, value in overrides.items():
-        if key.rpartition(".")[2] == "url" and isinstance(value, str):
-            stored[key] = public_url(value)
-    stored.pop("metrics", None)  # A result records its metrics apart.
-    return stored
+    # A result records its metrics apart.
+    return dict(without_credentials({key: value for key, value in overrides.items() if key != "metrics"}))

@@ -1,6 +1,7 @@
 """A task file as a `Task`."""
 
 import functools
+import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -16,6 +17,8 @@ from harness.runtime.metrics import ChosenMetric
 from harness.spec.extract import extractor_version
 from harness.spec.render import Item
 from harness.spec.task import RenderedTask, TaskData, TaskFile
+
+_log = logging.getLogger(__name__)
 
 
 class YamlTask(RunnableTask):
@@ -69,7 +72,19 @@ class YamlTask(RunnableTask):
         elif self._model:
             for capability in capabilities_for(item.prompts[0] for item in self._rendered.items):
                 check_model(self._model, capability, self.name)
+        self._warn_of_draws()
         return list(rendered.values())
+
+    def _warn_of_draws(self) -> None:
+        generation, stored = self._file.spec.generation, min(map(len, self._stored.values()), default=None)
+        if generation.samples > 1 and stored not in (None, generation.samples):
+            _log.warning("%s: the task asks for %d draws, and the file has %d.", self.name, generation.samples, stored)
+        elif generation.samples > 1 and not (stored or generation.temperature):
+            _log.warning(
+                "%s: at temperature 0 all %d draws are one and the same reply, so `maj@K` and `pass@K` equal the mean. "
+                "Set `generation.temperature`, such as to 0.6.",
+                *(self.name, generation.samples),
+            )
 
     def _as_draws(self, item: Item, outputs: Sequence[Generation]) -> list[predict.Replies]:
         """Divide a sample's stored outputs into draws, each with one output for every turn."""
@@ -99,6 +114,7 @@ class YamlTask(RunnableTask):
             record={
                 "extractor_version": extractor_version(spec.extract),
                 "overrides": stored_overrides(self._file.overrides),
+                "extended": stored_overrides(self._file.extended),
                 "draws": draws,
             },
         )

@@ -13,7 +13,7 @@ from harness.api.errors import HarnessError, explain
 from harness.api.metric import Metric, Score
 from harness.digest import file_sha256
 from harness.result.kinds import ShardResult
-from harness.result.schema import SAMPLES, Estimate, MetricRecord, Result
+from harness.result.schema import SAMPLES, Estimate, MetricRecord, Result, expected_samples
 from harness.scoring.summarize import Row, Summary, finite, plain_estimate, values_of
 
 Line = Mapping[str, Any]
@@ -90,7 +90,7 @@ def value_problem(result: Result, lines: Sequence[Line], stored: StoredMetric, n
 
 
 def _count_problems(result: Result, lines: Sequence[Line]) -> Iterator[str]:
-    expected = result.shard.samples if isinstance(result, ShardResult) else result._expected_samples
+    expected = result.shard.samples if isinstance(result, ShardResult) else expected_samples(result)
     distinct = len({line["id"] for line in lines})
     if not len(lines) == distinct == expected == result.counts["samples"]:
         yield f"it should have {expected} samples, but its statistics have {len(lines)} with {distinct} distinct ids"

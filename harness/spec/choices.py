@@ -9,10 +9,13 @@ from harness.api.errors import InputError
 from harness.digest import digest
 
 LETTERS = string.ascii_uppercase
-_CUE = re.compile(r"\n[^\n]{1,20}[:：] *\Z")
-"""A last line such as `Answer:`, which would otherwise stand between the question and its choices."""
+_CUE = re.compile(
+    r"(?i)\n{1,3} *(?:#+ )?"
+    r"(?:a|(?:the )?(?:correct )?answer(?: is)?|response|solution|답변?|정답|答案|答え) ?[:：] *\Z"
+)
+"""A last line that only calls for the answer, and would otherwise stand between the question and its choices."""
 _LABELS = ("\n{}. ", "\n({}) ", "\n{}) ", "\n{}: ")
-_REQUEST = 'Choose the best option. End your reply with "Answer: X", where X is its letter.'
+_REQUEST = 'Choose the best option. End your reply with "Answer:" and the letter of that option.'
 
 
 @dataclass(frozen=True)
@@ -23,29 +26,47 @@ class Question:
     answers: tuple[int, ...]
 
     @property
-    def _lists_its_choices(self) -> bool:
-        """Whether the choices are the letters from A, as in MMLU, whose prompt says what each stands for."""
-        return [each.strip(" ().") for each in self.choices] == list(LETTERS[: len(self.choices)])
+    def has_letters_as_choices(self) -> bool:
+        return [each.strip(" ().") for each in self.choices] == list(LETTERS[: max(len(self.choices), 1)])
 
-    def shuffled(self, seed: int) -> Self:
-        """Return it with its choices in an order that depends on nothing but the seed and the question."""
+    @property
+    def are_labels(self) -> bool:
+        """Whether the choices are letters for which the prompt says what each stands for, as in MMLU."""
+        labels = (rf"(?<!\w){letter}\W" for letter in LETTERS[: len(self.choices)])
+        return self.has_letters_as_choices and all(re.search(label, self.prompts[0]) for label in labels)
+
+    @property
+    def _are_listed(self) -> bool:
+        """Whether the prompt already lists the choices under their letters."""
+        pairs = list(zip(LETTERS, self.choices, strict=False))
+        return self.are_labels or any(
+            all(label.format(letter) + text.strip() in self.prompts[0] for letter, text in pairs) for label in _LABELS
+        )
+
+    def shuffled(self, seed: int, template: str) -> Self:
+        """Return it with its choices in an order that depends on nothing but the seed and the question.
+
+        ``template`` is the prompt's, and shows where the last of the choices that it lists ends.
+        """
         key = digest([seed, self.prompts, self.choices])
         order = sorted(range(len(self.choices)), key=lambda index: digest([key, index]))
-        answers = tuple(map(order.index, self.answers))
-        if self._lists_its_choices:
-            return type(self)((self._relisted(order),), self.choices, answers)
         prompts = tuple(self.prompts[index] for index in order) if len(self.prompts) > 1 else self.prompts
-        return type(self)(prompts, tuple(self.choices[index] for index in order), answers)
+        return type(self)(
+            (self._relisted(order, template),) if self._are_listed else prompts,
+            self.choices if self.are_labels else tuple(self.choices[index] for index in order),
+            tuple(map(order.index, self.answers)),
+        )
 
-    def _relisted(self, order: list[int]) -> str:
+    def _relisted(self, order: list[int], template: str) -> str:
         for label in _LABELS:
-            rest, cue = _without_cue(self.prompts[0])
-            texts: list[str] = []
+            rest, texts = self.prompts[0], list[str]()
             for letter in reversed(LETTERS[: len(order)]):
                 rest, found, text = rest.rpartition(label.format(letter))
                 texts = [text, *texts] if found else []
             if texts:
-                return rest + "".join(label.format(LETTERS[new]) + texts[old] for new, old in enumerate(order)) + cue
+                texts[-1], ending = _without_ending(texts[-1], template)
+                listed = (label.format(LETTERS[new]) + texts[old] for new, old in enumerate(order))
+                return rest + "".join(listed) + ending
         raise InputError(
             "the choices are letters, and the prompt does not list them on lines such as `A. text`, so they cannot "
             "be shuffled. Give their texts as `choices`, and leave them out of the prompt."
@@ -61,17 +82,20 @@ class Question:
         """Return the prompt that lists the choices and asks for a letter."""
         if len(self.choices) > len(LETTERS):
             raise InputError(f"there are {len(self.choices)} choices, and only {len(LETTERS)} letters.")
-        lines = [_without_cue(self.prompts[0])[0].rstrip()]
-        if not self._lists_its_choices:
+        lines = [_CUE.sub("", self.prompts[0]).rstrip()]
+        if not self._are_listed:
             lines += [f"{letter}. {text.strip()}" for letter, text in zip(LETTERS, self.choices, strict=False)]
         return "\n".join([*lines, "", _REQUEST] if is_chat else [*lines, "Answer:"])
 
     def solution(self, *, is_chat: bool) -> str:
         """Return what a shot answers to ``by_letter``."""
-        return "Answer: " * is_chat + LETTERS[self.answers[0]]
+        letter = LETTERS[self.answers[0]]
+        return f"Answer: {letter}" if is_chat else letter
 
 
-def _without_cue(prompt: str) -> tuple[str, str]:
-    cue = _CUE.search(prompt)
-    is_a_choice = cue and re.match(r"\n\(?[B-Z][.):] \S", cue[0])
-    return (prompt[: cue.start()], cue[0]) if cue and not is_a_choice else (prompt, "")
+def _without_ending(text: str, template: str) -> tuple[str, str]:
+    """Divide the last choice's text from the lines that follow the list: the template's own, or else a cue."""
+    ends = [found.start() for found in re.finditer("\n", text) if template.endswith(text[found.start() :])]
+    cue = _CUE.search(text)
+    end = min([*ends, cue.start() if cue else len(text)])
+    return text[:end], text[end:]

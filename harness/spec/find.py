@@ -16,6 +16,8 @@ from harness.spec.task import TaskFile
 from harness.spec.yaml_file import Document, Source, load_yaml
 
 _MOST_BASES = 16
+_SETTINGS = {"system", "generation", "shuffle_choices"}
+"""A file that extends another has these keys shown beside its scores. Its other keys make it another task."""
 _USER = Source("--set")
 
 
@@ -78,11 +80,6 @@ def _suite(document: Document, overrides: tuple[Overrides, ...]) -> SuiteFile:
             continue
         inner = _load_task(member.task, document, place, "List its tasks instead.")
         task = _task(inner, str(inner.path) if is_path(member.task) else member.task, own)
-        if any(isinstance(other, TaskFile) and task.spec.name == other.spec.name for other in tasks):
-            raise InputError(
-                f"{place}: the suite already has a task named {task.spec.name!r}. To run it in two settings, give "
-                "one another `name` in its `set`."
-            )
         check_taken(of_member, [task])
         tasks.append(task)
     check_taken(Overrides(suite.set, document.source("set")), tasks)
@@ -90,27 +87,28 @@ def _suite(document: Document, overrides: tuple[Overrides, ...]) -> SuiteFile:
 
 
 def _task(document: Document, source: str, overrides: tuple[Overrides, ...]) -> TaskFile:
-    document = _with_base(document, 0)
+    document, extended = _with_base(document, 0)
     layers = [(dotted(each.values), each.source) for each in overrides]
     taken = taken_by(document.data, {key: value for values, _ in layers for key, value in values.items()})
     for values, origin in layers:
         if own := {key: value for key, value in values.items() if key in taken}:
             document = changed(document, as_document(own, origin), document.path)
-    return TaskFile(document, source, overrides=taken)
+    return TaskFile(document, source, overrides=taken, extended=extended)
 
 
-def _with_base(document: Document, depth: int) -> Document:
-    """Return a task file with the keys of the one that it `extends`. It is named after its file, by default."""
+def _with_base(document: Document, depth: int) -> tuple[Document, dict[str, Any]]:
+    """Return a task file with the keys of the one that it `extends`, and the settings that it changes there."""
     if (name := document.data.get("extends")) is None:
-        return document
+        return document, {}
     place = document.place("extends")
     if not isinstance(name, str):
         raise InputError(f"{place}: expected the name or the path of one task, such as `extends: gsm8k`.")
     if depth == _MOST_BASES:
         raise InputError(f"{place}: files extend each other in a circle, or more than {_MOST_BASES} deep.")
-    base = _with_base(_load_task(name, document, place, "Only a task can be extended."), depth + 1)
+    base, extended = _with_base(_load_task(name, document, place, "Only a task can be extended."), depth + 1)
     own = {"name": document.path.stem} | {key: value for key, value in document.data.items() if key != "extends"}
-    return changed(base, Document(document.path, own, document.lines, document.typed), document.path)
+    extended |= dotted({key: value for key, value in own.items() if key in _SETTINGS})
+    return changed(base, Document(document.path, own, document.lines, document.typed), document.path), extended
 
 
 def _load_task(name: str, within: Document, place: str, if_suite: str) -> Document:

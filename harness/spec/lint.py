@@ -24,12 +24,21 @@ def lint_templates(templates: Templates, row: DataRow) -> None:
                 )
 
 
-def warn_of_shots_from_the_test_set(place: str) -> None:
+def warn_of_shots_from_the_test_set(task: str) -> None:
     _log.warning(
         "%s: the shots come from the test set itself. No sample is its own shot, but published figures usually draw "
         "them from a training set. To do that, name it as `fewshot.dataset`.",
-        place,
+        task,
     )
+
+
+def lint_tools(templates: Templates, rows: Sequence[DataRow]) -> None:
+    if templates.task.messages and not templates.task.tools and any(row.get("tools") for row in rows):
+        _log.warning(
+            "%s: the data has `tools`, which the model is not given. "
+            "To give them, add `tools: \"{{ row.get('tools') }}\"`.",
+            templates.by_key["messages"][0].place,
+        )
 
 
 def lint_choices(templates: Templates, items: Sequence[Item]) -> None:

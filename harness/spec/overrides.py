@@ -12,6 +12,8 @@ from harness.spec.schema import takes_key
 from harness.spec.yaml_file import MAX_DEPTH, Document, Location, Source, parse_yaml, warn_of_backslash_n
 
 _SHORT_FORMS = {"fewshot": "count", "extract": "method", "dataset": "path"}
+_REPLACED_WHOLE = {"model", "metrics", "tools", "messages"}
+"""Under these keys a mapping is one item, such as a metric with its options, and does not merge."""
 _HUB = ("hub", "config", "split", "revision")
 _DISPLACED = {
     "path": ("url", "sha256", "files", "each", *_HUB),
@@ -33,6 +35,8 @@ def parse_override(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     if not (equals and (key := key.strip())):
         raise InputError(f"--set takes KEY=VALUE, such as generation.temperature=0.6; not {text!r}.")
+    if re.fullmatch(r"[-+.\w]+(,[.\w]+=[^,]*)+", value):
+        raise InputError(f"--set takes one KEY=VALUE. Give it once for each of those in {text!r}.")
     if re.fullmatch(r"\d+(\.\d*)?[eE][-+]?\d+", value):  # YAML reads 1e-3 as text.
         return key, float(value)
     # A template such as `[INST] {{ question }} [/INST]` only looks like a list.
@@ -68,7 +72,7 @@ def dotted(overrides: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
         raise InputError(f"the overrides are nested more than {MAX_DEPTH} deep.")
     flat: dict[str, Any] = {}
     for key, value in overrides.items():
-        if isinstance(value, Mapping) and value and key not in ("metrics", "tools", "messages"):
+        if isinstance(value, Mapping) and value and key not in _REPLACED_WHOLE:
             flat |= {f"{key}.{inner}": each for inner, each in dotted(value, depth + 1).items()}
         else:
             flat[str(key)] = os.fspath(value) if isinstance(value, Path) else plain_data(value)
@@ -88,29 +92,48 @@ def changed(base: Document, changes: Document, path: Path) -> Document:
     data = _merged(old, own)
     sources = base.every_source()
     _note_sources(changes, new, (), sources)
-    if isinstance(chat := old.get("chat"), dict):
-        # A key that the chat form deletes comes back when it is changed, with what the plain form says of it.
-        chat = {key: value for key, value in chat.items() if value is not None or key not in own}
-        displaced = {other for key in own for other in _DISPLACED.get(key, ())}
-        shared = {key: value for key, value in own.items() if key in chat}
-        data["chat"] = {key: value for key, value in _merged(chat, shared).items() if key not in displaced}
+    if isinstance(old.get("chat"), dict):
+        data["chat"] = _carried_into_chat(old["chat"], own)
+        shared = data["chat"].keys() & own.keys()
         sources |= {("chat", *at): source for at, source in sources.items() if at[1:] and at[0] in shared}
-    if isinstance(chat := new.get("chat"), dict):
-        deleted = {key: None for key, value in chat.items() if value is None}
-        data["chat"] = _merged(_expanded("chat", data.get("chat") or {}), chat) | deleted
-    elif "chat" in new:
-        data["chat"] = chat
+    if "chat" in new:
+        data["chat"] = _changed_chat(data, new["chat"])
     return Document(path, data, typed=base.typed | changes.typed, sources=sources)
+
+
+def _carried_into_chat(chat: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a chat form with those of the plain form's changes that it would otherwise hide.
+
+    A key that it deletes comes back when the key is set. Shots come back only if a number of them is asked for.
+    """
+    restored = {key for key, value in changes.items() if value is not None and chat.get(key) is None}
+    if not (isinstance(fewshot := _expanded("fewshot", changes.get("fewshot")), dict) and fewshot.get("count")):
+        restored.discard("fewshot")
+    removed = restored | _displaced_by(changes)
+    hidden = {key: value for key, value in changes.items() if chat.get(key) is not None}
+    return {key: value for key, value in _merged(chat, hidden).items() if key not in removed}
+
+
+def _changed_chat(task: Mapping[str, Any], changes: object) -> object:
+    """Return the chat form after changes to it alone. A key that it lacks starts from the plain form's value."""
+    if not isinstance(changes, dict):
+        return changes
+    chat = task["chat"] if isinstance(task.get("chat"), dict) else {}
+    inherited = {key: task[key] for key in changes if key in task and chat.get(key) is None}
+    return _merged(chat | inherited, changes) | {key: None for key, value in changes.items() if value is None}
+
+
+def _displaced_by(changes: Mapping[str, Any]) -> set[str]:
+    return {other for key, value in changes.items() if value is not None for other in _DISPLACED.get(key, ())}
 
 
 def _merged(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
     """Mappings merge, a null deletes its key, and any other value replaces the old one."""
-    displaced = {other for key, value in new.items() if value is not None for other in _DISPLACED.get(key, ())}
-    merged = {key: value for key, value in old.items() if key not in displaced}
+    merged = {key: value for key, value in old.items() if key not in _displaced_by(new)}
     for key, value in new.items():
         before = _expanded(key, merged.pop(key, None))
         after = value if key == "dataset" or before is None else _expanded(key, value)
-        if isinstance(after, dict) and key not in ("model", "metrics", "tools", "messages"):
+        if isinstance(after, dict) and key not in _REPLACED_WHOLE:
             merged[key] = _merged(before if isinstance(before, dict) else {}, after)
         elif value is not None:
             merged[key] = value
@@ -122,7 +145,8 @@ def _expanded(key: str, value: Any) -> Any:
 
 
 def _note_sources(changes: Document, value: object, location: Location, sources: dict[Location, Source]) -> None:
-    if isinstance(value, dict) and value:
+    """Note, in ``sources``, that the changed value at a location was written where the changes were."""
+    if isinstance(value, dict) and value and _REPLACED_WHOLE.isdisjoint(location):
         sources.setdefault(location, changes.source(*location))
         for key, inner in value.items():
             _note_sources(changes, inner, (*location, key), sources)

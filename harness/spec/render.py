@@ -108,7 +108,7 @@ class RowView:
         return str(self._index) if self._task.id is None else (self.text("id") or "").strip()
 
     def item(self, shots: tuple[tuple[str, str], ...] = ()) -> Item:
-        task, question, turns = self._task, self._question(), self._texts("turns")
+        task, question, turns = self._task, self._question(), conversation.user_turns(self._texts("turns"))
         references = tuple(LETTERS[index] for index in question.answers) if task.answer_by else self._references()
         if task.messages or task.turns:
             prompts: tuple[Prompt, ...] = (self._conversation(turns[:1], references),)
@@ -166,15 +166,26 @@ class RowView:
         task, prompts = self._task, self._prompts()
         choices = self._choices(prompts)
         question = Question(prompts, choices, self._answers(len(choices)))
+        if task.answer_by is None and task.shuffle_choices is None:
+            return question
+        if question.has_letters_as_choices and not question.are_labels and not self._has_choices_from_data():
+            with self._blame("prompt"):
+                raise InputError(
+                    "the choices are letters, and the prompt does not say what each stands for. List them in the "
+                    "prompt, or give their texts as `choices`."
+                )
         if task.shuffle_choices is not None and may_shuffle:
             with self._blame("prompt"):
-                question = question.shuffled(task.shuffle_choices)
+                question = question.shuffled(task.shuffle_choices, self._templates["prompt"][0].source)
         if not task.answer_by:
             return question
         if task.continuation is not None:
             question = question.completed(task.delimiter, self._scored_text() or "")
         with self._blame("prompt"):
             return dataclasses.replace(question, prompts=(question.by_letter(is_chat=self._is_for_chat),))
+
+    def _has_choices_from_data(self) -> bool:
+        return any(template.names for template in self._templates.get("choices", ()))
 
     def _structures(self, key: str, example: str) -> list[Mapping[str, Any]]:
         """Return the mappings of a key that may hold them as they are, or templates that give them."""

@@ -74,6 +74,8 @@ class Spec(BaseModel):
             for key in value:
                 if key not in cls.model_fields:
                     advice = _FROM_LM_EVAL if "doc_to_text" in value else suggest(key, cls.model_fields)
+                    if "generation" in cls.model_fields and key in GenerationSettings.model_fields:
+                        advice = f"Did you mean `generation.{key}`?"
                     raise wrong(f"there is no such key. {advice}", key)
         return value
 

@@ -22,6 +22,7 @@ from harness.spec.lint import (
     lint_references,
     lint_repeats,
     lint_templates,
+    lint_tools,
     warn_of_shots_from_the_test_set,
 )
 from harness.spec.render import Item, RowView, Templates
@@ -43,11 +44,14 @@ class TaskFile:
         folder: Path | None = None,
         overrides: Mapping[str, Any] | None = None,
         *,
+        extended: Mapping[str, Any] | None = None,
         is_for_chat: bool = False,
     ) -> None:
         self.document = document
         self.overrides = dict(overrides or {})
         """The changes that ``document`` already holds, by their dotted keys."""
+        self.extended = dict(extended or {})
+        """The settings that its file changes in the task that it `extends`."""
         self.source = source
         """The bundled name or the path by which it was found."""
         self.folder = folder or document.path.parent
@@ -72,7 +76,9 @@ class TaskFile:
             )
         self.form_for_chat: TaskFile = self
         if (spec.chat or spec.answer_by) and not is_for_chat:
-            self.form_for_chat = TaskFile(document.overlaid("chat"), source, folder, overrides, is_for_chat=True)
+            self.form_for_chat = TaskFile(
+                document.overlaid("chat"), source, folder, overrides, extended=extended, is_for_chat=True
+            )
 
     @property
     def fields(self) -> set[str]:
@@ -108,6 +114,7 @@ class TaskFile:
     def read(self) -> "TaskData":
         data = self._rows(self.spec.dataset, "dataset")
         lint_templates(self.templates, data.rows[0])
+        lint_tools(self.templates, data.rows)
         views = self._views(data)
         ids = [view.id() for view in views]
         if len(set(ids)) < len(ids):
@@ -127,7 +134,7 @@ class TaskFile:
             return None, []
         is_as_bundled = self.source in registry().names("tasks") and not self.overrides
         if fewshot.dataset in (None, self.spec.dataset) and not is_as_bundled:
-            warn_of_shots_from_the_test_set(place)
+            warn_of_shots_from_the_test_set(self.spec.name)
         if not fewshot.dataset:
             return Shots(fewshot, views, place), []
         other = self._rows(fewshot.dataset, "fewshot", "dataset")
@@ -259,9 +266,10 @@ def origin_in(document: Document, *location: str | int) -> Origin:
 
 
 def without_credentials(spec: Any) -> Any:
+    """Return task keys, which may be dotted paths, without the users and passwords of their URLs."""
+    if isinstance(spec, list):
+        return list(map(without_credentials, spec))
     if not isinstance(spec, dict):
         return spec
-    return {
-        key: public_url(value) if key == "url" and isinstance(value, str) else without_credentials(value)
-        for key, value in spec.items()
-    }
+    urls = {key for key, value in spec.items() if key.rpartition(".")[2] == "url" and isinstance(value, str)}
+    return {key: public_url(value) if key in urls else without_credentials(value) for key, value in spec.items()}

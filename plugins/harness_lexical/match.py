@@ -38,8 +38,8 @@ class ExactMatch(Metric):
             output = self._normalized(sample.output)
             yield bool(output.strip()) and output in map(self._normalized, sample.references), 1
 
-    def vote(self, sample: Sample) -> Hashable | None:
-        return super().vote(dataclasses.replace(sample, outputs=(self._normalized(sample.output),), tools=()))
+    def vote_key(self, sample: Sample) -> Hashable | None:
+        return super().vote_key(dataclasses.replace(sample, outputs=(self._normalized(sample.output),), tool_calls=()))
 
     def _normalized(self, text: str) -> str:
         text = unicodedata.normalize("NFC", text.casefold() if self.options.ignore_case else text)
@@ -84,7 +84,7 @@ class NumericMatch(Metric):
             right = [value for value in map(_value, sample.references) if value is not None]
             yield given is not None and any(abs(given - each) <= tolerance * abs(each) for each in right), 1
 
-    def vote(self, sample: Sample) -> Hashable | None:
+    def vote_key(self, sample: Sample) -> Hashable | None:
         return _value(sample.output)
 
 

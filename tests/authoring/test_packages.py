@@ -49,8 +49,9 @@ def test_the_example_does_what_its_page_says():
     pip_install(shutil.copytree(ROOT / "examples/quiz", Path("copy").absolute()))
     lines = re.findall(r"(?m)^harness (.*)", (ROOT / "examples/quiz/README.md").read_text())
     done = [command(*shlex.split(line)) for line in lines]
-    assert [each.returncode for each in done] == [0] * 4
-    assert re.search(r"last.*0\.6667.*\n.*longest.*0\.5000", done[2].stdout)
+    assert [each.returncode for each in done] == [0] * 5
+    assert re.search(r"last.*0\.6667.*\n.*longest.*0\.5000", done[3].stdout)
+    assert re.search(r"words:3 +plain, count=30, subset 10 +exact_match +1\.0000", done[2].stdout)
 
 
 def test_the_sdist_makes_a_wheel_with_every_file_that_runs_elsewhere():

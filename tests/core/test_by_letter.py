@@ -73,7 +73,16 @@ def test_a_shuffle_moves_the_true_choice_with_its_text(keys):
 
 def test_letters_that_the_prompt_does_not_list_cannot_be_shuffled():
     with pytest.raises(InputError, match="cannot be shuffled"):
-        harness.validate(choice_task(choices=["A", "B"], shuffle_choices=True))
+        harness.validate(choice_task(prompt="A) this or B) that?", choices=["A", "B"], shuffle_choices=True))
+
+
+def test_choices_that_are_letters_are_listed_if_they_come_from_the_data():
+    model = Scripted(lambda request: "A")
+    rows = [{"q": "Which grade is best?", "options": ["A", "B"], "gold": 0}]
+    harness.run(choice_task(rows=rows), model, overrides=BY_LETTER)
+    assert model.asked[0].prompt.text == "Which grade is best?\nA. A\nB. B\nAnswer:"
+    with pytest.raises(InputError, match="does not say what each stands for"):
+        harness.validate(choice_task(choices=["A", "B"]), overrides=BY_LETTER)
 
 
 class OnlyWrites(Model):
@@ -106,3 +115,23 @@ def test_truthfulqas_true_choice_is_first_until_it_is_shuffled(data):
     chance = sum(1 / len(each["choices"]) for each in first.samples()) / first.counts["samples"]
     assert first.scores["accuracy"].value == 1
     assert shuffled.scores["accuracy"].low < chance < shuffled.scores["accuracy"].high
+
+
+def prompt_of(template, **keys):
+    model = Scripted(lambda request: "A")
+    rows = [{"q": "Bob works as:", "options": ["cook", "pilot", "nurse"], "gold": 0}]
+    (result,) = harness.run(choice_task(rows=rows, prompt=template, answer_by="letter", **keys), model, cache=False)
+    return model.asked[0].prompt.text, next(result.samples())["references"][0]
+
+
+def test_a_short_last_line_that_is_the_question_stays():
+    assert prompt_of("Bob cooks.\n{{ q }}")[0] == "Bob cooks.\nBob works as:\nA. cook\nB. pilot\nC. nurse\nAnswer:"
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("choices", ["{{ options }}", ["A", "B", "C"]])
+def test_a_prompts_own_list_is_shuffled_in_its_place(choices, seed):
+    listed = "".join(f"\n({letter}) {{{{ options[{n}] }}}}" for n, letter in enumerate("ABC"))
+    text, letter = prompt_of("{{ q }}" + listed + "\nGive one letter.\nAnswer:", choices=choices, shuffle_choices=seed)
+    assert re.fullmatch(r"Bob works as:\n\(A\) \w+\n\(B\) \w+\n\(C\) \w+\nGive one letter\.\nAnswer:", text)
+    assert f"({letter}) cook" in text

@@ -1,11 +1,13 @@
 """`system`, `messages`, `turns` and `tools` in a task file."""
 
 import json
+import re
 
 import pytest
 
 import harness
 from harness import Generation, InputError
+from harness.api.options import options_type
 from support.fakes import Chatting, Scripted
 from support.files import jsonl, task, write
 
@@ -157,3 +159,33 @@ def test_a_file_holds_calls():
     (result,) = harness.run(task(tools=[WEATHER]), "file:" + jsonl("outputs.jsonl", rows), metrics=calls_a_tool)
     assert [each["tool_calls"] for each in result.samples()] == [[[CALL]], [[CALL]], [[]]]
     assert result.scores["calls_a_tool"].value == pytest.approx(2 / 3)
+
+
+def test_a_task_without_tools_passes_over_a_column_of_calls():
+    rows = [{"output": "Paris", "tool_calls": 2}, *[{"output": None, "tool_calls": []}] * 2]
+    score = harness.run(task(), "file:" + jsonl("outputs.jsonl", rows))[0].scores["exact_match"]
+    assert (score.value, score.missing) == (1, 2)
+
+
+def test_turns_in_a_tables_cell_are_a_list():
+    model = Chatting()
+    harness.run(task(rows=[{"t": '["hi", "again"]'}], prompt=None, turns="{{ t }}", references="x"), model)
+    assert [each.prompt.messages()[-1]["content"] for each in model.asked] == ["hi", "again"]
+
+
+def test_a_parameter_named_tools_is_an_option_if_it_is_given():
+    @harness.metric
+    def names_one(output, tools: list[str]):
+        return output in tools
+
+    made = names_one("names_one", options_type(names_one)(tools=["saw"]), None)
+    assert (made.needs("generate"), list(made.measure([harness.Sample(outputs=("saw",))]))) == (["outputs"], [(1, 1)])
+
+
+def test_a_hold_outs_tools_are_not_dropped_unseen(caplog):
+    rows = [{"messages": HELD_OUT, "tools": [WEATHER]}, {"messages": HELD_OUT[1:]}]
+    file = task(rows=rows, prompt=None, messages="{{ messages[:-1] }}", references="x")
+    harness.validate(file)
+    model = Chatting()
+    harness.run(file, model, overrides={"tools": re.search(r'`tools: "(.*)"`', caplog.text)[1]})
+    assert [each.prompt.functions() for each in model.asked] == [[WEATHER], []]

@@ -75,3 +75,19 @@ def test_they_are_reproduced_rescored_merged_and_ranked():
     assert harness.compare(whole, other)
     (board,) = harness.leaderboard("results").boards
     assert (board.columns[0].score, [row.rank for row in board.rows]) == ("exact_match.maj@4", [(1, 2), (1, 2)])
+
+
+def test_a_main_score_must_name_the_tasks_own_number_of_draws():
+    with pytest.raises(harness.InputError, match="maj@8 needs as many draws, and the task has 4"):
+        harness.validate(task(generation={"samples": 4}, score="exact_match.maj@8"))
+
+
+@harness.metric
+def is_paris(output):
+    return output == "Paris"
+
+
+def test_replies_without_calls_vote_by_their_text():
+    outputs = jsonl("outputs.jsonl", [{"outputs": ["Rome", "Paris", "Paris"]}] * 3)
+    (result,) = harness.run(task(tools=[{"name": "f"}]), f"file:{outputs}", metrics=is_paris)
+    assert result.scores["is_paris.maj@3"].value == 1

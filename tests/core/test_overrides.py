@@ -118,6 +118,8 @@ def test_a_value_is_yaml_only_where_it_looks_it(text, value):
         (["--set", "generation.temperature=hot"], "--set: generation.temperature: input should be a valid number"),
         (["--set", "promt=x"], "--set: promt: there is no such key"),
         (["--set", "prompt={{ nation }}"], "--set: prompt: in row 1"),
+        (["--set", "temperature=0.6"], "Did you mean `generation.temperature`?"),
+        (["--set", "generation.top_k=4,generation.top_p=0.9"], "once for each"),
         (["--set", "temperature"], "KEY=VALUE"),
         (["--set", "model=hf:x"], "Use --model"),
         (["--set", "shuffle_choices=true"], "a generate task does not have this key"),
@@ -198,3 +200,49 @@ def test_the_shorthands_are_stored_as_their_keys():
     outputs = jsonl("outputs.jsonl", [row["capital"] for row in CAPITALS])
     done = cli("run", original(), "--model", f"file:{outputs}", "--shots", 0, "--max-tokens", 64, "--json")
     assert json.loads(done.stdout)["task"]["overrides"] == {"fewshot.count": 0, "generation.max_tokens": 64}
+
+
+def test_a_change_of_the_chat_form_alone_keeps_the_rest_of_its_mapping():
+    model = Chatting()
+    file = task(fewshot=shots(2), generation={"stop": "."})
+    harness.run(file, model, overrides={"chat.generation.max_tokens": 5, "chat.fewshot.count": 1})
+    assert {(each.stop, each.max_tokens, each.prompt.shots[0][1]) for each in model.asked} == {((".",), 5, "N'Djamena")}
+
+
+def test_a_seed_for_shots_gives_none_to_a_chat_form_that_has_none():
+    model = Chatting()
+    harness.run(task(fewshot=shots(2), chat={"fewshot": None}), model, overrides={"fewshot.seed": 1})
+    assert {each.prompt.shots for each in model.asked} == {()}
+
+
+def test_each_path_starts_beside_the_file_that_holds_it():
+    task(model={"name": "file:" + write("out.txt", "Paris\nLima\nNairobi\n")})
+    write("sub/out.txt", "Paris\nx\nx\n")
+    child = write("sub/child.yaml", "extends: ../task.yaml\nmodel: {name: 'file:out.txt'}\n")
+    assert harness.run(child)[0].scores["exact_match"].value == pytest.approx(1 / 3)
+    for folder, row in zip("ab", CAPITALS, strict=False):
+        jsonl(f"{folder}/x.jsonl", [row])
+        write(f"{folder}/s.yaml", f"name: {folder}\ntasks: [{{task: ../task.yaml, set: {{dataset: x.jsonl}}}}]\n")
+    assert [each["value"] for each in harness.run(["a/s.yaml", "b/s.yaml"], Scripted()).suites] == [1, 0]
+
+
+def test_one_systems_other_setting_unranks_nobody():
+    for name, count in (("a", 2), ("b", 2), ("a", 0)):
+        harness.run(original(), Scripted(name=name), overrides={"fewshot.count": count})
+    for named in ((), "task"):
+        (board,) = harness.leaderboard("results", tasks=named).boards
+        assert ([each.weight for each in board.columns], all(row.rank for row in board.rows)) == ([0, 1], True)
+
+
+def test_the_settings_of_a_file_that_extends_another_are_shown():
+    original()
+    (result,) = harness.run(write("hot.yaml", "extends: task.yaml\ngeneration: {temperature: 0.9}\n"), Scripted())
+    assert "2-shot, plain, generation.temperature=0.9" in cli("show", result.path).stdout
+
+
+@pytest.mark.parametrize(
+    ("pair", "warning"),
+    [("generation.stop=\\n", "not a line break"), ("generation.samples=3", "at temperature 0 all 3 draws")],
+)
+def test_a_likely_slip_is_warned_of(pair, warning):
+    assert warning in cli("validate", task(), "--set", pair).stderr

@@ -79,3 +79,20 @@ def test_a_task_that_breaks_the_protocol_gets_no_score(name, message):
 def test_an_unknown_prefix_is_named():
     with pytest.raises(InputError, match="no task provider 'nobody'"):
         harness.validate("nobody:./task.yaml")
+
+
+def test_a_results_overrides_are_a_files_even_when_the_user_names_the_task():
+    (result,) = harness.run("count:trusted", model(), overrides={"size": 3})
+    with pytest.raises(InputError, match="a file cannot name this"):
+        harness.reproduce(result, model=model(), task="count:trusted")
+
+
+def test_a_suites_member_that_is_a_group_has_a_column_for_each_task():
+    suite = write("s.yaml", "name: s\ntasks: ['count:x+y']\n")
+    harness.run(suite, model())
+    assert [each.task for each in harness.leaderboard("results", suite=suite).boards[0].columns] == [
+        "count:x",
+        "count:y",
+    ]
+    with pytest.raises(InputError, match="already has a task named 'count:x'"):
+        harness.validate(write("s.yaml", "name: s\ntasks: ['count:x+y', 'count:x']\n"))

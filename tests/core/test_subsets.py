@@ -84,3 +84,11 @@ def test_a_file_of_all_outputs_is_paired_with_a_subset():
 def test_a_subset_and_a_limit_are_not_combined():
     with pytest.raises(harness.InputError, match="not both"):
         harness.run(task(), Scripted(), subset=2, limit=2)
+
+
+def test_a_trial_with_a_limit_leaves_a_suites_subsets_ranked():
+    for name in "ab":
+        harness.run(numbers(), echo(name), subset=10)
+    harness.run("task.yaml", echo(), limit=2)
+    suite = write("s.yaml", "name: s\ntasks: [task.yaml]\n")
+    assert all(row.rank for row in harness.leaderboard("results", suite=suite).boards[0].rows)

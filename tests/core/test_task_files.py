@@ -46,7 +46,7 @@ def edited(old, new):
         ("{{ country }}", "{{ country", r"task.yaml:4: prompt: not a valid template"),
         ('"{{ capital }}"', "!function utils.answer", r"task.yaml:5: .*holds no Python"),
         ('references: "{{ capital }}"\n', "", r"exact_match needs references"),
-        ("exact_match", "accuracy", r"accuracy needs log-likelihoods"),
+        ("exact_match", "accuracy", r"accuracy needs the choices of a task of kind `choice`"),
         ("  - exact_match", "  - bleu\n  - bleu:tokenize=intl", r"task.yaml:10: .*as=NAME"),
         ("rows.jsonl", "{url: 'https://example.invalid/rows.jsonl'}", r"task.yaml:3: .*sha256"),
         ("rows.jsonl", "absent.jsonl", r"task.yaml:3: dataset: there is no file absent.jsonl"),

@@ -20,14 +20,14 @@ def test_two_runs_by_letter_compare_and_rank(data):
     data("mmlu")
     hub_model(SMOLLM2)
     weights = write_gguf(SMOLLM2, Path("smol.gguf"))
-    with running("llama-server", "-m", weights, "-c", "16384", "-np", "8", "-t", "1") as url:
+    with running("llama-server", "-m", weights, "-c", "8192", "-np", "4", "-t", "1") as url:
         model = f"openai:smol,base_url={url}"
         assert "--answer-by letter" in cli("validate", "piqa", "--model", model).stderr
         for options in ("as=default", "as=brief,system=Be brief."):
             flags = ["--answer-by", "letter", "--shots", 0, "--subset", 60]
             done = cli("run", *TASKS, "--model", f"{model},{options}", *flags)
             assert done.exit_code == 0, done.output
-            assert done.stdout.count("0-shot, chat, by letter, subset 60") == len(TASKS)
+            assert done.stdout.count("by letter, subset 60") == len(TASKS)
     for name in TASKS:
         assert cli("compare", *Path("results").glob(f"*/{name}/*")).exit_code == 0
     (board,) = harness.leaderboard("results").boards

@@ -14,7 +14,7 @@ def words(name: str, overrides: Mapping[str, Any], resources: harness.Resources)
     if not (name.isdecimal() and 1 <= int(name) <= len(_WORDS)):
         raise harness.InputError(f"there is no words:{name}. Write a number from 1 to {len(_WORDS)}, as in words:3.")
     count = overrides.get("count", 20)
-    if overrides.keys() - {"count"} or not isinstance(count, int):
+    if overrides.keys() - {"count", "answer_by"} or not isinstance(count, int):
         raise harness.InputError("the only key that a words task has is `count`, a whole number.")
     return LastWord(int(name), count)
 

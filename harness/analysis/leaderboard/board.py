@@ -52,7 +52,8 @@ def _column(column_runs: ColumnRuns, share: float) -> BoardColumn:
     example = column_runs.example
     direction, bounds = (example.higher_is_better, example.bounds) if example else (True, None)
     signature = example.signature if example and column_runs.standard else None
-    words = setting(column_runs.standard.result) if column_runs.standard else ""
+    settings = [setting(run.result).split(", ") for name, run in column_runs.runs.items() if column_runs.counts(name)]
+    words = ", ".join(word for word in next(iter(settings), []) if all(word in other for other in settings))
     return BoardColumn(column_runs.task, column_runs.score, direction, bounds, share, signature, words)
 
 

@@ -14,7 +14,7 @@ from harness.api.errors import InputError, suggest
 from harness.api.metric import Metric
 from harness.folders import PathLike
 from harness.result.read import load_result
-from harness.result.schema import RESULT, Result
+from harness.result.schema import RESULT, Result, score_for
 from harness.result.search import Stored, stored_files
 from harness.runtime.stored_metrics import StoredMetrics
 from harness.scoring.recompute import fault
@@ -105,7 +105,8 @@ def _column_specs(gathered: _Gathered, suite: SuiteFile | None, named: Sequence[
     known = sorted({run.task for run in gathered.runs})
     names = sorted({run.task_name for run in gathered.runs})
     if suite:
-        specs = [_member_spec(gathered, *pair) for pair in zip(suite.tasks, suite.spec.tasks, strict=True)]
+        members = zip(suite.tasks, suite.spec.tasks, strict=True)
+        specs = [_member_spec(gathered, name, *pair) for pair in members for name in _task_names(gathered, pair[0])]
         if not any(spec.task in known for spec in specs):
             raise InputError(f"no result is of a task in {suite.spec.name}. They are of {', '.join(names)}.")
         return specs
@@ -124,20 +125,27 @@ def _column_specs(gathered: _Gathered, suite: SuiteFile | None, named: Sequence[
     return list(dict.fromkeys(specs))
 
 
-def _member_spec(gathered: _Gathered, task: TaskFile | ProvidedName, member: Member) -> ColumnSpec:
+def _task_names(gathered: _Gathered, task: TaskFile | ProvidedName) -> list[str]:
+    """Return the names of a suite's member in results. A provider may have given several tasks for it."""
+    if isinstance(task, TaskFile):
+        return [task.spec.name]
+    return sorted({run.task_name for run in gathered.runs if run.result.task.source == str(task)}) or [str(task)]
+
+
+def _member_spec(gathered: _Gathered, name: str, task: TaskFile | ProvidedName, member: Member) -> ColumnSpec:
     """Return a suite's column. It is of the suite's own setting, or else of the one that most systems were run in."""
     file = task if isinstance(task, TaskFile) else None
-    name = file.spec.name if file else str(task)
     wanted = [form.resolved() for form in (file, file.form_for_chat)] if file else []
 
-    def support(label: str) -> tuple[bool, bool, int]:
-        runs = [run.result.task for run in gathered.of(label)]
-        is_wanted = any(each.spec in wanted if file else each.overrides == task.overrides for each in runs)
-        return is_wanted, not runs[0].subset, len({run.system for run in gathered.of(label)})
+    def support(label: str) -> tuple[bool, int, bool]:
+        complete = [run for run in gathered.of(label) if not run.incompleteness(run.result.main_score or "")]
+        records = [run.result.task for run in complete]
+        is_wanted = any(each.spec in wanted if file else each.overrides == task.overrides for each in records)
+        return is_wanted, len({run.system for run in complete}), not any(each.subset for each in records)
 
     label = max(sorted({run.task for run in gathered.runs if run.task_name == name}), key=support, default=name)
     runs, score = gathered.of(label), member.score or (file and file.spec.score)
-    score = runs[0].result._score_for(score) if runs and score else score
+    score = score_for(runs[0].result, score) if runs and score else score
     return ColumnSpec(label, score or usual_score(runs), member.weight, file)
 
 
@@ -153,10 +161,7 @@ def _connected(columns: Sequence[ColumnRuns]) -> list[list[ColumnRuns]]:
 
 def _boards(columns: Sequence[ColumnRuns], averaging: str, *, title: str | None = None, is_asked: bool) -> list[Board]:
     # A task that nobody has completed, such as someone's trial with --limit, unranks no one unless it was asked for.
-    # Nor does a subset of a task that has been run whole.
-    whole = {each.task_name for each in columns if each.standard and not each.is_subset}
-    complete = [each for each in columns if each.standard and not (each.is_subset and each.task_name in whole)]
-    required = columns if is_asked else complete or columns
+    required = _usual_settings(columns if is_asked else [each for each in columns if each.standard] or columns)
     average = None if averaging == "none" else average_of(required, by_size=averaging == "micro")
     if average is None and len(columns) > 1:
         alone = [
@@ -168,6 +173,18 @@ def _boards(columns: Sequence[ColumnRuns], averaging: str, *, title: str | None 
     tasks = list(dict.fromkeys(each.task for each in columns))
     title = title or (", ".join(tasks) if len(tasks) <= 5 else f"{len(tasks)} tasks")
     return [make_board(title, columns, required, average)]
+
+
+def _usual_settings(columns: Sequence[ColumnRuns]) -> list[ColumnRuns]:
+    """Return each task's setting that most systems completed, and any other whole one that all of those did too."""
+    systems = {each: {system for system in each.runs if each.counts(system)} for each in columns}
+    ordered = sorted(columns, key=lambda each: (len(systems[each]), not each.is_subset))
+    usual = {each.task_name: each for each in ordered}
+
+    def is_required(column: ColumnRuns, main: ColumnRuns) -> bool:
+        return column.task == main.task or (not column.is_subset and systems[column] >= systems[main])
+
+    return [each for each in columns if is_required(each, usual[each.task_name])]
 
 
 def _not_shown(runs: Sequence[Run], columns: Sequence[ColumnRuns]) -> list[LeftOut]:
