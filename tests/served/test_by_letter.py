@@ -1,6 +1,7 @@
 """The bundled choice tasks by letter, on a real llama.cpp server."""
 
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -19,8 +20,10 @@ TASKS = ["arc_easy", "mmlu", "piqa", "winogrande"]
 def test_two_runs_by_letter_compare_and_rank(data):
     data("mmlu")
     hub_model(SMOLLM2)
-    weights = write_gguf(SMOLLM2, Path("smol.gguf"))
-    with running("llama-server", "-m", weights, "-c", "8192", "-np", "4", "-t", "1") as url:
+    # In float32 the 480 replies would take much longer.
+    quantize = ["llama-quantize", write_gguf(SMOLLM2, Path("float32.gguf")), "smol.gguf", "Q8_0"]
+    subprocess.run(quantize, check=True, capture_output=True)
+    with running("llama-server", "-m", "smol.gguf", "-fa", "on", "-c", "8192", "-np", "4", "-t", "1") as url:
         model = f"openai:smol,base_url={url}"
         assert "--answer-by letter" in cli("validate", "piqa", "--model", model).stderr
         for options in ("as=default", "as=brief,system=Be brief."):
