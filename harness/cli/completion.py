@@ -14,7 +14,7 @@ class _Text(click.types.StringParamType):
 
 
 def complete_with_files(command: click.Command) -> None:
-    """For free text that has no completion of its own, since click's script turns the shell's usual one off."""
+    """Complete free text with file names, since click's script turns the shell's usual completion off."""
     for parameter in command.params:
         if parameter.type is click.STRING:
             parameter.type = _Text()

@@ -99,7 +99,7 @@ def _settings(shard: ShardResult) -> dict[str, object]:
 
 
 def _whole(shards: Sequence[ShardResult]) -> list[ShardResult]:
-    """One task's shards, in order."""
+    """Return one task's shards in order, unless some are missing, repeated or of another run."""
     first = shards[0]
     name, count, expected = first.task.name, first.shard.count, _settings(first)
     for other in shards:

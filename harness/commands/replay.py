@@ -96,7 +96,7 @@ class Replay:
         return found.form_for_chat if self._result.model.is_chat else found
 
     def _source(self) -> str | None:
-        """The bundled name or the path of the task's file, if it is here."""
+        """Return the bundled name or the path of the task's file, if it is here."""
         source = self._result.task.source
         if not source or source in registry().names("tasks"):
             return source
@@ -182,7 +182,7 @@ class Replay:
 
 
 def _home(result: Result) -> Path:
-    """Where the run's relative paths start: the folder above the result in which they lead somewhere, or else here."""
+    """Return the folder above the result in which the run's relative paths lead somewhere, or else this one."""
     names = [name for name in (result.task.source, result.model.name) if name and not Path(name).is_absolute()]
     places = [Path() if each == Path.cwd() else each for each in result.path.absolute().parents] + [Path()]
 
@@ -202,7 +202,7 @@ def _data_files(spec: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def _has_changed(file: dict[str, Any], folder: Path) -> bool:
-    """Whether a pinned file is here, but with other contents."""
+    """Return whether a pinned file is here, but with other contents."""
     if not (file.get("sha256") and file.get("path")):
         return False
     places = [data_folder()] if file.get("url") else [folder, data_folder()]

@@ -110,7 +110,7 @@ def _tokens(model: str, counts: Mapping[str, int]) -> str:
 
 
 def result_page(result: Result) -> str:
-    """All that `show` says of one result."""
+    """Return all that `show` says of one result."""
     lines = [f"{name + ':':9}{text}" for name, text in result_facts(result).items()]
     notes = [f"{name}: {score.signature}" for name, score in result.scores.items()]
     for metric in result.metrics:

@@ -14,7 +14,7 @@ _NOT_ASKED = {"name", "version", "description", "licence", "citation", "score", 
 
 
 def _changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, str]:
-    """Of the keys whose values differ."""
+    """Return a phrase for each key whose values differ."""
     pairs = {key: (old.get(key), new.get(key)) for key in {**old, **new}}
     return {key: f"{_brief(a)} against {_brief(b)}" for key, (a, b) in pairs.items() if a != b}
 
@@ -47,7 +47,7 @@ def spec_differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str
 
 
 def task_differences(old: Result, new: Result) -> dict[str, str]:
-    """Why their fingerprints differ; nothing if they do not."""
+    """Return why their fingerprints differ, or nothing if they do not."""
     if old.task.fingerprint == new.task.fingerprint:
         return {}
     facts = [
@@ -78,7 +78,7 @@ def task_differences(old: Result, new: Result) -> dict[str, str]:
 
 
 def metric_differences(old: str, new: str) -> dict[str, str]:
-    """Between two signatures, apart from their tasks."""
+    """Return how two signatures differ, apart from their tasks."""
     fields = [
         {key: value for key, _, value in (part.partition(":") for part in each.split("|"))} for each in (old, new)
     ]
@@ -102,7 +102,7 @@ def column_differences(old: Result, new: Result, score: str) -> dict[str, str]:
 
 
 def score_differences(old: Result, new: Result, score: str) -> dict[str, str]:
-    """Why two values of a score do not compare."""
+    """Return why two values of a score do not compare."""
     signatures = old.scores[score].signature, new.scores[score].signature
     return task_differences(old, new) | metric_differences(*signatures) | column_differences(old, new, score)
 

@@ -180,11 +180,11 @@ class Result(Part):
         return score_for(self, (self.task.spec or {}).get("score"))
 
     def samples(self) -> Iterator[dict[str, Any]]:
-        """The records of `samples.jsonl`, in the dataset's order."""
+        """Yield the records of `samples.jsonl`, in the dataset's order."""
         return self._records(SAMPLES)
 
     def statistics(self) -> Iterator[dict[str, Any]]:
-        """The records of `statistics.jsonl`."""
+        """Yield the records of `statistics.jsonl`."""
         return self._records(STATISTICS)
 
     def _records(self, name: str) -> Iterator[dict[str, Any]]:

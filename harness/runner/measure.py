@@ -67,19 +67,19 @@ def _corpus(predictions: Sequence[Prediction]) -> list[Sample]:
 
 
 def _basis(metric: Metric, corpus: Sequence[Sample]) -> object:
-    """Shows the metric the corpus, and gives the part of it that a costly one's rows depend on."""
+    """Show the metric the corpus, and return the part of it that a costly one's rows depend on."""
     basis = metric.prepare(corpus)
     is_whole = metric.costly and basis is None and type(metric).prepare is not Metric.prepare
     return list(map(with_plain_row, corpus)) if is_whole else basis
 
 
 def needs_the_corpus(metric: Metric, predictions: Sequence[Prediction]) -> bool:
-    """Whether its rows are costly, and would be of no use with other samples beside these."""
+    """Return whether its rows are costly, and would be of no use with other samples beside these."""
     return metric.costly and bool(_basis(metric, _corpus(predictions)))
 
 
 def _prepared(bound: BoundMetric, predictions: Sequence[Prediction]) -> str | None:
-    """Shows the metric the corpus. For a costly one, gives the key of all but the sample that decides a row."""
+    """Show the metric the corpus. For a costly one, return the key of all but the sample that decides a row."""
     metric = bound.metric
     basis = _basis(metric, _corpus(predictions))
     if not metric.costly:

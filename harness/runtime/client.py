@@ -5,7 +5,6 @@ import copy
 import dataclasses
 import functools
 import logging
-import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -28,11 +27,12 @@ from harness.api.requests import (
 from harness.api.resources import Resources
 from harness.api.sample import Sample
 from harness.data.rows import plain_data
-from harness.digest import changed_fields, digest
+from harness.digest import digest
 from harness.registry import Plugin, code_key
 from harness.result.card import read_card
 from harness.result.redact import message_without_secrets, without_secrets
 from harness.result.schema import ModelRecord, is_chat_format
+from harness.runtime.answers import checked_likelihood, is_answer, is_final, stored_likelihood
 from harness.runtime.memo import Memo
 from harness.runtime.replies import ReplyReader, renew_cut_replies
 from harness.runtime.vectors import Array
@@ -40,8 +40,6 @@ from harness.runtime.workers import ModelName, Workers
 
 _log = logging.getLogger(__name__)
 _public = functools.partial(without_secrets, is_model=True)
-_ROUNDING = 1e-3
-"""How far above 0 rounding can put a log-probability."""
 _PARTS_OF_PROMPTS = {"tools": "be given tools", "open_turn": "continue a last assistant turn"}
 
 
@@ -146,13 +144,13 @@ class Client:
         return name + "".join(f",{key}={value}" for key, value in chosen.items())
 
     def _chosen(self, *ignored: str) -> dict[str, Any]:
-        """The options that can change an answer, and are not at their defaults."""
+        """Return the options that can change an answer, and are not at their defaults."""
         options = self.model.options
         chosen = options.model_dump(mode="json", exclude_defaults=True, exclude={*options.neutral, *ignored})
         return dict(_public(chosen))
 
     def prompt_format(self, kind: str) -> str:
-        """In a task of this kind."""
+        """Return the prompt format in a task of this kind."""
         return "plain" if kind != "generate" and self.identity.plain_likelihoods else self.identity.prompt_format
 
     def is_chat(self, kind: str) -> bool:
@@ -177,7 +175,7 @@ class Client:
         )
 
     def describe(self) -> Mapping[str, Any]:
-        """Cached beside the answers, so that a run that needs no new answer loads nothing."""
+        """Return the model's facts. They are cached, so that a run that needs no new answer loads nothing."""
         key = digest(self._space("describe"))
         known = {} if self._has_run else self._memo.cache.get([key], lambda value: isinstance(value, dict))
         if not known:
@@ -222,7 +220,7 @@ class Client:
         answers = self._ask("loglikelihood", requests)
         # An earlier release cached some answers that the rules now refuse.
         return [
-            _checked(request, Likelihood(**{**answer, "logprobs": tuple(answer["logprobs"])}))
+            checked_likelihood(request, Likelihood(**{**answer, "logprobs": tuple(answer["logprobs"])}))
             for request, answer in zip(requests, answers, strict=True)
         ]
 
@@ -276,7 +274,7 @@ class Client:
                 return
             is_generation = capability == "generate"
             given = list(map(self.reader.completed, requests)) if is_generation else requests
-            stored = self.reader.stored if is_generation else _stored_likelihood
+            stored = self.reader.stored if is_generation else stored_likelihood
             for batch in getattr(self.model, capability)(given):
                 yield {index: stored(given[index], answer) for index, answer in batch.items()}
 
@@ -290,9 +288,9 @@ class Client:
 
         self.require(capability)
         space = self._space(capability)
-        is_sound = functools.partial(_is_answer, capability)
+        is_sound = functools.partial(is_answer, capability)
         answers = self._memo.compute(
-            space, requests, compute, label=self.label, keep=_is_final, is_sound=is_sound, anew=anew
+            space, requests, compute, label=self.label, keep=is_final, is_sound=is_sound, anew=anew
         )
         if self._may_be_stale and not self._has_warned and not self._asked.issuperset(map(digest, requests)):
             self._has_warned = True
@@ -323,31 +321,3 @@ class Client:
             raise
         except PLUGIN_FAILURES as error:
             raise RunError(f"{self.label} failed: {message_without_secrets(explain(error))}") from error
-
-
-def _is_final(answer: Mapping[str, Any]) -> bool:
-    """A server's fault may be mended by the next run."""
-    return "error" not in answer and answer.get("cacheable", True)
-
-
-def _stored_likelihood(request: LikelihoodRequest, answer: Likelihood) -> dict[str, Any]:
-    return changed_fields(_checked(request, answer))
-
-
-def _checked(request: LikelihoodRequest, answer: Likelihood) -> Likelihood:
-    """Return a failure in place of an answer that no language model could give."""
-    if answer.error:
-        return answer
-    if any(map(math.isnan, answer.logprobs)):
-        return Likelihood((), error="the model gave NaN; try a wider dtype")
-    if max(answer.logprobs, default=0) > _ROUNDING:
-        return Likelihood((), error="the model gave a log-probability above 0, as a logit or a loss would be")
-    if request.text and not answer.logprobs:
-        return Likelihood((), error="no token of the text was scored")
-    return answer
-
-
-def _is_answer(capability: str, value: object) -> bool:
-    """Return whether a cached value has the fields of an answer, and so is not damaged."""
-    key, expected = ("text", str) if capability == "generate" else ("logprobs", list | tuple)
-    return isinstance(value, dict) and isinstance(value.get(key), expected)

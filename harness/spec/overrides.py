@@ -129,7 +129,8 @@ def _displaced_by(changes: Mapping[str, Any]) -> set[str]:
 
 def _merged(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
     """Mappings merge, a null deletes its key, and any other value replaces the old one."""
-    merged = {key: value for key, value in old.items() if key not in _displaced_by(new)}
+    displaced = _displaced_by(new)
+    merged = {key: value for key, value in old.items() if key not in displaced}
     for key, value in new.items():
         before = _expanded(key, merged.pop(key, None))
         after = value if key == "dataset" or before is None else _expanded(key, value)

@@ -83,7 +83,7 @@ class RowView:
             raise InputError(f"{place}: in row {self._index + 1} of {self._label}: {error}") from None
 
     def _values(self, key: str, **more: Any) -> list[Any]:
-        """A field's values, with those of a template that gives a list spliced in."""
+        """Return a field's values, with those of a template that gives a list spliced in."""
         found = []
         for position, template in enumerate(self._templates.get(key, ())):
             with self._blame(key, position):

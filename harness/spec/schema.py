@@ -19,7 +19,7 @@ from harness.api.errors import suggest
 
 
 def wrong(message: str, *within: str) -> PydanticCustomError:
-    """An error about a key below the value being validated."""
+    """Return an error about a key below the value being validated."""
     return PydanticCustomError("spec", "{message}", {"message": message, "within": within})
 
 
@@ -81,7 +81,7 @@ class Spec(BaseModel):
 
 
 def short_form(key: str) -> BeforeValidator:
-    """Lets a mapping's main key stand alone: ``dataset: rows.csv``."""
+    """Let a mapping's main key stand alone, as in ``dataset: rows.csv``."""
     return BeforeValidator(lambda value: value if isinstance(value, dict | Spec) else {key: value})
 
 

@@ -128,7 +128,7 @@ class TaskFile:
         return TaskData(self, dict(zip(ids, views, strict=True)), shots, data.files + more_files)
 
     def _shots(self, views: list[RowView]) -> tuple[Shots | None, list[dict[str, Any]]]:
-        """With the files that they come from, if those are not the task's own."""
+        """Return the shots, with the files that they come from, if those are not the task's own."""
         fewshot, place = self.spec.fewshot, self.document.place("fewshot")
         if not (fewshot and fewshot.count):
             return None, []
@@ -255,7 +255,7 @@ def _with_letter_defaults(spec: Task, is_for_chat: bool) -> Task:
 
 
 def asked(sample: Sample) -> Sample:
-    """A sample without the model's answers and the raw row, which are no part of a fingerprint."""
+    """Return a sample without the model's answers and the raw row, which are no part of a fingerprint."""
     return dataclasses.replace(
         sample, row={}, prompt="", prompt_with_shots=None, outputs=(), programs=(), likelihoods=()
     )

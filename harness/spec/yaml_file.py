@@ -124,7 +124,7 @@ def warn_of_backslash_n(text: str, place: str) -> None:
 
 
 def _check_depth(text: str, path: Path) -> None:
-    """On the flat stream of events, because composing a deep document would overflow the stack."""
+    """Refuse deep nesting. This reads the flat stream of events, because composing it would overflow the stack."""
     depth = 0
     for count, event in enumerate(yaml.parse(text, yaml.SafeLoader)):
         if count > 2 * MAX_NODES:

@@ -72,7 +72,7 @@ class _Gathered:
         return [run for run in self.runs if run.task == task]
 
     def check(self, specs: Sequence[ColumnSpec], metrics: StoredMetrics) -> bool:
-        """Whether all the runs were sound."""
+        """Drop the runs that are not sound, and return whether all were."""
         sound = []
         for run in self.runs:
             try:

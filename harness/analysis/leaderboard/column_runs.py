@@ -13,7 +13,7 @@ from harness.spec.task import TaskFile
 
 
 def usual_score(runs: Sequence[Run]) -> str:
-    """The main score of most systems' complete runs."""
+    """Return the main score of most systems' complete runs."""
     runs = [run for run in runs if not run.incompleteness(run.result.main_score or "")] or runs
     votes = dict.fromkeys((run.system, run.result.main_score) for run in sorted(runs, key=lambda run: run.age))
     return next((score for score, _ in Counter(score for _, score in votes).most_common() if score), "score")
@@ -54,7 +54,7 @@ class ColumnRuns:
         return self.exclusion_reason(run) or f"{run.system} has a newer run of {self.task}"
 
     def _standard(self, complete: Sequence[Run]) -> Run | None:
-        """That of the suite's own task, then of most systems, a later task version, a bundled task, a newer run."""
+        """Choose by the suite's own task, then most systems, a later task version, a bundled task and a newer run."""
         file = self.spec.file
         wanted = [form.resolved() for form in (file, file.form_for_chat)] if file else []
         by_signature = defaultdict(list)

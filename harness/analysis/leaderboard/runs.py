@@ -46,7 +46,7 @@ class Run:
         return "its score is undefined" if estimate.value is None else None
 
     def check(self, score: str, metrics: StoredMetrics) -> None:
-        """Raises if the statistics do not bear the score out."""
+        """Raise if the statistics do not bear the score out."""
         if score in self.evidence or score not in self.result.scores:
             return
         lines = sorted(self.result.statistics(), key=lambda line: line["id"])
@@ -66,7 +66,7 @@ class Run:
         )
 
     def terms(self, score: str) -> tuple[object, ...]:
-        """All that complete runs must share to be ranked together. The signature alone is only the file's word."""
+        """Return all that complete runs must share to be ranked together. A signature alone could be forged."""
         estimate = self.result.scores[score]
         return estimate.signature, estimate.higher_is_better, estimate.bounds, self.evidence[score].samples
 
