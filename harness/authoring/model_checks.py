@@ -1,10 +1,9 @@
 """The checks that every model adapter must pass for its answers to be cached one by one."""
 
 import dataclasses
-import functools
 import logging
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from harness.api.errors import HarnessError, InputError, explain
@@ -23,18 +22,16 @@ _TOLERANCE = 2e-3
 
 
 def model_problems(client: Client) -> list[str]:
-    generation = functools.partial(_generation_problems, is_chat=client.is_chat("generate"))
-    checks: dict[str, Callable[[Model], Iterator[str]]] = {
-        "generate": generation,
-        "loglikelihood": _likelihood_problems,
-    }
-    offered = [name for name in checks if getattr(type(client.model), name) is not getattr(Model, name)]
+    offered = [name for name in ("generate", "loglikelihood") if client.has(name)]
     if not offered:
         raise InputError(f"{client.label} has neither `generate` nor `loglikelihood`, which are what is checked.")
     problems, model = list[str](), client.identified
     for name in offered:
         try:
-            problems.extend(checks[name](model))
+            is_generation = name == "generate"
+            problems += (
+                _generation_problems(model, client.is_chat(name)) if is_generation else _likelihood_problems(model)
+            )
         except Exception as error:
             # A chat server generates, and refuses to score texts.
             if isinstance(error, HarnessError) and name == offered[-1] and len(offered) > 1:

@@ -28,10 +28,14 @@ def formula_line(board: Board) -> str:
     return f"{start}{board.formula}. {'Higher' if board.higher_is_better else 'Lower'} is better."
 
 
+def settings(board: Board) -> str:
+    by_task = {column.task: column.setting for column in board.columns if column.setting}
+    return "; ".join(f"{task} {words}" for task, words in by_task.items())
+
+
 def notes(board: Board) -> list[str]:
     """Return the columns' settings, why any system is not ranked, and why any other cell does not count."""
-    settings = {column.task: column.setting for column in board.columns if column.setting}
-    found = ["Settings: " + "; ".join(f"{task} {words}" for task, words in settings.items()) + "."] if settings else []
+    found = [f"Settings: {words}."] if (words := settings(board)) else []
     for row in board.rows:
         found += [f"Not ranked, {row.system}: {row.reason}."] if row.reason else []
         for column, cell in zip(board.columns, row.cells, strict=True):

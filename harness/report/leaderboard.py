@@ -6,7 +6,16 @@ from collections.abc import Callable, Iterator, Sequence
 
 from harness.analysis.leaderboard.parts import Board, BoardRow, Cell, Leaderboard, Span
 from harness.api.errors import InputError, suggest
-from harness.report.board_words import MARK, RANK_NOTE, column_title, formula_line, has_average, notes, rank_text
+from harness.report.board_words import (
+    MARK,
+    RANK_NOTE,
+    column_title,
+    formula_line,
+    has_average,
+    notes,
+    rank_text,
+    settings,
+)
 from harness.report.escapes import harmless
 from harness.report.spreadsheet import csv_text
 from harness.report.terminal import interval, number, table
@@ -88,7 +97,8 @@ def _csv(leaderboard: Leaderboard) -> str:
     """Return one table for all boards, with a line for each system and three columns for each score."""
     names = dict.fromkeys(f"{each.task} {each.score}" for board in leaderboard.boards for each in board.columns)
     spans = [f"{name}{end}" for name in ("average", *names) for end in ("", " low", " high")]
-    header = ["board", "system", "rank_best", "rank_worst", "coverage", "columns", *spans, "reason", "formula", "notes"]
+    header = ["board", "system", "rank_best", "rank_worst", "coverage", "columns", *spans]
+    header += ["reason", "formula", "notes", "settings"]
     records = [dict(_fields(board, row)) for board in leaderboard.boards for row in board.rows]
     return csv_text([header, *([record.get(key) for key in header] for record in records)])
 
@@ -96,6 +106,7 @@ def _csv(leaderboard: Leaderboard) -> str:
 def _fields(board: Board, row: BoardRow) -> Iterator[tuple[str, object]]:
     yield from {"board": board.title, "system": row.system, "reason": row.reason, "formula": board.formula}.items()
     yield from {"coverage": row.coverage, "columns": len(board.columns)}.items()
+    yield "settings", settings(board) or None
     noted = [(column, cell) for column, cell in zip(board.columns, row.cells, strict=True) if cell and cell.note]
     yield "notes", "; ".join(f"{column.task}: {cell.note}" for column, cell in noted) or None
     yield from zip(("rank_best", "rank_worst"), row.rank or (), strict=False)

@@ -56,6 +56,8 @@ def test_equal_subsets_compare_rank_merge_and_reproduce():
     first, second = (harness.run(numbers(), echo(name), subset=10)[0] for name in "ab")
     assert harness.compare(first, second)
     assert [row.rank for row in harness.leaderboard("results").boards[0].rows] == [(1, 2), (1, 2)]
+    for form in ("table", "markdown", "csv", "json", "html"):
+        assert "0-shot, plain, subset 10" in harness.format_leaderboard(harness.leaderboard("results"), form)
     assert harness.reproduce(first, model=echo()).reproduced
     for shard in ("1/2", "2/2"):
         harness.run("task.yaml", echo(), subset=10, shard=shard, out="shards")
