@@ -31,4 +31,6 @@ install: $(READY)
 $(READY): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
+	@# The tests use its checker alone, and its dependencies would hold NumPy back.
+	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --no-deps bfcl-eval
 	touch $@

@@ -3,11 +3,16 @@
 from harness import Record, hookimpl
 
 _TASKS = {
+    "aime24": "AIME 2024: 30 competition problems in mathematics",
+    "aime25": "AIME 2025: 30 competition problems in mathematics",
     "arc_challenge": "ARC-Challenge: harder school science questions, multiple choice",
     "arc_challenge_ai2": "ARC-Challenge from its makers' own set on the hub",
     "arc_easy": "ARC-Easy: school science questions, multiple choice",
     "arc_easy_ai2": "ARC-Easy from its makers' own set on the hub",
+    "bbh": "BIG-Bench Hard: 27 kinds of reasoning, by chain of thought",
+    "bfcl": "BFCL: function calls in a single turn",
     "boolq": "BoolQ: yes-or-no questions on a passage",
+    "chat": "Suite: a chat model's card, with no judge",
     "cnn_dailymail": "CNN/DailyMail: summaries of SummEval's 100 articles",
     "code": "Suite: HumanEval, MBPP and their extended tests",
     "core": "Suite: ARC, PIQA, WinoGrande and LAMBADA",
@@ -17,18 +22,31 @@ _TASKS = {
     "demo_facts": "Demo: everyday facts, multiple choice",
     "demo_prose": "Demo: perplexity of short paragraphs",
     "generation": "Suite: summaries and stories",
+    "gpqa_diamond": "GPQA Diamond: graduate science questions, gated",
     "gsm8k": "GSM8K: maths word problems, five shots",
     "hellaswag": "HellaSwag: the likeliest ending of a scene",
     "humaneval": "HumanEval: Python functions from docstrings",
     "humaneval_plus": "HumanEval+: the same with extended tests",
+    "ifeval": "IFEval: instructions that a program can verify",
+    "kobest": "Suite: five Korean choice tasks",
+    "kobest_boolq": "KoBEST BoolQ: yes-or-no questions on a passage",
+    "kobest_copa": "KoBEST COPA: the likelier cause or effect",
+    "kobest_hellaswag": "KoBEST HellaSwag: the likeliest next sentence",
+    "kobest_sentineg": "KoBEST SentiNeg: sentiment under negation",
+    "kobest_wic": "KoBEST WiC: a word in two contexts",
+    "komt_bench": "KoMT-Bench: MT-Bench in Korean, rated by a judge",
     "lambada": "LAMBADA: the last word of a passage",
     "language_modeling": "Suite: WikiText-2, PTB and LAMBADA",
+    "math500": "MATH-500: competition mathematics",
     "mbpp": "MBPP: short Python problems, three shots",
     "mbpp_plus": "MBPP+: 378 of them with extended tests",
     "mmlu": "MMLU: exam questions in 57 subjects, five shots",
+    "mmlu_pro": "MMLU-Pro: ten-choice exam questions, by chain of thought",
+    "mt_bench": "MT-Bench: two-turn conversations, rated by a judge",
     "ntrex_en_ko": "NTREX news translation, English to Korean",
     "piqa": "PIQA: physical common sense, two choices",
     "ptb": "Penn Treebank: perplexity of news sentences",
+    "reasoning": "Suite: a reasoning model's card, with room to think",
     "rocstories": "ROCStories: a short story from its first sentence",
     "stories": "Suite: short and long stories, scored without references",
     "stories_long": "Stories for 96 writing prompts, by UNION, MANPLTS and StoryER",
@@ -82,6 +100,11 @@ _STORY_READERS = {
     "storyer_comments": "StoryER's commented stories, a comment a row",
     "zipped_lines": "The lines of a zipped text file",
 }
+_CHAT_READERS = {
+    "bbh": "BIG-Bench Hard's questions and worked examples",
+    "bfcl": "BFCL's questions and possible answers",
+    "mt_bench": "FastChat's questions and reference answers",
+}
 _READERS = {
     "aligned": "Line-aligned files, side by side",
     "olmo_requests": "The questions in a file of AI2's stored evaluation requests",
@@ -102,7 +125,7 @@ def harness_tasks() -> list[Record]:
 
 @hookimpl
 def harness_readers() -> list[Record]:
-    modules = {"readers": _READERS, "rated_readers": _RATED_READERS, "story_readers": _STORY_READERS}
+    modules = {"readers": _READERS, "chat_readers": _CHAT_READERS, "rated_readers": _RATED_READERS, "story_readers": _STORY_READERS}
     return [
         Record(name, summary, f"harness_tasks.{module}:{name}")
         for module, readers in modules.items()

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from pathlib import Path
 from typing import Any, ClassVar, overload
 
 from pydantic import create_model
@@ -144,6 +145,22 @@ class Metric:
 
     def close(self) -> None:
         """Release processes and memory."""
+
+    @classmethod
+    def fetch_data(cls, options: Mapping[str, Any], resources: Resources) -> Sequence[Path]:
+        """Download the files that the metric needs, for ``harness fetch``, and return their paths.
+
+        ``options`` are as the task gives them. They are not checked, since the user may yet have to add one.
+        """
+        return ()
+
+    @classmethod
+    def conformance_sample(cls, sample: Sample, is_good: bool) -> Sample:
+        """Return one of the samples of ``plugin check`` in the form that the metric needs, such as with a column.
+
+        A good one must then be answered rightly. Keep the outputs of the others, which are awkward on purpose.
+        """
+        return sample
 
 
 _Function = Callable[..., float | None]

@@ -43,6 +43,10 @@ class Identity:
     """The way its replies mark their thinking. It is applied to cached replies too, so it need not be in ``key``."""
     warnings: Sequence[str] = ()
     """Sentences for the user, which are shown only if this is the model under test."""
+    tool_format: str = ""
+    """Words that join ``prompt_format`` in a task with tools, if they are not given in the model's own way."""
+    window: int | None = None
+    """The context length that a prompt and its reply share, if that is known without loading the model."""
 
 
 class Model:

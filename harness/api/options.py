@@ -1,5 +1,6 @@
 """Typed options for metrics and model adapters."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar, TypeAlias, get_origin, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
@@ -23,6 +24,14 @@ class Options(BaseModel):
 
     incidental: ClassVar[frozenset[str]] = frozenset()
     """A model's options that say where or how it runs. Runs that differ only in these share a leaderboard's row."""
+
+    @classmethod
+    def inherited_options(cls, earlier: Mapping[str, Any], given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Return those of a task's or result's options for a metric that still hold when the user names it again.
+
+        ``given`` are the user's own options, which win. By default nothing is inherited.
+        """
+        return {}
 
     @field_validator("*", mode="before")
     @classmethod

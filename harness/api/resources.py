@@ -90,6 +90,12 @@ class Resources(Protocol):
         only checked.
         """
 
+    def data_file(self, file: str | Mapping[str, str]) -> Path:
+        """Find a file as a task's data is found. It is a path, or ``{url, sha256, path}`` for one to download."""
+
+    def data_folder(self, name: str) -> Path:
+        """Return the folder of this name under ``HARNESS_DATA``, or a place for it if it does not exist yet."""
+
     def file_digest(self, path: Path) -> str:
         """Return a file's SHA-256, which is cached until the file changes."""
 

@@ -25,7 +25,7 @@ _HAVE_A_RIGHT_ANSWER = {"references", "programs", "likelihoods"}
 def metric_problems(session: Session, chosen: ChosenMetric) -> list[str]:
     """Return the problems that a metric shows on every kind of task that it accepts."""
     problems, refusals = list[str](), []
-    kinds = for_each_kind()
+    kinds = for_each_kind(chosen.find_class()[0])
     for samples in kinds:
         try:
             trial = _Trial(session, chosen, samples)

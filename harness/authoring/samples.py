@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from harness.api.metric import Metric
 from harness.api.requests import Likelihood
 from harness.api.sample import Sample
 
@@ -47,7 +48,7 @@ def _likelihood_sample(text: str, output: str, is_good: bool) -> Sample:
     return Sample(text=text, likelihoods=(Likelihood((-0.5 if is_good else -6.0,) * (1 + len(text) // 4), is_good),))
 
 
-def for_each_kind() -> list[Samples]:
+def for_each_kind(metric: type[Metric]) -> list[Samples]:
     found = []
     for kind, make in {
         "generate": _generation_sample,
@@ -60,7 +61,10 @@ def for_each_kind() -> list[Samples]:
             [*(make(text if text.strip() else _TEXTS[0], text, False) for text in _AWKWARD), make(*_REPEATED, False)],
         )
         numbers = iter(range(sum(map(len, parts))))
-        good, bad, awkward = ([dataclasses.replace(e, id=str(next(numbers))) for e in part] for part in parts)
+        good, bad, awkward = (
+            [metric.conformance_sample(dataclasses.replace(e, id=str(next(numbers))), part is parts[0]) for e in part]
+            for part in parts
+        )
         fields = {"id", "row", *(each.name for each in dataclasses.fields(Sample) if getattr(good[0], each.name))}
         found.append(Samples(kind, frozenset(fields), good, bad, awkward))
     return found

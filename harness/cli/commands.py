@@ -129,7 +129,14 @@ def list_(kind: str, as_json: bool) -> None:
 
 
 @main.command()
-@click.argument("result")
+@click.argument("results", nargs=-1, required=True, metavar="RESULT...")
+@click.option(
+    "--format",
+    type=click.Choice(["table", "markdown", "csv", "latex"], case_sensitive=False),
+    help="Give a model card's table: tasks as rows, models as columns.",
+)
+@click.option("--intervals", is_flag=True, help="Add the 95% intervals to that table.")
+@click.option("--all-scores", is_flag=True, help="Give that table a row for every score, not the main one alone.")
 @click.option("--sort", "score", metavar="SCORE", help="List the samples by this score, lowest first.")
 @click.option("--descending", is_flag=True, help="Highest first.")
 @click.option("--min", "minimum", type=float, help="Leave out samples that score less.")
@@ -139,19 +146,36 @@ def list_(kind: str, as_json: bool) -> None:
     "--export", type=options.PATH, metavar="FILE", help="Write the samples to a new .jsonl, .csv, .txt or .html file."
 )
 @options.as_json
-def show(result: str, as_json: bool, score: str | None, export: Path | None, **selection: Any) -> None:
-    """Show a stored result, or its samples.
+def show(
+    results: tuple[str, ...],
+    format: str | None,
+    intervals: bool,
+    all_scores: bool,
+    as_json: bool,
+    score: str | None,
+    export: Path | None,
+    **selection: Any,
+) -> None:
+    """Show a stored result or its samples, or a model card's table.
 
-    RESULT is a result.json, a suite.json or the folder of either.
+    RESULT is a result.json, a suite.json or the folder of either. A task's folder stands for its newest run. Any other
+    folder gives the table of the newest run of each model, task and setting below it.
     """
     from harness.cli import output
+    from harness.result.search import one_run
 
     if not score and any(value is not None and value is not False for value in selection.values()):
         raise click.UsageError("--descending, --min, --max and --top need --sort SCORE.")
+    paths = [Path(each).expanduser() for each in results]
+    asks_for_a_card = bool(format or intervals or all_scores or paths[1:])
+    if (score or export) and asks_for_a_card:
+        raise click.UsageError("--sort and --export are for the samples of one result, and not for a table.")
     if score or export:
-        output.show_samples(harness.load_result(result), score, selection, export, as_json)
+        output.show_samples(harness.load_result(one_run(paths[0]) or paths[0]), score, selection, export, as_json)
+    elif not asks_for_a_card and (path := one_run(paths[0])):
+        output.show(path, as_json)
     else:
-        output.show(Path(result), as_json)
+        output.show_card(paths, format or "table", intervals=intervals, all_scores=all_scores, as_json=as_json)
 
 
 @main.command()

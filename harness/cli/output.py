@@ -1,5 +1,6 @@
 """Results on standard output."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -68,6 +69,14 @@ def show(path: Path, as_json: bool) -> None:
     else:
         result = load_result(path)
         click.echo(json_line(result) if as_json else _conclusion(result) or terminal.result_page(result))
+
+
+def show_card(folders: Sequence[Path], format: str, *, intervals: bool, all_scores: bool, as_json: bool) -> None:
+    from harness.analysis.card import card
+    from harness.report.card import card_text
+
+    found = card(folders, all_scores=all_scores)
+    click.echo(json_text(dataclasses.asdict(found)) + "\n" if as_json else card_text(found, format, intervals=intervals), nl=False)
 
 
 def show_samples(

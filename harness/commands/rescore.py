@@ -18,6 +18,7 @@ from harness.runner.records import from_record
 from harness.runner.steps import Header, Stopwatch, build_result, grade, store
 from harness.runtime.metrics import MetricRef, choose
 from harness.runtime.session import Session
+from harness.runtime.stored_metrics import chosen_again
 
 
 def rescore(
@@ -36,7 +37,9 @@ def rescore(
     """
     check_max_missing(max_missing)
     earlier = load_run(result, "rescore")
-    chosen = choose(metrics)
+    task_folder = Path(earlier.task.source or ".").parent
+    stored = [chosen_again(record, earlier, (), task_folder) for record in earlier.metrics if not record.derived_from]
+    chosen = [each.after(stored) for each in choose(metrics)]
     if not chosen:
         raise InputError("name at least one metric. `harness list metrics` shows them.")
     folder = Path(out).expanduser() if out else results_folder(earlier)

@@ -12,6 +12,7 @@ from harness.api.options import ModelRef
 from harness.commands.plan import Plan
 from harness.commands.shard import Shard, ShardNumber
 from harness.commands.suite import store_summary
+from harness.commands.windows import check_windows
 from harness.folders import PathLike
 from harness.result.write import check_writable, result_folder
 from harness.runner.job import Job, Loaded
@@ -61,6 +62,7 @@ def run(
         plan = Plan(session, tasks, model, choose(metrics), overrides)
         if unnamed := next((job for job in plan.jobs if not job.model), None):
             raise InputError(f"{unnamed.task.name}: no model is named. Pass --model, such as hf:distilbert/distilgpt2.")
+        check_windows(plan)
         work = {job: _loaded(job, functools.partial(job.load, limit, subset), part, plan, folder) for job in plan.jobs}
         outcomes = {}
         for number, (job, run_job) in enumerate(work.items(), 1):
@@ -106,6 +108,7 @@ def validate(
     """Make every check that ``run`` makes before it loads a model. Returns each task's name and size."""
     with Session(cache=False, allow=allow) as session:
         plan = Plan(session, tasks, model, choose(metrics), overrides)
+        check_windows(plan)
         sizes = [(job.task.name, job.load().size) for job in plan.jobs]
         for job, file in plan.files.items():
             if file.form_for_chat is not file and not job.model:

@@ -60,6 +60,12 @@ def find_stored(relative: Path) -> Path | None:
     return max(copies, key=lambda path: path.stat().st_mtime, default=None)
 
 
+def named_folder(name: str) -> Path:
+    """Return a folder of the data that exists, or else the place in which it can be made."""
+    own, fallback = data_folder() / name, _fallback_folder() / name
+    return own if own.is_dir() or (_is_writable(own) and not fallback.is_dir()) else fallback
+
+
 def _fallback_folder() -> Path:
     return cache_folder() / "downloads"
 

@@ -26,9 +26,7 @@ _EQUALS = re.compile(r"=|≈|\\approx")
 
 def final_answer(text: str) -> str | None:
     """Return the final answer: a number as ``last_number`` spells it, and anything else as the reply wrote it."""
-    boxed, box_end = _last_box(text)
-    last_statements = reversed(collections.deque(_STATEMENT.finditer(text, box_end), _MAX_CANDIDATES))
-    statements = [each for each in last_statements if not is_an_aside(text, each.start())]
+    boxed, statements = box_and_statements(text)
     final = list(filter(_is_final, statements))
     for statement in final if boxed else final + statements:
         if not _introduces_reasoning(statement) and (number := _stated_number(_clause(text, statement.end()))):
@@ -41,6 +39,13 @@ def final_answer(text: str) -> str | None:
         if last_number(text[statement.end() + len(clause) :]) is None and _is_an_answer(clause, statement, text):
             return _unwrapped(clause) or None
     return last_number(text)
+
+
+def box_and_statements(text: str) -> tuple[str, list[re.Match[str]]]:
+    """Return the content of the last box, and the statements of an answer that follow it, the last one first."""
+    boxed, box_end = _last_box(text)
+    last_statements = reversed(collections.deque(_STATEMENT.finditer(text, box_end), _MAX_CANDIDATES))
+    return boxed, [each for each in last_statements if not is_an_aside(text, each.start())]
 
 
 def _is_final(statement: re.Match[str]) -> bool:

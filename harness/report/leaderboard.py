@@ -1,7 +1,6 @@
 """A leaderboard as text in each format."""
 
 import dataclasses
-import re
 from collections.abc import Callable, Iterator, Sequence
 
 from harness.analysis.leaderboard.parts import Board, BoardRow, Cell, Leaderboard, Span
@@ -16,14 +15,12 @@ from harness.report.board_words import (
     rank_text,
     settings,
 )
-from harness.report.escapes import harmless
+from harness.report.escapes import for_markdown, one_line
 from harness.report.spreadsheet import csv_text
 from harness.report.terminal import interval, number, table
 from harness.result.write import json_text
 
 _JSON_VERSION = 1
-_MARKUP = re.compile(r"[\\`*\[\]|~$#!@:]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.")
-_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
 def format_leaderboard(leaderboard: Leaderboard, format: str = "table") -> str:
@@ -46,7 +43,7 @@ def _grid(board: Board, gap: str) -> tuple[list[str], list[list[str]]]:
     rows = [
         [
             rank_text(row.rank),
-            _one_line(row.system),
+            one_line(row.system),
             *[text(row.average)] * averaged,
             f"{row.coverage}/{len(board.columns)}",
             *map(text, row.cells),
@@ -56,39 +53,30 @@ def _grid(board: Board, gap: str) -> tuple[list[str], list[list[str]]]:
     return header, rows
 
 
-def _one_line(text: str) -> str:
-    return harmless(text).replace("\n", "\\n")
-
-
 def _table(leaderboard: Leaderboard) -> str:
     parts = []
     for board in leaderboard.boards:
         header, rows = _grid(board, "\n" if len(board.columns) > 2 else " ")
-        header = [_one_line(title).replace(" ", "\n", len(board.columns) > 2) for title in header]
-        parts += [_one_line(board.title), table(header, rows)]
-        parts.append("\n".join(map(_one_line, [formula_line(board), *notes(board)])))
+        header = [one_line(title).replace(" ", "\n", len(board.columns) > 2) for title in header]
+        parts += [one_line(board.title), table(header, rows)]
+        parts.append("\n".join(map(one_line, [formula_line(board), *notes(board)])))
     parts.append(RANK_NOTE)
     if leaderboard.left_out:
-        parts.append("\n".join(_one_line(f"Left out {each.path}: {each.reason}") for each in leaderboard.left_out))
+        parts.append("\n".join(one_line(f"Left out {each.path}: {each.reason}") for each in leaderboard.left_out))
     return "\n\n".join(parts) + "\n"
-
-
-def _escaped(text: str) -> str:
-    """Escape a text for Markdown, which would otherwise read markup, HTML, links and mentions in a name."""
-    return _MARKUP.sub(r"\\\g<0>", _one_line(text)).translate(_ENTITIES)
 
 
 def _markdown(leaderboard: Leaderboard) -> str:
     parts = []
     for board in leaderboard.boards:
         header, rows = _grid(board, " ")
-        lines = [list(map(_escaped, header)), ["---"] * len(header)]
-        lines += [[rank, _escaped(system), *numbers] for rank, system, *numbers in rows]
-        parts += [f"## {_escaped(board.title)}", "\n".join(f"| {' | '.join(line)} |" for line in lines)]
-        parts += [_escaped(formula_line(board)), "\n".join(f"- {_escaped(note)}" for note in notes(board))]
+        lines = [list(map(for_markdown, header)), ["---"] * len(header)]
+        lines += [[rank, for_markdown(system), *numbers] for rank, system, *numbers in rows]
+        parts += [f"## {for_markdown(board.title)}", "\n".join(f"| {' | '.join(line)} |" for line in lines)]
+        parts += [for_markdown(formula_line(board)), "\n".join(f"- {for_markdown(note)}" for note in notes(board))]
     parts.append(RANK_NOTE)
     if leaderboard.left_out:
-        reasons = (_escaped(f"Left out {each.path}: {each.reason}") for each in leaderboard.left_out)
+        reasons = (for_markdown(f"Left out {each.path}: {each.reason}") for each in leaderboard.left_out)
         parts.append("\n".join(f"- {reason}" for reason in reasons))
     return "\n\n".join(filter(None, parts)) + "\n"
 

@@ -78,7 +78,7 @@ class Baselines:
         if not all(each.prompt or each.source for each in self._samples):
             raise InputError(f"{client.label} has nothing to answer. Give the prompts with --sources.")
         settings = GenerationSettings.model_validate((self._spec or {}).get("generation", {}))
-        return client.generate([generation_request(each.id, _prompt(each), settings) for each in samples])
+        return client.generate([generation_request(each, _prompt(each), settings) for each in samples])
 
     def _answer(self, draw: Generation, sample: Sample, is_chat: bool) -> str | None:
         """Treated as the outputs that it is compared with were."""

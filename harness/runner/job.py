@@ -44,8 +44,8 @@ class Job:
 
     def __init__(self, session: Session, task: RunnableTask, model: Client | None, added: Sequence[ChosenMetric]):
         self.session, self.task, self.model = session, task, model
-        replaced = {metric.label for metric in added}
-        chosen = [metric for metric in task.chosen_metrics() if metric.label not in replaced] + list(added)
+        own, replaced = task.chosen_metrics(), {metric.label for metric in added}
+        chosen = [metric for metric in own if metric.label not in replaced] + [metric.after(own) for metric in added]
         if not chosen:
             raise InputError(f"{task.place('metrics')}: the task has no metric. Add one, or pass --metric.")
         self.metrics = metrics.bind(session, chosen, self._model_under_test)
@@ -89,7 +89,7 @@ class Job:
         return predictions
 
     def header(self, loaded: Loaded, predictions: Sequence[Prediction]) -> Header:
-        task, provenance, model = self.task, loaded.provenance, self._model_record(predictions)
+        task, provenance, model = self.task, loaded.provenance, self._model_record(loaded, predictions)
         record = TaskRecord(
             name=task.name,
             version=task.version,
@@ -118,10 +118,10 @@ class Job:
         # With no model, the task is only being validated, and nothing will be asked of it.
         return self.model  # type: ignore[return-value]
 
-    def _model_record(self, predictions: Sequence[Prediction]) -> ModelRecord:
+    def _model_record(self, loaded: Loaded, predictions: Sequence[Prediction]) -> ModelRecord:
         """Return the model's record. Only its replies can tell which of the task's settings it did not take."""
         assert self.model
-        record = self.model.record(self.task.kind)
+        record = self.model.record(self.task.kind, has_tools="tools" in loaded.provenance.fields)
         dropped = sorted({setting for each in predictions for setting in each.dropped_settings})
         if not dropped:
             return record

@@ -22,15 +22,13 @@ Replies = Sequence[Generation]
 
 
 def generation_request(
-    sample_id: str, prompt: Prompt, settings: GenerationSettings, draw: int = 0, turn: int = 0
+    sample: Sample, prompt: Prompt, settings: GenerationSettings, draw: int = 0, turn: int = 0
 ) -> GenerationRequest:
     """The seed depends on the sample's id, draw and turn alone, so a limit or a resumed run changes no reply."""
-    place = [sample_id, draw, turn] if turn else [sample_id, draw]
+    place = [sample.id, draw, turn] if turn else [sample.id, draw]
     seed = int(digest([settings.seed, *place])[:15], 16)
-    stop = tuple(settings.stop)
-    return GenerationRequest(
-        prompt, settings.max_tokens, stop, settings.temperature, settings.top_p, settings.top_k, seed
-    )
+    stop, temperature = tuple(settings.stop), settings.temperature_of(sample.group)
+    return GenerationRequest(prompt, settings.max_tokens, stop, temperature, settings.top_p, settings.top_k, seed)
 
 
 def generate(task: RenderedTask, model: ModelClient) -> list[list[Replies]]:
@@ -40,7 +38,7 @@ def generate(task: RenderedTask, model: ModelClient) -> list[list[Replies]]:
     going = [(item, *each) for item, own in zip(task.items, draws, strict=True) for each in enumerate(own)]
     while going:
         requests = [
-            generation_request(item.sample.id, _next_prompt(item, replies), settings, draw, len(replies))
+            generation_request(item.sample, _next_prompt(item, replies), settings, draw, len(replies))
             for item, draw, replies in going
         ]
         for (_, _, replies), reply in zip(going, model.generate(requests), strict=True):

@@ -79,7 +79,7 @@ class YamlTask(RunnableTask):
         generation, stored = self._file.spec.generation, min(map(len, self._stored.values()), default=None)
         if generation.samples > 1 and stored not in (None, generation.samples):
             _log.warning("%s: the task asks for %d draws, and the file has %d.", self.name, generation.samples, stored)
-        elif generation.samples > 1 and not (stored or generation.temperature):
+        elif generation.samples > 1 and not (stored or generation.temperature or generation.group_temperatures):
             _log.warning(
                 "%s: at temperature 0 all %d draws are one and the same reply, so `maj@K` and `pass@K` equal the mean. "
                 "Set `generation.temperature`, such as to 0.6.",

@@ -162,7 +162,8 @@ class Client:
         name, is_stored = _public(self.model.name), self.has("stored_outputs")
         return ModelRecord(adapter=self.adapter, name=name, label=self.alias, is_stored=is_stored)
 
-    def record(self, kind: str) -> ModelRecord:
+    def record(self, kind: str, *, has_tools: bool = False) -> ModelRecord:
+        formats = [self.prompt_format(kind), self.identity.tool_format if has_tools else ""]
         options = self.identified.options  # An adapter may settle its options when it identifies its files.
         return ModelRecord(
             **self.named_record().model_dump(exclude_unset=True),
@@ -170,7 +171,7 @@ class Client:
             options=_public(options.model_dump(mode="json")),
             variant=self._chosen(*options.incidental),
             pinned=_public(self.identity.pinned),
-            prompt_format=self.prompt_format(kind),
+            prompt_format=", ".join(filter(None, formats)),
             details=dict(self.describe()),
         )
 

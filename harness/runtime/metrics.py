@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from harness.api.errors import PLUGIN_FAILURES, HarnessError, InputError, RunError, explain
 from harness.api.metric import Metric, TaskInfo
+from harness.api.options import options_type
 from harness.digest import digest
 from harness.registry import Plugin, code_key
 from harness.runtime.columns_read import ColumnsRead
@@ -35,10 +36,37 @@ class ChosenMetric:
 
     selector: Selector
     metric_class: type[Metric] | None = None
+    earlier: Selector | None = None
+    """The task's or result's own metric of the same name, from which it may inherit options."""
 
     @property
     def label(self) -> str:
         return str(self.selector.options.get("as") or self.selector.name)
+
+    def after(self, earlier: Sequence["ChosenMetric"]) -> "ChosenMetric":
+        """Return it with the one of a task's or result's metrics that it replaces or repeats."""
+        namesakes = [each for each in earlier if each.selector.name == self.selector.name]
+        closest = max(namesakes, key=lambda each: each.label == self.label, default=None)
+        return dataclasses.replace(self, earlier=closest and closest.selector)
+
+    def find_class(self) -> tuple[type[Metric], Plugin | None]:
+        entry = None if self.metric_class else find_entry("metrics", self.selector.name, self.selector.origin)
+        found = entry.load() if entry else self.metric_class
+        if not (isinstance(found, type) and issubclass(found, Metric)):
+            raise InputError(f"{self.selector.origin.place()}: not a metric. Subclass Metric, or use @harness.metric.")
+        return found, entry.plugin if entry else None
+
+    def whole_selector(self, metric_class: type[Metric]) -> Selector:
+        """Return its selector with the options that it inherits."""
+        if not self.earlier:
+            return self.selector
+        inherited = options_type(metric_class).inherited_options(_own(self.earlier), _own(self.selector))
+        return dataclasses.replace(self.selector, options={**inherited, **self.selector.options})
+
+
+def _own(selector: Selector) -> dict[str, Any]:
+    """Return the options that are the metric's, and not the harness's."""
+    return {key: value for key, value in selector.options.items() if key != "as"}
 
 
 def choose(given: MetricRef | Iterable[MetricRef], folder: Path | None = None) -> list[ChosenMetric]:
@@ -98,18 +126,13 @@ def bind(
     bound: list[BoundMetric] = []
     taken: set[str] = set()
     for each in chosen:
-        selector, origin = each.selector, each.selector.origin
-        entry = None if each.metric_class else find_entry("metrics", selector.name, origin)
-        metric_class = entry.load() if entry else each.metric_class
-        if not (isinstance(metric_class, type) and issubclass(metric_class, Metric)):
-            raise InputError(f"{origin.place()}: not a metric. Subclass Metric, or use @harness.metric.")
-        options = {key: value for key, value in selector.options.items() if key != "as"}
-        resources = MetricResources(session, origin, model_under_test)
-        metric = metric_class(
-            selector.name, dataclasses.replace(selector, options=options).options_for(metric_class), resources
-        )
+        metric_class, plugin = each.find_class()
+        selector, origin = each.whole_selector(metric_class), each.selector.origin
+        resources = MetricResources(session, origin, model_under_test, each.earlier and each.earlier.origin.folder)
+        options = dataclasses.replace(selector, options=_own(selector)).options_for(metric_class)
+        metric = metric_class(selector.name, options, resources)
         session.closers.append(metric.close)
-        bound.append(BoundMetric(metric, each.label, entry.plugin if entry else None, resources, selector))
+        bound.append(BoundMetric(metric, each.label, plugin, resources, selector))
         names = {bound[-1].shown(score.name) for score in metric.scores()}
         if clash := taken & (names | {each.label}):
             raise InputError(

@@ -5,15 +5,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
+from pydantic import ValidationError
+
 from harness.api.errors import InputError, RunError
 from harness.api.metric import TaskInfo
 from harness.api.options import ModelRef
 from harness.api.resources import Key, ModelClient
 from harness.api.sample import Sample
+from harness.data.fetch import named_folder
 from harness.digest import digest
 from harness.runtime.client import Client
 from harness.runtime.memo import Memo
 from harness.runtime.workers import Workers
+from harness.spec.datasets import locate
+from harness.spec.schema import File
 from harness.spec.selector import Origin
 
 ModelUnderTest = Callable[[str], ModelClient]
@@ -74,7 +79,14 @@ def no_model_under_test(capability: str) -> ModelClient:
 class MetricResources:
     """The ``Resources`` of one metric, adapter or recipe. Models that it names are trusted no more than it is."""
 
-    def __init__(self, shared: SharedState, origin: Origin, model_under_test: ModelUnderTest | None = None) -> None:
+    def __init__(
+        self,
+        shared: SharedState,
+        origin: Origin,
+        model_under_test: ModelUnderTest | None = None,
+        inherited_from: Path | None = None,
+    ) -> None:
+        self._folders = [folder for folder in (origin.folder, Path(), inherited_from) if folder]
         self._shared = shared
         self._origin = origin
         self._model_under_test = model_under_test or no_model_under_test
@@ -124,6 +136,16 @@ class MetricResources:
             raise RunError("another system's outputs can be had only from `check` onwards")
         self.models.has_baseline = True
         return self._baselines.outputs(ref, samples, self._origin, lambda name: self._shared.client(name, self._origin))
+
+    def data_file(self, file: str | Mapping[str, str]) -> Path:
+        try:
+            spec = File.model_validate({"path": file} if isinstance(file, str) else file)
+        except ValidationError as error:
+            raise InputError(error.errors()[0]["msg"]) from None
+        return locate(spec, self._folders)
+
+    def data_folder(self, name: str) -> Path:
+        return named_folder(name)
 
     def file_digest(self, path: Path) -> str:
         return self._shared.memo.file_digest(path)

@@ -3,7 +3,7 @@
 import json
 import logging
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -49,7 +49,7 @@ def fetch_dataset(spec: Dataset, folder: Path) -> list[Path]:
         name = _hub_copy(spec)
         copy = find_stored(name) if spec.revision else None
         return [copy or store(name, "".join(json.dumps(row) + "\n" for row in _download_rows(spec)))]
-    return [_locate(file, folder) for file in _files(spec).values()]
+    return [locate(file, [folder]) for file in _files(spec).values()]
 
 
 def _filtered(data: Rows, where: Template) -> Rows:
@@ -72,7 +72,7 @@ def _files(spec: Dataset) -> Mapping[str, File]:
 
 def _from_files(spec: Dataset, folder: Path, columns: Collection[str]) -> Rows:
     files = _files(spec)
-    paths = {name: _locate(file, folder) for name, file in files.items()}
+    paths = {name: locate(file, [folder]) for name, file in files.items()}
     records = [
         {"name": paths[name].name, "sha256": file.sha256 or file_sha256(paths[name])}
         | ({"url": public_url(file.url)} if file.url else {})
@@ -86,13 +86,14 @@ def _from_files(spec: Dataset, folder: Path, columns: Collection[str]) -> Rows:
     return Rows(rows, paths["data"].name, records)
 
 
-def _locate(file: File, folder: Path) -> Path:
+def locate(file: File, folders: Sequence[Path]) -> Path:
+    """Return a pinned file, downloaded if need be, or else the first that one of the folders or the data has."""
     if file.url and file.sha256:
         return fetch(file.url, file.sha256, file.path)
     name = os.path.expanduser(file.path or "")  # noqa: PTH111 - `Path.expanduser` raises on an unknown user.
-    path = next((place / name for place in (folder, data_folder()) if (place / name).exists()), None)
+    path = next((place / name for place in (*folders, data_folder()) if (place / name).exists()), None)
     if path is None:
-        raise DataError(f"there is no file {name} in {folder}, nor in the data folder {data_folder()}.")
+        raise DataError(f"there is no file {name} in {folders[0]}, nor in the data folder {data_folder()}.")
     if not path.is_file():
         raise DataError(f"{path} is not a file. Name a file in it, or several with `files`.")
     if file.sha256 and (actual := file_sha256(path)) != file.sha256:
@@ -129,5 +130,9 @@ def _download_rows(spec: Dataset) -> list[DataRow]:
     try:
         table = datasets.load_dataset(spec.hub, spec.config, split=spec.split, revision=spec.revision)
     except Exception as error:
-        raise DataError(f"cannot load {spec.hub} from the hub: {explain(error)}") from error
+        # The hub answers a stranger's request for a gated or private set as it answers one for no set at all.
+        raise DataError(
+            f"cannot load {spec.hub} from the hub: {explain(error).rstrip('.')}. If the set is gated, ask for access at "
+            f"https://huggingface.co/datasets/{spec.hub}, and then run `hf auth login` or set HF_TOKEN."
+        ) from error
     return [plain_data(row) for row in table.to_list()]

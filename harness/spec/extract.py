@@ -4,6 +4,7 @@ from harness.api.numbers import last_number
 from harness.extract.code import CodeContext, code
 from harness.extract.final_answer import final_answer
 from harness.extract.letter import letter
+from harness.extract.short_answer import short_answer
 from harness.spec.patterns import matches
 from harness.spec.schema import Extract
 
@@ -26,4 +27,6 @@ def extract(spec: Extract, text: str, context: CodeContext, choices: int = 0) ->
         return code(text, context)
     if spec.method == "letter":
         return letter(text, choices)
+    if spec.method == "short_answer":
+        return short_answer(text)
     return final_answer(text) if spec.method == "final_answer" else last_number(text)

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 
 from harness.data.layouts import SOME, divided_share
 from harness.data.rows import DataRow
-from harness.spec.render import Item, Templates
+from harness.spec.render import Item, RowView, Templates
+from harness.spec.schema import Task
 
 _log = logging.getLogger(__name__)
 _MOST_REPEATED = 0.1
@@ -39,6 +40,12 @@ def lint_tools(templates: Templates, rows: Sequence[DataRow]) -> None:
             "To give them, add `tools: \"{{ row.get('tools') }}\"`.",
             templates.by_key["messages"][0].place,
         )
+
+
+def lint_group_temperatures(task: Task, place: str, views: Sequence[RowView]) -> None:
+    named = task.generation.group_temperatures
+    if named and (unknown := sorted(named.keys() - {view.text("group") for view in views})):
+        _log.warning("%s: no sample is in the group %s.", place, " or ".join(map(repr, unknown)))
 
 
 def lint_choices(templates: Templates, items: Sequence[Item]) -> None:

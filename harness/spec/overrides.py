@@ -20,6 +20,7 @@ _DISPLACED = {
     "url": ("path", "sha256", "files", "each", *_HUB),
     "hub": ("path", "url", "sha256", "files", "each", "reader", "encoding", *_HUB),
     "files": ("path", "url", "sha256", *_HUB),
+    "temperature": ("group_temperatures",),
     "method": ("regex", "match"),
     "regex": ("method",),
     "prompt": ("messages", "turns"),

@@ -160,25 +160,33 @@ class FewShot(Spec):
     separator: str = "\n\n"
 
 
+_Temperature = Annotated[Number, Field(ge=0)]
+
+
 class GenerationSettings(Spec):
     max_tokens: Count = 256
     stop: Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(_listed)] = []
-    temperature: Annotated[Number, Field(ge=0)] = 0.0
+    temperature: _Temperature = 0.0
+    group_temperatures: dict[str, _Temperature] | None = None
+    """The samples of these groups have their own temperature."""
     top_p: Annotated[Number, Field(gt=0, le=1)] = 1.0
     top_k: Count | None = None
     samples: Annotated[Count, Field(le=10_000)] = 1
     seed: Seed = 0
 
+    def temperature_of(self, group: str | None) -> float:
+        return (self.group_temperatures or {}).get(group or "", self.temperature)
+
 
 class Extract(Spec):
-    method: Annotated[str, known("last_number", "final_answer", "code", "letter")] | None = None
+    method: Annotated[str, known("last_number", "final_answer", "short_answer", "code", "letter")] | None = None
     regex: Annotated[str, AfterValidator(_pattern)] | None = None
     match: Annotated[Literal["first", "last"], known("first", "last")] = "first"
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if (self.method is None) == (self.regex is None):
-            raise wrong("write `last_number`, `final_answer`, `code`, `letter` or `{regex: ...}`.")
+            raise wrong("write `last_number`, `final_answer`, `short_answer`, `code`, `letter` or `{regex: ...}`.")
         return self
 
 
@@ -310,6 +318,8 @@ class Task(Spec):
             raise wrong("a choice task needs either `choices`, or a list of prompts and a `continuation`.")
         if self.fewshot and self.fewshot.same_group and not self.group:
             raise wrong("this needs the task's `group`.", "fewshot", "same_group")
+        if self.generation.group_temperatures and not self.group:
+            raise wrong("this needs the task's `group`.", "generation", "group_temperatures")
         return self
 
     def _check_conversation(self) -> None:

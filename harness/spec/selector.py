@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from harness.api.errors import InputError, suggest
+from harness.api.metric import Metric
 from harness.api.options import Options, options_type
 
 _QUOTED = r"""(?:"[^"]*"|'[^']*')"""
@@ -58,6 +59,9 @@ class Selector:
         except ValidationError as error:
             first = error.errors()[0]
             message = first["msg"].removeprefix("Value error, ").rstrip(".")
+            if first["type"] == "missing" and len(first["loc"]) == 1 and issubclass(owner, Metric):
+                key = str(first["loc"][0])
+                message = f"this option is required. Give it as in --metric {self.name}:{key}={key.upper()}"
             raise InputError(f"{self.origin.place(*map(str, first['loc'][:1]))}: {message}.") from None
 
 

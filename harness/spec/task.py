@@ -19,6 +19,7 @@ from harness.spec.extract import extractor_version
 from harness.spec.fewshot import Shots
 from harness.spec.lint import (
     lint_choices,
+    lint_group_temperatures,
     lint_references,
     lint_repeats,
     lint_templates,
@@ -124,6 +125,7 @@ class TaskFile:
                 f"{self.document.place('id')}: rows {first} and {second} of {data.label} share the id "
                 f"{repeated!r}. Make the ids distinct, or delete `id` to number the rows."
             )
+        lint_group_temperatures(self.spec, self.document.place("generation", "group_temperatures"), views)
         shots, more_files = self._shots(views)
         return TaskData(self, dict(zip(ids, views, strict=True)), shots, data.files + more_files)
 

@@ -29,7 +29,7 @@ from harness import (
 from harness_hf.conversation import NO_OPEN_TURN, TOOLS_NEED_CHAT
 from harness_hf.corrections import corrections, may_decode_in_16_bits
 from harness_hf.options import HFOptions
-from harness_hf.preview import Preview, named_template, preview_files, preview_objects, read_settings, stored_template
+from harness_hf.preview import CONTEXT_LENGTH_KEYS, Preview, named_template, preview_files, preview_objects, read_settings, stored_template
 from harness_hf.snapshot import Snapshot
 from harness_hf.source import Source, find_files, find_model, hashed
 
@@ -72,7 +72,7 @@ class HFModel(Model):
         self._versions = versions
         with self._unchanged():
             preview, decodes_in_16_bits = self._preview()
-            warnings = self._unused_template_warnings()
+            warnings, window = self._unused_template_warnings(), self._stated_window()
         if self.options.is_chat:
             self.options = _drop_ignored_options(self.options, preview, self.name)
         options = self.options
@@ -87,7 +87,16 @@ class HFModel(Model):
             key["corrections"] = corrected
         pinned = {} if self._objects or not self._source.commit else {"revision": self._source.commit}
         revision = "+".join(versions)
-        return Identity(key, revision, self._prompt_format(), pinned, thinking=options.thinking, warnings=warnings)
+        return Identity(
+            key,
+            revision,
+            self._prompt_format(),
+            pinned,
+            thinking=options.thinking,
+            warnings=warnings,
+            tool_format="tools in system" if options.tools_in_system else "",
+            window=window,
+        )
 
     def check_capability(self, capability: str) -> None:
         if capability == "open_turn" and self._is_encoder_decoder():
@@ -98,10 +107,17 @@ class HFModel(Model):
             preview, _ = self._preview()
             preview.check_tools(self.options, self._template or self._model_template("tool_use"))
 
+    def _config(self) -> Mapping[str, Any]:
+        return vars(self._objects[0].config) if self._objects else read_settings(self._source.weights, "config.json")
+
     def _is_encoder_decoder(self) -> bool:
-        if self._objects:
-            return bool(self._objects[0].config.is_encoder_decoder)
-        return bool(read_settings(self._source.weights, "config.json").get("is_encoder_decoder"))
+        return bool(self._objects[0].config.is_encoder_decoder if self._objects else self._config().get("is_encoder_decoder"))
+
+    def _stated_window(self) -> int | None:
+        """Return the context length that the options or the configuration state. An encoder's is the prompt's alone."""
+        config = self._config()
+        stated = (size for key in CONTEXT_LENGTH_KEYS if isinstance(size := config.get(key), int) and size > 0)
+        return None if self._is_encoder_decoder() else self.options.window or next(stated, None)
 
     def _model_template(self, name: str = "default") -> str | None:
         """Return a chat template that came with the model, without loading its tokenizer."""
@@ -148,8 +164,6 @@ class HFModel(Model):
             "template arguments": options.template_args or None,
         }
         signed = [f"{name} {hashed(value)[:12]}" for name, value in parts.items() if value is not None]
-        if options.tools_in_system:
-            signed.append("tools in system")
         return ", ".join(["chat", *signed]) if options.is_chat else "plain"
 
     @functools.cached_property

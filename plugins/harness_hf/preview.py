@@ -14,6 +14,7 @@ from harness_hf.options import HFOptions
 from harness_hf.source import Source
 from harness_hf.template import TemplateProbe
 
+CONTEXT_LENGTH_KEYS = ("n_positions", "max_position_embeddings", "n_ctx", "max_seq_len")
 NO_TEMPLATE = "this model has no chat template. Drop chat=true, or give chat_template=FILE."
 _ADDED_TOKENS = re.compile(r'"added_tokens"\s*:\s*')
 _TRIAL_FUNCTION = {

@@ -17,11 +17,10 @@ from harness_hf.conversation import (
 )
 from harness_hf.loading import is_encoder
 from harness_hf.options import HFOptions
-from harness_hf.preview import NO_TEMPLATE, named_template
+from harness_hf.preview import CONTEXT_LENGTH_KEYS, NO_TEMPLATE, named_template
 from harness_hf.template import Message, TemplateProbe, Tool, reads_clock, with_pinned_date
 
 Tokens = tuple[int, ...]
-_CONTEXT_LENGTH_KEYS = ("n_positions", "max_position_embeddings", "n_ctx", "max_seq_len")
 _DEFAULT_CONTEXT_LENGTH = 2048
 _SHORTEST_TAIL = 16
 """A conversation keeps at least this many of its last tokens, which hold the assistant's header."""
@@ -195,7 +194,7 @@ def shared_length(first: Tokens, second: Tokens) -> int:
 
 
 def _window(config: Any, tokenizer: Any, chosen: int | None) -> int:
-    stated = next((size for key in _CONTEXT_LENGTH_KEYS if (size := getattr(config, key, None)) and size > 0), None)
+    stated = next((size for key in CONTEXT_LENGTH_KEYS if (size := getattr(config, key, None)) and size > 0), None)
     if stated and is_encoder(config) and stated % 64 == 2:
         # RoBERTa and its kin state 514 positions, of which two are reserved for padding.
         stated -= 2

@@ -4,17 +4,18 @@ import functools
 import logging
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from harness import Generation, GenerationRequest, HarnessError, LikelihoodRequest, ModelClient, Prompt, RunError
-from harness_judge.verdicts import final_verdict
 
 _log = logging.getLogger("harness.judge")
 DRAWS = 20
 _DRAW_TOKENS = 8
 # With less probability than this on all the allowed labels together, the judge was about to say something else.
 _MIN_PROBABILITY = 0.01
+VerdictReader = Callable[[str, Sequence[str]], str | None]
+"""A function that finds the verdict in a judge's answer, given the texts under judgement."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Question:
 
 @dataclass(frozen=True)
 class Verdict:
-    """Holds the judge's answer to one question. A label is a rating, such as `7`, or a letter, such as `A`."""
+    """Holds the judge's answer to one question. A label is a rating, such as `7`, a letter or a word."""
 
     probabilities: Mapping[str, float] = field(default_factory=dict)
     """Maps each label to its probability. It is empty if the judge gave no verdict."""
@@ -40,6 +41,7 @@ class JudgeClient:
     """Generates with a model, and records the settings that the model dropped, which belong in the signature."""
 
     model: ModelClient
+    read: VerdictReader
     dropped_settings: set[str] = field(default_factory=set)
 
     def generate(self, requests: Sequence[GenerationRequest]) -> list[Generation]:
@@ -64,7 +66,7 @@ def explained_verdicts(client: JudgeClient, questions: Sequence[Question], max_t
             results.append(_failed(reply.error) if reply.error else _TRUNCATED)
             continue
         # A reply that was cut short has not reached its final verdict, whatever it mentions on the way.
-        label = final_verdict(reply.answer or "", question.judged) if reply.finish_reason == "stop" else None
+        label = client.read(reply.answer or "", question.judged) if reply.finish_reason == "stop" else None
         flag = "no_verdict" if reply.finish_reason == "stop" else f"finish_{reply.finish_reason}"
         results.append(Verdict({label: 1} if label else {}, {"explanation": reply.text}, None if label else flag))
     return results
@@ -126,7 +128,7 @@ class WeightedVerdicts:
             elif any(reply.truncated for reply in draws):
                 results.append(_TRUNCATED)
             else:
-                words = (final_verdict(_first_line(reply), question.judged) for reply in draws)
+                words = (self._client.read(_first_line(reply), question.judged) for reply in draws)
                 results.append(_normalized(Counter(word for word in words if word in self._labels), DRAWS))
         return results
 

@@ -8,14 +8,21 @@ A pair is judged in both orders, and a win needs both. A reply with no verdict i
 import functools
 import hashlib
 import json
-import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
-from harness import GenerationRequest, InputError, Measurement, Metric, ModelClient, RunError, Sample, Score, TaskInfo
+from harness import GenerationRequest, InputError, Measurement, Metric, ModelClient, Resources, RunError, Sample, Score, TaskInfo
 from harness_judge.asking import DRAWS, JudgeClient, Question, Verdict, WeightedVerdicts, explained_verdicts
 from harness_judge.criteria import CRITERIA, NEED_AN_INPUT
+from harness_judge.labels import final_label
+from harness_judge.language import known_languages
 from harness_judge.options import JudgeOptions
 from harness_judge.prompts import Questions, input_of
+from harness_judge.ratings import rating_of_turns, rating_scores
+from harness_judge.templates import Template
+from harness_judge.turns import at_turn, replies_in
+from harness_judge.verdicts import final_verdict
 
 _STEPS_TOKENS = 160
 _SHARES = ("consistent", "always_first", "always_second", "ties")
@@ -28,11 +35,12 @@ class Judge(Metric):
     batch_size = 2**20
 
     def needs(self, kind: str) -> Collection[str]:
-        return ("outputs", "references") if self.options.shows_references else ("outputs",)
+        wanted = {"references": self.options.shows_references, "transcripts": max(self.options.turns, default=1) > 1}
+        return ["outputs", *(field for field, is_wanted in wanted.items() if is_wanted)]
 
     def scores(self) -> Sequence[Score]:
         if self.options.baseline is None:
-            return [Score(self.name, bounds=self.options.bounds)]
+            return rating_scores(self.name, self.options)
         bias = Score(f"{self.name}.position_bias", False, (0, 1), is_diagnostic=True)
         return [Score(f"{self.name}.win_rate", bounds=(0, 1)), bias]
 
@@ -42,9 +50,23 @@ class Judge(Metric):
 
     @functools.cached_property
     def _client(self) -> JudgeClient:
-        return JudgeClient(self._model)
+        labels = self.options.labels
+        return JudgeClient(self._model, functools.partial(final_label, labels=labels) if labels else final_verdict)
+
+    @functools.cached_property
+    def _template(self) -> Template | None:
+        return Template(self.resources.data_file(self.options.template)) if self.options.template else None
+
+    @classmethod
+    def fetch_data(cls, options: Mapping[str, Any], resources: Resources) -> Sequence[Path]:
+        return [resources.data_file(options["template"])] if options.get("template") else []
 
     def check(self, task: TaskInfo) -> None:
+        if template := self._template:
+            for sample in task.samples:
+                template.check(sample)
+        if self.options.language and self.options.language not in known_languages():
+            raise InputError(f"`language` must be one of {', '.join(known_languages())}.")
         self._model.signature  # noqa: B018 - Finds a wrong name, address or permission before the run.
         if self.options.criterion in NEED_AN_INPUT and not all(map(input_of, task.samples)):
             raise InputError(f"{self.options.criterion} is judged against the input. Give it with --sources.")
@@ -68,9 +90,8 @@ class Judge(Metric):
     @functools.cached_property
     def _weighted_verdicts(self) -> WeightedVerdicts:
         low, high = self.options.bounds
-        return WeightedVerdicts(
-            self._client, [str(k) for k in range(low, high + 1)] if self.options.baseline is None else "AB"
-        )
+        ratings = list(self.options.labels or map(str, range(low, high + 1)))
+        return WeightedVerdicts(self._client, ratings if self.options.baseline is None else "AB")
 
     def _verdicts(self, questions: Sequence[Question]) -> list[Verdict]:
         if self.options.method == "weighted":
@@ -78,11 +99,31 @@ class Judge(Metric):
         return explained_verdicts(self._client, questions, self.options.max_tokens)
 
     def measure(self, batch: Sequence[Sample]) -> Iterable[Measurement]:
-        if self.options.baseline is None:
-            questions = [Question(self._questions.rating(sample, sample.output), [sample.output]) for sample in batch]
-            return map(self._rating, self._verdicts(questions))
+        return self._ratings(batch) if self.options.baseline is None else self._comparisons(batch)
+
+    def _ratings(self, batch: Sequence[Sample]) -> list[Measurement]:
+        turns = self.options.turns or [None]
+        replies = [
+            [at_turn(sample, turn) for turn in turns] if replies_in(sample) >= max(self.options.turns, default=1) else []
+            for sample in batch
+        ]
+        verdicts = iter(self._verdicts([self._rating_question(reply) for own in replies for reply in own]))
+        absent = Measurement(None, {"error": "the conversation has fewer replies than `turns` asks for"})
+        return [
+            rating_of_turns(self.options, [(reply, next(verdicts)) for reply in own]) if own else absent
+            for own in replies
+        ]
+
+    def _rating_question(self, reply: Sample) -> Question:
+        if self._template:
+            return Question(self._template.prompt(reply), [reply.output])
+        if self.options.shows_references and not reply.references:
+            raise InputError("the references are those of the last turn, so an earlier one cannot be judged by them.")
+        return Question(self._questions.rating(reply, reply.output), [reply.output])
+
+    def _comparisons(self, batch: Sequence[Sample]) -> list[Measurement]:
         pairs = [
-            (sample, sample.output, baseline)
+            (at_turn(sample, None), sample.output, baseline)
             for sample in batch
             if (baseline := self._baseline_outputs[sample.id]) is not None
         ]
@@ -100,15 +141,6 @@ class Judge(Metric):
             for sample in batch
         ]
 
-    def _rating(self, verdict: Verdict) -> Measurement:
-        low, high = self.options.bounds
-        ratings = {label.removesuffix(f"/{high}"): probability for label, probability in verdict.probabilities.items()}
-        if not ratings or not all(
-            label.replace(".", "").isdigit() and low <= float(label) <= high for label in ratings
-        ):
-            return Measurement(None, verdict.details, [verdict.flag or "no_verdict"])
-        return Measurement((math.fsum(float(k) * p for k, p in ratings.items()), 1), verdict.details)
-
     def summarize(self, totals: Sequence[float]) -> Mapping[str, float]:
         *sums, count = totals
         names = [score.name for score in self.scores()] + list(_SHARES)
@@ -124,14 +156,16 @@ class Judge(Metric):
             else f"{DRAWS} draws"
         )
         fields = {
-            "criterion": options.criterion if options.criterion in CRITERIA else "own",
+            "criterion": "template" if self._template else options.criterion if options.criterion in CRITERIA else "own",
             "method": method,
-            "prompt": self._questions.digest,
+            "prompt": (self._template or self._questions).digest,
             **({"max_tokens": options.max_tokens} if method == "explained" else {}),
             **({"without": sorted(dropped)} if (dropped := self._client.dropped_settings) else {}),
         }
         if options.baseline is None:
-            return fields | {"scale": list(options.bounds)}
+            verdicts = {"labels": options.labels} if options.labels else {"scale": list(options.bounds)}
+            later = options.model_dump(include={"turns", "language", "language_exempt"}, exclude_defaults=True)
+            return fields | verdicts | later
         return fields | {"baseline": hashlib.sha256(json.dumps(self._baseline_outputs).encode()).hexdigest()[:12]}
 
     def describe(self) -> Mapping[str, object]:

@@ -1,11 +1,18 @@
 """Defines the options of `judge`, which docs/judges.md describes."""
 
-from typing import Literal, Self
+import json
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from harness import ModelRef, Options
 from harness_judge.criteria import CRITERIA
+
+_TEMPLATE_TOKENS = 2048
+"""FastChat gives its judge this many, and a prompt from a file need not ask for a short explanation."""
+_OF_A_TASK = ("template", "labels", "turns")
+_ANOTHER_QUESTION = ("criterion", "baseline", "template")
 
 
 class JudgeOptions(Options):
@@ -17,6 +24,18 @@ class JudgeOptions(Options):
     baseline: ModelRef | None = None
     steps: bool | None = None
     max_tokens: int = Field(512, ge=1)
+    template: str | dict[str, str] | None = None
+    labels: dict[str, float] | None = None
+    turns: list[Annotated[int, Field(ge=1)]] = []  # noqa: RUF012 - pydantic copies a default.
+    language: str | None = None
+    language_exempt: list[str] = []  # noqa: RUF012
+
+    @classmethod
+    def inherited_options(cls, earlier: Mapping[str, Any], given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """A task that says what its judge is asked keeps that when the user names the judge's model."""
+        if not any(map(earlier.get, _OF_A_TASK)) or given.keys() & _ANOTHER_QUESTION:
+            return {}
+        return {key: value for key, value in earlier.items() if key != "model"}
 
     @property
     def bounds(self) -> tuple[int, int]:
@@ -30,7 +49,30 @@ class JudgeOptions(Options):
 
     @property
     def writes_steps(self) -> bool:
-        return self.method == "weighted" and self.baseline is None if self.steps is None else self.steps
+        is_g_eval = self.method == "weighted" and self.baseline is None and self.template is None
+        return is_g_eval if self.steps is None else self.steps
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gives_a_template_room(cls, given: Any) -> Any:
+        return {"max_tokens": _TEMPLATE_TOKENS} | given if isinstance(given, dict) and given.get("template") else given
+
+    @field_validator("labels", mode="before")
+    @classmethod
+    def _with_values(cls, given: object) -> object:
+        """Of a list of labels, the first is worth 1 and the others 0."""
+        given = json.loads(given) if isinstance(given, str) and given.startswith("{") else given
+        if isinstance(given, list) and any(isinstance(label, bool) for label in given):
+            raise ValueError('YAML reads yes, no, true and false as switches. Put quotes round each, as in ["yes", "no"]')
+        return {str(label): float(not place) for place, label in enumerate(given)} if isinstance(given, list) else given
+
+    @field_validator("labels")
+    @classmethod
+    def _are_distinct(cls, labels: dict[str, float] | None) -> dict[str, float] | None:
+        names = {"_".join(label.casefold().split()) for label in labels or ()} - {""}
+        if labels is not None and (len(names) < len(labels) or len(set(labels.values())) < 2):
+            raise ValueError("give two or more distinct labels, as in [correct,incorrect], and not all of one value")
+        return labels
 
     @field_validator("criterion")
     @classmethod
@@ -47,6 +89,14 @@ class JudgeOptions(Options):
             raise ValueError("a comparison with a baseline has no `scale`")
         if not 0 <= low < high:
             raise ValueError("`scale` is the lowest and the highest rating, from 0 up, as in [1,5]")
+        if self.baseline is not None and (self.template or self.labels or self.turns or self.language):
+            raise ValueError("a comparison with a baseline has no `template`, `labels`, `turns` or `language`")
+        if self.template and (self.criterion != "overall" or self.steps or self.reference):
+            raise ValueError("a `template` is the whole prompt, so it takes no `criterion`, `steps` or `reference`")
+        if self.labels and (self.scale or self.language):
+            raise ValueError("`labels` stand in place of a rating, so they take no `scale` or `language`")
+        if len(set(self.turns)) < len(self.turns):
+            raise ValueError("`turns` names a turn twice")
         if self.method == "weighted" and high > 9:
             raise ValueError("weighted ratings are single digits, so the scale can go up to 9")
         if self.criterion == "correctness" and not self.shows_references:

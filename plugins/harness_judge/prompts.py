@@ -35,7 +35,11 @@ class Questions:
     def rating(self, sample: Sample, output: str) -> Prompt:
         low, high = self.options.bounds
         scale = f"a whole number from {low} (worst) to {high} (best)"
-        if self.options.method == "weighted":
+        if labels := self.options.labels:
+            ending = f"Explain briefly. Then end with your verdict, one of {', '.join(f'[[{e}]]' for e in labels)}."
+            if self.options.method == "weighted":
+                ending = f"Reply with the verdict alone, one of: {', '.join(labels)}.\n\nVerdict:"
+        elif self.options.method == "weighted":
             ending = f"Reply with the rating alone: {scale}.\n\nRating:"
         else:
             ending = f"Explain briefly. Then end with your rating, {scale}, in double square brackets: [[N]]."

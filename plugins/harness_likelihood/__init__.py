@@ -15,6 +15,7 @@ _METRICS = [
     ("entropy", "How unsure a model is of each next token", "next_token:Entropy"),
     ("gptscore", "How likely a model finds the output when it is asked for some quality", "gptscore:GptScore"),
     ("kl_divergence", "How far a model's next-token distributions are from another's", "next_token:KLDivergence"),
+    ("macro_f1", "The mean F1 over the classes of a choice task", "macro_f1:MacroF1"),
     ("perplexity", "Cross entropy, perplexity, and bits per character and byte", "perplexities:Perplexity"),
     ("t5score", "As BARTScore, by a T5 that was trained on paraphrases and human rankings", "t5score:T5Score"),
 ]

@@ -85,6 +85,7 @@ class ServedModel(Model):
             pinned={"base_url": url},
             plain_likelihoods=True,
             thinking=options.thinking,
+            window=self._window or server.slot_length,
         )
 
     @property

@@ -34,6 +34,13 @@ class Server:
         return "ollama" if _is_ollama_entry(self.facts) else self.facts.get("owned_by")
 
     @property
+    def slot_length(self) -> int | None:
+        """Return the context length that llama.cpp gives each request. It ends a reply there, and refuses none."""
+        meta = self.facts.get("meta")
+        length = meta.get("n_ctx") or meta.get("n_ctx_train") if isinstance(meta, Mapping) else None
+        return length if isinstance(length, int) else None
+
+    @property
     def neutral_sampling(self) -> Mapping[str, int]:
         """Return the fields that turn off the server's own defaults for sampling, and the checkpoint's."""
         return _NEUTRAL_SAMPLING.get(self.kind or "", {})

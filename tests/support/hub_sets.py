@@ -1,6 +1,7 @@
 """Local stand-ins for the bundled tasks whose data is on the hub."""
 
 from importlib.resources import files
+from pathlib import Path
 
 import yaml
 
@@ -21,3 +22,8 @@ def hellaswag_rows(requests):
         {"activity_label": label, "ctx_a": text, "ctx_b": "", "endings": doc["choices"], "label": str(doc["gold"])}
         for doc, label, text in parts
     ]
+
+
+def lay_out(owner):
+    """`datasets` reads OWNER/NAME from the working folder, if it is there, in place of the hub."""
+    Path(owner.name).symlink_to(owner)

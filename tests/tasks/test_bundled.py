@@ -9,7 +9,7 @@ import yaml
 import harness
 from harness.spec.find import SuiteFile, find
 from support import wikitext
-from support.hub_sets import hellaswag_rows, local_task
+from support.hub_sets import hellaswag_rows, lay_out, local_task
 from support.models import hub_model
 
 FOUND = {each["name"]: find(each["name"]) for each in harness.catalog("tasks") if not each["name"].startswith("demo")}
@@ -54,14 +54,20 @@ def runnable(name, data):
         return local_task(name, harness.read_rows(data(f"arc/{name.removesuffix('_ai2')}_validation.arrow")))
     if name == "hellaswag":
         return local_task(name, hellaswag_rows(data("hellaswag/requests.jsonl.gz")))
-    data(pinned_files(TASKS[name])[0].path)
+    if hub := TASKS[name].dataset.hub:
+        lay_out(data(f"hub/{hub.partition('/')[0]}"))
+    else:
+        data(pinned_files(TASKS[name])[0].path)
     return name
 
 
 @pytest.mark.slow
 def test_every_task_runs_on_a_real_model(data):
-    results = harness.run([runnable(name, data) for name in TASKS], hub_model("distilbert/distilgpt2"), limit=1)
-    assert [each.task.name for each in results] == list(TASKS)
+    # distilgpt2 has no tools, a short window and no judge. Those tasks have their tests elsewhere.
+    names = [name for name, spec in TASKS.items() if not (spec.tools or spec.turns)]
+    tasks = [runnable(name, data) for name in names]
+    results = harness.run(tasks, hub_model("distilbert/distilgpt2"), limit=1, overrides={"generation.max_tokens": 128})
+    assert [each.task.name for each in results] == names
     assert [each.task.name for each in results if each.scores[each.main_score].value is None] == []
     assert all(each.ok for each in harness.verify("results"))
 

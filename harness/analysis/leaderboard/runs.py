@@ -1,5 +1,6 @@
 """A stored result as a leaderboard sees it: whose it is, of which task, and whether its statistics bear it out."""
 
+import functools
 import shlex
 from collections import Counter
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ from harness.digest import digest
 from harness.result.caveats import unfinished, unfinished_note
 from harness.result.names import shortest, system_names, variant_text
 from harness.result.schema import Result
+from harness.result.search import age
 from harness.result.setting import setting, variant
 from harness.runtime.stored_metrics import StoredMetrics
 from harness.scoring.recompute import value_problem
@@ -28,10 +30,9 @@ class Run:
     evidence: dict[str, Evidence] = field(default_factory=dict)
     """Of each complete score that has been checked."""
 
-    @property
-    def age(self) -> tuple[str, bool, str]:
-        """Sorts from the oldest."""
-        return self.result.time.started, bool(self.result.rescored_from), self.result.path.parent.name
+    @functools.cached_property
+    def age(self) -> tuple[object, ...]:
+        return age(self.result)
 
     def incompleteness(self, score: str) -> str | None:
         result = self.result
