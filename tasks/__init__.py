@@ -125,7 +125,12 @@ def harness_tasks() -> list[Record]:
 
 @hookimpl
 def harness_readers() -> list[Record]:
-    modules = {"readers": _READERS, "chat_readers": _CHAT_READERS, "rated_readers": _RATED_READERS, "story_readers": _STORY_READERS}
+    modules = {
+        "readers": _READERS,
+        "chat_readers": _CHAT_READERS,
+        "rated_readers": _RATED_READERS,
+        "story_readers": _STORY_READERS,
+    }
     return [
         Record(name, summary, f"harness_tasks.{module}:{name}")
         for module, readers in modules.items()

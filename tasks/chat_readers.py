@@ -62,7 +62,9 @@ def _json_schema(schema: Row, *, is_parameter: bool = False) -> Row:
     if is_parameter and schema["type"] == "float":
         converted |= {"format": "float", "description": schema["description"] + " This is a float type value."}
     if "properties" in schema:
-        converted["properties"] = {name: _json_schema(own, is_parameter=True) for name, own in schema["properties"].items()}
+        converted["properties"] = {
+            name: _json_schema(own, is_parameter=True) for name, own in schema["properties"].items()
+        }
     if "items" in schema:
         converted["items"] = _json_schema(schema["items"])
     return converted

@@ -1,6 +1,5 @@
 """A model card's table: tasks as rows and models as columns, from the results in some folders."""
 
-
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -142,11 +141,16 @@ def _averages(
         weighted = [score for score, member in zip(scores, summary.tasks, strict=True) if score and member.weight]
         if summary.value is None or not weighted or scores != current:
             continue
-        key = (summary.name, *((score and score.signature, member.weight) for score, member in zip(scores, summary.tasks, strict=True)))
+        key = (
+            summary.name,
+            *((score and score.signature, member.weight) for score, member in zip(scores, summary.tasks, strict=True)),
+        )
         shared = set.intersection(*(set(_place(result)[1].split(", ")) for result in results))
         words = [each for each in _place(results[0])[1].split(", ") if each in shared]
         is_partial = any(each.task.subset or each.task.limit for each in results)
-        row = CardRow(summary.name, "average", ", ".join(words), weighted[0].bounds, weighted[0].higher_is_better, is_partial, {})
+        row = CardRow(
+            summary.name, "average", ", ".join(words), weighted[0].bounds, weighted[0].higher_is_better, is_partial, {}
+        )
         is_whole = not any(score.missing for score in weighted) and not any(map(caveats.unfinished, results))
         note = "" if is_whole else "some of its samples are missing or unfinished"
         rows.setdefault(key, row).cells[model] = CardCell(summary.value, summary.low, summary.high, note)

@@ -76,7 +76,10 @@ def show_card(folders: Sequence[Path], format: str, *, intervals: bool, all_scor
     from harness.report.card import card_text
 
     found = card(folders, all_scores=all_scores)
-    click.echo(json_text(dataclasses.asdict(found)) + "\n" if as_json else card_text(found, format, intervals=intervals), nl=False)
+    click.echo(
+        json_text(dataclasses.asdict(found)) + "\n" if as_json else card_text(found, format, intervals=intervals),
+        nl=False,
+    )
 
 
 def show_samples(

@@ -10,7 +10,9 @@ _LATEX = re.compile(r"\\(?:text|textbf|mathbf|mathrm|texttt)\{([^{}]*)\}|\\[()\[
 _FENCE = re.compile(r"\s*```\w*\n")
 _OPTION = re.compile(r"\(([A-Z])\)")
 _LEADING_OPTION = re.compile(r"(?i:option |choice )?([A-Z])(?:[).:,](?: |\Z)| [-–—(]|\Z)")
-_LEADING_VERDICT = re.compile(r"(?i)(yes|no|true|false|(?:in)?valid)(?:, [^,]* [^,]*(?:,|\Z)|[:;]| ?[–—]| [-(]| because | since )")
+_LEADING_VERDICT = re.compile(
+    r"(?i)(yes|no|true|false|(?:in)?valid)(?:, [^,]* [^,]*(?:,|\Z)|[:;]| ?[–—]| [-(]| because | since )"
+)
 _COUNTED = re.compile(r"(-?\d+) (?!or\b|and\b|to\b)[a-z][a-z ]*\Z")
 
 

@@ -29,7 +29,15 @@ from harness import (
 from harness_hf.conversation import NO_OPEN_TURN, TOOLS_NEED_CHAT
 from harness_hf.corrections import corrections, may_decode_in_16_bits
 from harness_hf.options import HFOptions
-from harness_hf.preview import CONTEXT_LENGTH_KEYS, Preview, named_template, preview_files, preview_objects, read_settings, stored_template
+from harness_hf.preview import (
+    CONTEXT_LENGTH_KEYS,
+    Preview,
+    named_template,
+    preview_files,
+    preview_objects,
+    read_settings,
+    stored_template,
+)
 from harness_hf.snapshot import Snapshot
 from harness_hf.source import Source, find_files, find_model, hashed
 
@@ -111,7 +119,9 @@ class HFModel(Model):
         return vars(self._objects[0].config) if self._objects else read_settings(self._source.weights, "config.json")
 
     def _is_encoder_decoder(self) -> bool:
-        return bool(self._objects[0].config.is_encoder_decoder if self._objects else self._config().get("is_encoder_decoder"))
+        return bool(
+            self._objects[0].config.is_encoder_decoder if self._objects else self._config().get("is_encoder_decoder")
+        )
 
     def _stated_window(self) -> int | None:
         """Return the context length that the options or the configuration state. An encoder's is the prompt's alone."""

@@ -72,7 +72,9 @@ class ForbiddenWords(Instruction):
     forbidden_words: Words
 
     def is_followed(self, reply: str, punkt: Punkt | None) -> bool:
-        return not re.search(rf"(?<!\w)(?:{'|'.join(map(re.escape, self.forbidden_words))})(?!\w)", reply, re.IGNORECASE)
+        return not re.search(
+            rf"(?<!\w)(?:{'|'.join(map(re.escape, self.forbidden_words))})(?!\w)", reply, re.IGNORECASE
+        )
 
 
 class LetterFrequency(Instruction):

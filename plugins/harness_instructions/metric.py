@@ -85,7 +85,9 @@ class IfEval(Metric):
     def summarize(self, totals: Sequence[float]) -> Mapping[str, float]:
         *followed, instructions, prompts = totals
         wholes = (prompts, prompts, instructions, instructions)
-        return {f"{self.name}.{name}": part / whole for name, part, whole in zip(_SCORES, followed, wholes, strict=True)}
+        return {
+            f"{self.name}.{name}": part / whole for name, part, whole in zip(_SCORES, followed, wholes, strict=True)
+        }
 
     def signature(self, score: str) -> Mapping[str, object]:
         if not self.options.instructions:

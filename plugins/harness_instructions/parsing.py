@@ -27,7 +27,9 @@ def instruction(given: object) -> Instruction:
     except ValidationError as error:
         first = error.errors()[0]
         place, takes = "".join(f"{key}: " for key in first["loc"][:1]), ", ".join(kind.model_fields) or "no arguments"
-        raise ValueError(f"{kind.kind}: {place}{first['msg'].removeprefix('Value error, ')}. It takes {takes}") from None
+        raise ValueError(
+            f"{kind.kind}: {place}{first['msg'].removeprefix('Value error, ')}. It takes {takes}"
+        ) from None
 
 
 def instructions_of(row: Mapping[str, Any]) -> list[Instruction]:

@@ -12,7 +12,18 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from harness import GenerationRequest, InputError, Measurement, Metric, ModelClient, Resources, RunError, Sample, Score, TaskInfo
+from harness import (
+    GenerationRequest,
+    InputError,
+    Measurement,
+    Metric,
+    ModelClient,
+    Resources,
+    RunError,
+    Sample,
+    Score,
+    TaskInfo,
+)
 from harness_judge.asking import DRAWS, JudgeClient, Question, Verdict, WeightedVerdicts, explained_verdicts
 from harness_judge.criteria import CRITERIA, NEED_AN_INPUT
 from harness_judge.labels import final_label
@@ -104,7 +115,9 @@ class Judge(Metric):
     def _ratings(self, batch: Sequence[Sample]) -> list[Measurement]:
         turns = self.options.turns or [None]
         replies = [
-            [at_turn(sample, turn) for turn in turns] if replies_in(sample) >= max(self.options.turns, default=1) else []
+            [at_turn(sample, turn) for turn in turns]
+            if replies_in(sample) >= max(self.options.turns, default=1)
+            else []
             for sample in batch
         ]
         verdicts = iter(self._verdicts([self._rating_question(reply) for own in replies for reply in own]))
@@ -156,7 +169,11 @@ class Judge(Metric):
             else f"{DRAWS} draws"
         )
         fields = {
-            "criterion": "template" if self._template else options.criterion if options.criterion in CRITERIA else "own",
+            "criterion": "template"
+            if self._template
+            else options.criterion
+            if options.criterion in CRITERIA
+            else "own",
             "method": method,
             "prompt": (self._template or self._questions).digest,
             **({"max_tokens": options.max_tokens} if method == "explained" else {}),

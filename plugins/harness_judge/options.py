@@ -63,7 +63,9 @@ class JudgeOptions(Options):
         """Of a list of labels, the first is worth 1 and the others 0."""
         given = json.loads(given) if isinstance(given, str) and given.startswith("{") else given
         if isinstance(given, list) and any(isinstance(label, bool) for label in given):
-            raise ValueError('YAML reads yes, no, true and false as switches. Put quotes round each, as in ["yes", "no"]')
+            raise ValueError(
+                'YAML reads yes, no, true and false as switches. Put quotes round each, as in ["yes", "no"]'
+            )
         return {str(label): float(not place) for place, label in enumerate(given)} if isinstance(given, list) else given
 
     @field_validator("labels")

@@ -26,7 +26,9 @@ class _Text:
 
     def filled(self, values: Mapping[str, object]) -> Prompt:
         """Fill in every placeholder in one pass, so that braces in a value stay text."""
-        return Prompt(_PLACEHOLDER.sub(lambda found: _as_text(values[found[1] or found[2]]), self.user), system=self.system)
+        return Prompt(
+            _PLACEHOLDER.sub(lambda found: _as_text(values[found[1] or found[2]]), self.user), system=self.system
+        )
 
 
 class Template:

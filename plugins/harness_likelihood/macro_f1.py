@@ -26,7 +26,9 @@ class MacroF1(Metric):
 
     def check(self, task: TaskInfo) -> None:
         if several := next((sample for sample in task.samples if len(sample.answers) != 1), None):
-            raise InputError(f"{self.name} needs one true choice, and sample {several.id!r} has {len(several.answers)}.")
+            raise InputError(
+                f"{self.name} needs one true choice, and sample {several.id!r} has {len(several.answers)}."
+            )
         distinct = {tuple(sorted(sample.choices)) for sample in task.samples}
         self._texts = distinct.pop() if len(distinct) == 1 else ()
         self._classes = max(len(sample.choices) for sample in task.samples)

@@ -61,7 +61,12 @@ def _started() -> "subprocess.Popen[bytes]":
     environment = os.environ | {"PYTHONHASHSEED": "0"}  # SymPy's order of terms can depend on hashes.
     with tempfile.TemporaryFile() as errors:
         process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors, env=environment, start_new_session=True
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            env=environment,
+            start_new_session=True,
         )
         assert process.stdout
         if not process.stdout.readline():

@@ -35,7 +35,10 @@ class ExpectedCall:
         if not isinstance(arguments, Mapping):
             return Fault("parameter", f"the arguments of {name} are not a JSON object: {_shown(arguments)}")
         properties = self.schema.get("properties") or {}
-        needed = [*(self.schema.get("required") or ()), *(key for key, own in self.allowed.items() if OPTIONAL not in own)]
+        needed = [
+            *(self.schema.get("required") or ()),
+            *(key for key, own in self.allowed.items() if OPTIONAL not in own),
+        ]
         if absent := [key for key in needed if key not in arguments]:
             return Fault("parameter", f"{name} lacks the parameter {absent[0]}")
         # A function that is offered with no properties leaves it to the reference to say which there are.

@@ -38,7 +38,9 @@ class ToolCalls(Metric):
             calls = sample.tool_calls[0]
             flags = ["call_in_text"] if not calls and _has_a_call_in_its_text(sample) else []
             if fault := fault_of(calls, _expected(sample)):
-                yield Measurement((0, 1), {"wrong": fault.kind, "reason": fault.message}, [f"wrong_{fault.kind}", *flags])
+                yield Measurement(
+                    (0, 1), {"wrong": fault.kind, "reason": fault.message}, [f"wrong_{fault.kind}", *flags]
+                )
             else:
                 yield Measurement((1, 1), flags=flags)
 

@@ -68,7 +68,10 @@ def _is_allowed_mapping(value: Any, reference: Any) -> bool:
     if not (isinstance(value, dict) and isinstance(reference, dict)) or value.keys() - reference.keys():
         return False
     choices = {key: each if isinstance(each, list) else [each] for key, each in reference.items()}
-    return all(_normalized(value[key]) in map(_normalized, own) if key in value else OPTIONAL in own for key, own in choices.items())
+    return all(
+        _normalized(value[key]) in map(_normalized, own) if key in value else OPTIONAL in own
+        for key, own in choices.items()
+    )
 
 
 def _normalized(value: Any) -> Any:

@@ -101,6 +101,8 @@ def test_a_damaged_result_is_left_out_with_a_warning():
     assert ("alpha" in done.stdout, "beta" in done.stdout, "left out" in done.stderr) == (True, False, True)
 
 
-@pytest.mark.parametrize("arguments", [["nowhere", "--format", "csv"], [".", "--format", "csv"], [".", "--format", "csv", "--sort", "x"]])
+@pytest.mark.parametrize(
+    "arguments", [["nowhere", "--format", "csv"], [".", "--format", "csv"], [".", "--format", "csv", "--sort", "x"]]
+)
 def test_no_table_is_made_of_nothing(arguments):
     assert cli("show", *arguments).exit_code == 2

@@ -15,7 +15,20 @@ from support.ifeval import official_grader
 PIECES = [
     *["*", "**", "***", "******", "* ", "- ", "-", "\n", "\n", "\n\n", " ", "  ", "\t", "\r\n", '"', "'", ",", "."],
     *["[", "]", "<<", ">>", "<", ">", "```", "```json", "{}", "1", "P.S.", "p. s.", "P.P.S", "p. p. s", "Section 1"],
-    *["Section", "SECTION 2", "cat", "Cat", "cats", "THE", "U.S.", "Dr. Who", "My answer is yes.", "The end.", "é", "İ"],
+    *[
+        "Section",
+        "SECTION 2",
+        "cat",
+        "Cat",
+        "cats",
+        "THE",
+        "U.S.",
+        "Dr. Who",
+        "My answer is yes.",
+        "The end.",
+        "é",
+        "İ",
+    ],
 ]
 ARGUMENTS = {
     "keywords": ["cat", "the"],
@@ -87,7 +100,13 @@ def test_a_users_task_gives_instructions_as_an_option_and_each_sample_says_which
     result = graded([{}] * 5, replies, instructions=instructions)
     keyword = {"id": "keywords:existence", "keywords": ["C++"], "passes_loosely": False}
     comma = {"id": "punctuation:no_comma", "passes_loosely": True}
-    assert [each["failed"] for each in details(result)] == [[], [comma], [keyword], [], [comma | {"passes_loosely": False}, keyword]]
+    assert [each["failed"] for each in details(result)] == [
+        [],
+        [comma],
+        [keyword],
+        [],
+        [comma | {"passes_loosely": False}, keyword],
+    ]
     assert [score.value for score in result.scores.values()] == [0.4, 0.6, 0.6, 0.7]
     other = graded([{}] * 5, replies, instructions="no_comma")
     assert other.scores["ifeval.prompt_strict"].signature != result.scores["ifeval.prompt_strict"].signature

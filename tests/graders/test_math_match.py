@@ -22,7 +22,13 @@ RIGHT = [
     ("x^2 + 1", "1+x^2"),
     (r"(3, \frac{\pi}{2})", r"\left( 3, \frac{\pi}{2} \right)"),
 ]
-WRONG = [(r"3\sqrt{13}", "3"), (r"\boxed{0.33}", r"\frac13"), ("I do not know.", "1"), ("", "0"), (r"\boxed{(2, 1)}", "(1,2)")]
+WRONG = [
+    (r"3\sqrt{13}", "3"),
+    (r"\boxed{0.33}", r"\frac13"),
+    ("I do not know.", "1"),
+    ("", "0"),
+    (r"\boxed{(2, 1)}", "(1,2)"),
+]
 
 
 def test_answers_are_compared_by_their_value():
@@ -45,7 +51,9 @@ def test_qwens_draws_have_math_verifys_verdicts(data):
     (result,) = harness.run(file, "file:" + jsonl("draws.jsonl", draws))
     assert result.scores["math_match"].value * 800 == pytest.approx(729)
     assert result.scores["math_match.pass@8"].value == 0.97
-    single = scoring.each("math_match", [each["output"] for each in draws], [r["answer"] for r in rows for _ in range(8)])
+    single = scoring.each(
+        "math_match", [each["output"] for each in draws], [r["answer"] for r in rows for _ in range(8)]
+    )
     assert scoring.column(single, "math_match") == [verdict for row in rows for verdict in row["math_verify"]]
 
 
@@ -70,7 +78,10 @@ def test_equal_answers_vote_together_and_verdicts_are_cached(monkeypatch):
     replies = iter([r"\boxed{2}", r"\boxed{2}", r"\boxed{0.5}", r"\boxed{\frac12}", r"\boxed{2/4}", "No idea."] * 2)
     rows = [{"q": "a", "a": "1/2"}, {"q": "b", "a": "2"}]
     keys = {"prompt": "{{ q }}", "references": "{{ a }}", "metrics": ["math_match"]}
-    file, model = task(rows=rows, generation={"samples": 6, "temperature": 1}, **keys), Scripted(lambda _: next(replies))
+    file, model = (
+        task(rows=rows, generation={"samples": 6, "temperature": 1}, **keys),
+        Scripted(lambda _: next(replies)),
+    )
     for _ in range(2):
         (result,) = harness.run(file, model)
         assert [each["scores"]["math_match.maj@6"] for each in result.samples()] == [1, 0]

@@ -76,7 +76,11 @@ def test_calls_that_a_server_left_in_the_text_are_warned_of(caplog):
 
 @pytest.mark.parametrize(
     ("reference", "words"),
-    [("weather", "a reference is JSON text"), ([{"time": {"zone": "UTC"}}], "a list of the allowed"), ([{"news": {}}], "not among")],
+    [
+        ("weather", "a reference is JSON text"),
+        ([{"time": {"zone": "UTC"}}], "a list of the allowed"),
+        ([{"news": {}}], "not among"),
+    ],
 )
 def test_a_faulty_reference_is_refused(reference, words):
     with pytest.raises(harness.InputError, match=words):
@@ -114,7 +118,12 @@ def test_damaged_calls_on_todays_data_get_the_official_checkers_verdicts(data):
     if not (official := official_checker()):
         pytest.skip("needs bfcl-eval")
     rng, verdicts = random.Random(0), Counter()
-    originals = {row["id"]: row for file in data("bfcl/v4").iterdir() if "answer" not in file.name for row in harness.read_rows(file)}
+    originals = {
+        row["id"]: row
+        for file in data("bfcl/v4").iterdir()
+        if "answer" not in file.name
+        for row in harness.read_rows(file)
+    }
     for sample in (item.sample for item in find("bfcl").load(None).items if "relevance" not in item.sample.group):
         truth, expected = json.loads(sample.references[0]), expected_calls(sample.references[0], sample.tools)
         for trial in range(12):

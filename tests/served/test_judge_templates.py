@@ -84,7 +84,12 @@ def test_labels_give_a_mean_of_their_values_and_a_share_each(serve):
     judge = {"name": "judge", "model": stub.model(), "labels": dict(zip(LABELS, (1, 0.5, 0), strict=True))}
     (result,) = harness.run(task(metrics=None), Scripted(), metrics=judge, max_missing=1)
     values = {name: (each.value, each.missing) for name, each in result.scores.items()}
-    assert values == {"judge": (0.75, 1), "judge.correct": (0.5, 1), "judge.partially_correct": (0.5, 1), "judge.incorrect": (0, 1)}
+    assert values == {
+        "judge": (0.75, 1),
+        "judge.correct": (0.5, 1),
+        "judge.partially_correct": (0.5, 1),
+        "judge.incorrect": (0, 1),
+    }
     assert "[[partially correct]]" in prompt_of(stub.bodies[0])
     (listed,) = harness.run(task(metrics=None), Scripted(), metrics=judge | {"labels": LABELS}, max_missing=1)
     assert listed.scores["judge"].value == 0.5

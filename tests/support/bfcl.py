@@ -30,8 +30,15 @@ def first_version(folder, category):
     rows = harness.read_rows(folder / f"{category}.jsonl")
     answers = folder / f"{category}_possible_answer.jsonl"
     truths = [row["ground_truth"] for row in harness.read_rows(answers)] if answers.exists() else [{}] * len(rows)
-    rows = [row | {"truth": json.dumps([{k: v} for k, v in own.items()])} for row, own in zip(rows, truths, strict=True)]
-    keys = {"prompt": "{{ question }}", "tools": "{{ function }}", "references": "{{ truth }}", "metrics": ["tool_calls"]}
+    rows = [
+        row | {"truth": json.dumps([{k: v} for k, v in own.items()])} for row, own in zip(rows, truths, strict=True)
+    ]
+    keys = {
+        "prompt": "{{ question }}",
+        "tools": "{{ function }}",
+        "references": "{{ truth }}",
+        "metrics": ["tool_calls"],
+    }
     results = harness.read_rows(folder / f"results/gpt-4o-2024-08-06-FC_{category}.jsonl")
     outputs = [
         {"output": result}
@@ -39,4 +46,8 @@ def first_version(folder, category):
         else {"tool_calls": [{"name": name, "arguments": text} for call in result for name, text in call.items()]}
         for each in results
     ]
-    return task(f"{category}.yaml", rows, **keys), jsonl(f"{category}-calls.jsonl", outputs), [e["valid"] for e in results]
+    return (
+        task(f"{category}.yaml", rows, **keys),
+        jsonl(f"{category}-calls.jsonl", outputs),
+        [e["valid"] for e in results],
+    )

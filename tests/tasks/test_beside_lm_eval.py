@@ -1,7 +1,5 @@
 """The bundled tasks beside lm-eval's own task files, which are given the same rows in the hub's columns."""
 
-import sys
-from importlib.resources import files
 from unittest import mock
 
 import pytest

@@ -21,10 +21,16 @@ def verdicts(result):
 
 
 def test_codex_has_its_27_published_accuracies_on_bbh(data):
-    stored = {path.name[:-8]: json.loads(gzip.decompress(path.read_bytes())) for path in sorted(data("bbh/codex_cot").iterdir())}
+    stored = {
+        path.name[:-8]: json.loads(gzip.decompress(path.read_bytes()))
+        for path in sorted(data("bbh/codex_cot").iterdir())
+    }
     outputs = [each for own in stored.values() for each in own["outputs"]]
     (result,) = harness.run("bbh", "file:" + jsonl("codex.jsonl", [{"output": each["prediction"]} for each in outputs]))
-    official = [each["prediction"].split("So the answer is ")[-1].strip().removesuffix(".") == each["target"] for each in outputs]
+    official = [
+        each["prediction"].split("So the answer is ")[-1].strip().removesuffix(".") == each["target"]
+        for each in outputs
+    ]
     assert verdicts(result) == official
     assert (sum(official), len(official)) == (4816, 6511)
     found = {subject: 100 * scores["exact_match"].value for subject, scores in result.groups.items()}
@@ -83,7 +89,9 @@ def test_gpqas_true_choice_is_shuffled_by_the_question_itself(data):
     assert {each.references for each in samples} == {(letter,) for letter in "ABCD"}
     assert all(f"\n{each.references[0]}. {each.row['Correct Answer']}\n" in each.prompt for each in samples)
     backwards = find("gpqa_diamond", Overrides({"dataset": jsonl("rows.jsonl", [each.row for each in samples[::-1]])}))
-    assert [item.sample.prompt for item in backwards.form_for_chat.load(None).items] == [e.prompt for e in samples[::-1]]
+    assert [item.sample.prompt for item in backwards.form_for_chat.load(None).items] == [
+        e.prompt for e in samples[::-1]
+    ]
     answers = {each.prompt: f"Hm.\n\nAnswer: {each.references[0]}" for each in samples}
     assert set(verdicts(harness.run("gpqa_diamond", Chatting(lambda asked: answers[asked.prompt.plain()]))[0])) == {1}
 

@@ -52,7 +52,9 @@ def test_the_suite_has_lm_evals_prompts_and_scores_on_every_row(data):
         names = {"macro_f1": "f1,none", "accuracy": "acc,none", "accuracy_norm": "acc_norm,none"}
         shared = {ours: scores[theirs] for ours, theirs in names.items() if theirs in scores}
         assert {name: result.scores[name].value for name in shared} == pytest.approx(shared, abs=1e-12)
-    assert results.suites[0]["value"] == pytest.approx(sum(scores["f1,none"] * size for scores, size in expected) / 4561)
+    assert results.suites[0]["value"] == pytest.approx(
+        sum(scores["f1,none"] * size for scores, size in expected) / 4561
+    )
 
 
 def test_by_letter_a_shuffle_leaves_the_classes_as_they_are(data):
@@ -67,7 +69,9 @@ def test_by_letter_a_shuffle_leaves_the_classes_as_they_are(data):
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1, max_size=12))
 def test_macro_f1_is_scikit_learns(pairs):
     samples = [
-        Sample(choices=tuple("wxyz"), answers=(true,), likelihoods=tuple(Likelihood((-(n != chosen),)) for n in range(4)))
+        Sample(
+            choices=tuple("wxyz"), answers=(true,), likelihoods=tuple(Likelihood((-(n != chosen),)) for n in range(4))
+        )
         for true, chosen in pairs
     ]
     metric = MacroF1("f1", Options(), None)

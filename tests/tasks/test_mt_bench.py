@@ -12,11 +12,15 @@ from support.stub_server import prompt_of
 
 
 def answers_file(rows):
-    return "file:" + jsonl("answers.jsonl", [{"id": row["question_id"], "outputs": row["choices"][0]["turns"]} for row in rows])
+    return "file:" + jsonl(
+        "answers.jsonl", [{"id": row["question_id"], "outputs": row["choices"][0]["turns"]} for row in rows]
+    )
 
 
 def ratings(result):
-    return {(int(each["id"]), turn): each["scores"][f"judge.turn_{turn}"] for each in result.samples() for turn in (1, 2)}
+    return {
+        (int(each["id"]), turn): each["scores"][f"judge.turn_{turn}"] for each in result.samples() for turn in (1, 2)
+    }
 
 
 def test_all_160_prompts_and_ratings_are_fastchats(data, serve):
