@@ -11,5 +11,5 @@ dataset:
 id: "{{ ID }}"
 prompt: "{{ Text }} 질문: {{ Question }} 답변: "
 choices: [아니오, 예]
-answer: "{{ ['False', 'True'].index(Answer) }}"
+answer: "{{ ['false', 'true'].index(Answer | trim | lower) }}"
 metrics: [macro_f1, accuracy]

@@ -11,5 +11,5 @@ dataset:
 id: "{{ ID }}"
 prompt: "문장1: {{ SENTENCE1 }} 문장2: {{ SENTENCE2 }} 두 문장에서 {{ Target }}가 같은 뜻으로 쓰였나?"
 choices: [아니오, 예]
-answer: "{{ ['False', 'True'].index(ANSWER) }}"
+answer: "{{ ['false', 'true'].index(ANSWER | trim | lower) }}"
 metrics: [macro_f1, accuracy]

@@ -63,7 +63,7 @@ def card(folders: Iterable[Path], *, all_scores: bool = False) -> Card:
         raise InputError("there is no result of `run` or `score` here. Shards must be joined with `merge` first.")
     models = dict(zip((each.path.resolve() for each in results), system_names([e.model for e in results]), strict=True))
     newest = {(models[each.path.resolve()], *_place(each)): each for each in results}
-    by_place = defaultdict(dict[str, Result])
+    by_place: defaultdict[tuple[str, ...], dict[str, Result]] = defaultdict(dict)
     for (model, *place), result in newest.items():
         by_place[tuple(place)][model] = result
     # Rows stand in the order of the suites' tasks, and the others after those by name.
@@ -84,7 +84,7 @@ def _readable(load: Callable[[Path], Loaded], file: Path) -> Loaded | None:
 
 def _place(result: Result) -> tuple[str, str, str]:
     """Return the task and the setting. Every result of `score` has one name, so there the references are the task."""
-    words = ", ".join(filter(None, [setting(result), result.task.limit and f"first {result.task.limit}"]))
+    words = ", ".join(filter(None, [setting(result), f"first {result.task.limit}" if result.task.limit else ""]))
     return result.task.name, words, "" if result.task.spec else result.task.fingerprint
 
 

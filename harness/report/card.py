@@ -28,7 +28,7 @@ def _score(row: CardRow) -> str:
 def _number(row: CardRow, value: float | None) -> str:
     if value is None:
         return ""
-    if row.bounds in ((0, 1), (0, 100)):
+    if row.bounds and row.bounds in ((0, 1), (0, 100)):
         return f"{value * 100 / row.bounds[1]:.1f}"
     return f"{value:.2f}" if value == 0 or 1 <= abs(value) < 1e7 else f"{value:.3g}"
 

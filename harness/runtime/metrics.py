@@ -47,7 +47,7 @@ class ChosenMetric:
         """Return it with the one of a task's or result's metrics that it replaces or repeats."""
         namesakes = [each for each in earlier if each.selector.name == self.selector.name]
         closest = max(namesakes, key=lambda each: each.label == self.label, default=None)
-        return dataclasses.replace(self, earlier=closest and closest.selector)
+        return dataclasses.replace(self, earlier=closest.selector if closest else None)
 
     def find_class(self) -> tuple[type[Metric], Plugin | None]:
         entry = None if self.metric_class else find_entry("metrics", self.selector.name, self.selector.origin)
@@ -128,7 +128,8 @@ def bind(
     for each in chosen:
         metric_class, plugin = each.find_class()
         selector, origin = each.whole_selector(metric_class), each.selector.origin
-        resources = MetricResources(session, origin, model_under_test, each.earlier and each.earlier.origin.folder)
+        inherited_from = each.earlier.origin.folder if each.earlier else None
+        resources = MetricResources(session, origin, model_under_test, inherited_from)
         options = dataclasses.replace(selector, options=_own(selector)).options_for(metric_class)
         metric = metric_class(selector.name, options, resources)
         session.closers.append(metric.close)

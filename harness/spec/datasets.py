@@ -132,7 +132,7 @@ def _download_rows(spec: Dataset) -> list[DataRow]:
     except Exception as error:
         # The hub answers a stranger's request for a gated or private set as it answers one for no set at all.
         raise DataError(
-            f"cannot load {spec.hub} from the hub: {explain(error).rstrip('.')}. If the set is gated, ask for access at "
-            f"https://huggingface.co/datasets/{spec.hub}, and then run `hf auth login` or set HF_TOKEN."
+            f"cannot load {spec.hub} from the hub: {explain(error).rstrip('.')}. If the set is gated, ask for access "
+            f"at https://huggingface.co/datasets/{spec.hub}, and then run `hf auth login` or set HF_TOKEN."
         ) from error
     return [plain_data(row) for row in table.to_list()]

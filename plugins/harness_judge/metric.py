@@ -113,7 +113,7 @@ class Judge(Metric):
         return self._ratings(batch) if self.options.baseline is None else self._comparisons(batch)
 
     def _ratings(self, batch: Sequence[Sample]) -> list[Measurement]:
-        turns = self.options.turns or [None]
+        turns: Sequence[int | None] = [*self.options.turns] or [None]
         replies = [
             [at_turn(sample, turn) for turn in turns]
             if replies_in(sample) >= max(self.options.turns, default=1)

@@ -77,11 +77,14 @@ def _is_a_call(given: object) -> bool:
 
 def _expected(name: str, allowed: Mapping[str, Sequence[Any]], tools: Sequence[Mapping[str, Any]]) -> ExpectedCall:
     schemas = {tool["name"]: tool.get("parameters") or {} for tool in tools}
-    # BFCL's first version tells repeated calls apart as `name_1` and `name_2`.
-    for candidate in (name, re.sub(r"_\d+\Z", "", name)):
-        for offered in sorted(schemas, key=lambda each: each != candidate):
-            if _is_named(offered, candidate) or _is_named(candidate, offered):
-                return ExpectedCall(offered, allowed, schemas[offered])
+    # BFCL's first version numbers repeated calls, as `name_1` or `name 1`, and may leave out a name's module.
+    for candidate in (name, re.sub(r"[_ ]\d+\Z", "", name)):
+        namesakes = [each for each in schemas if _is_named(each, candidate) or _is_named(candidate, each)]
+        found = (
+            [candidate] if candidate in schemas else namesakes or [e for e in schemas if e.endswith(f".{candidate}")]
+        )
+        if len(found) == 1:
+            return ExpectedCall(found[0], allowed, schemas[found[0]])
     raise ValueError(f"the reference calls {name!r:.80}, which is not among the sample's tools")
 
 

@@ -32,8 +32,8 @@ def argument_fault(value: Any, schema: object, allowed: Sequence[Any]) -> Litera
     if type(value) is not declared:
         is_right = value in allowed
         return "type" if type(value) is not _type_of(allowed) else None if is_right else "value"
-    if item_type and not any(_has_items_of(value, item_type, each) for each in allowed):
-        return "type" if _type_of(allowed) is not list else None if value in allowed else "type"
+    if item_type and isinstance(value, list) and not any(_has_items_of(value, item_type, each) for each in allowed):
+        return "type"
     return None if (value in allowed if is_variable else _is_allowed(value, item_type, allowed)) else "value"
 
 

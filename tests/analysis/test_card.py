@@ -88,7 +88,8 @@ def test_a_name_stays_text_in_every_format():
     assert cli("show", "results", "--format", "latex").stdout.splitlines()[:5] == [
         r"\begin{tabular}{lllr}",
         r"\hline",
-        r"Task & Score & Setting & =a\textbar{}b \textless{}i\textgreater{} \& \$x\_1\$ 50\% \textbackslash{}input\{x\} \\",
+        r"Task & Score & Setting & =a\textbar{}b \textless{}i\textgreater{} "
+        r"\& \$x\_1\$ 50\% \textbackslash{}input\{x\} \\",
         r"\hline",
         r"quiz & exact\_match & 0-shot & 5.0 \\",
     ]

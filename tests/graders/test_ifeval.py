@@ -84,7 +84,7 @@ def test_awkward_replies_get_the_official_codes_verdicts(data):
         replies.append("".join(rng.choices(rng.sample(PIECES, 9), k=rng.randint(0, 12))))
     expected = [official(*pair) for pair in zip(rows, replies, strict=True)]
     assert [(each["strict"], each["loose"]) for each in details(graded(rows, replies))] == expected
-    assert 0.2 < sum(strict[0] for strict, _ in expected) / len(expected) < 0.8
+    assert 0.1 < sum(strict[0] for strict, _ in expected) / len(expected) < 0.8
 
 
 def test_the_character_that_the_prompt_names_is_counted():

@@ -46,7 +46,9 @@ def test_a_faulty_template_is_refused_before_the_run(serve, text, words):
 def test_a_tasks_template_stays_when_the_user_names_the_judge_but_not_for_another_criterion(serve):
     stub = serve(lambda *_: "[[2]]")
     write("own/rubric.txt", "Rate {{ output }}")
-    file = task("own/task.yaml", metrics=[{"name": "judge", "template": "rubric.txt", "scale": [0, 3]}])
+    file = task(
+        "own/task.yaml", dataset="../task.jsonl", metrics=[{"name": "judge", "template": "rubric.txt", "scale": [0, 3]}]
+    )
     judge = {"name": "judge", "model": stub.model()}
     (result,) = harness.run(file, Scripted(), metrics=judge)
     assert (set(map(prompt_of, stub.bodies)), result.scores["judge"].bounds) == ({"Rate Paris"}, (0, 3))

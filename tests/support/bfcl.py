@@ -10,7 +10,7 @@ from support.files import jsonl, task
 
 
 def official_checker():
-    """Return a function from functions, calls, possible answers and a category to a verdict, or None if it is absent."""
+    """Return a function from functions, calls, possible answers and a category to a verdict, or else None."""
     if not importlib.util.find_spec("bfcl_eval"):
         return None
     # Its table of models imports every vendor's SDK, and the checker reads one flag from it.

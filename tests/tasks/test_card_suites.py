@@ -6,7 +6,7 @@ from harness.spec.find import find
 from support.command import cli
 from support.files import task, write
 from support.hub_sets import lay_out
-from support.models import saved, tiny_model
+from support.models import saved
 
 
 def test_chat_runs_on_a_chat_api_and_gives_its_table(data, serve):
@@ -39,7 +39,7 @@ def test_a_window_too_small_for_a_suite_gives_one_message_before_anything_runs(s
 
 
 def test_a_local_models_window_is_known_without_loading_it_and_the_advice_works():
-    model = saved(tiny_model())
+    model = saved()
     suite = write("suite.yaml", f"name: long\nset: {{generation.max_tokens: 9999}}\ntasks: [{task()}]")
     refused = cli("run", suite, "--model", model)
     assert refused.exit_code == 2

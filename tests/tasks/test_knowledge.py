@@ -3,7 +3,6 @@
 import gzip
 import json
 import zipfile
-from collections import Counter
 
 import datasets
 import pytest
@@ -18,6 +17,13 @@ from support.hub_sets import lay_out
 
 def verdicts(result):
     return [each["scores"][result.main_score] for each in result.samples()]
+
+
+def beside_stored(result, rows):
+    """How many stored predictions are right, how many more we read rightly, and which of theirs we count wrong."""
+    ours = {int(each["id"]) for each in result.samples() if each["scores"]["exact_match"]}
+    stored = {row["question_id"] for row in rows if row["pred"] == row["answer"]}
+    return len(stored), len(ours - stored), sorted(stored - ours)
 
 
 def test_codex_has_its_27_published_accuracies_on_bbh(data):
@@ -49,15 +55,14 @@ def test_a_chat_model_gets_bbhs_shots_as_turns(data):
     assert (model.asked[0].stop, verdicts(result)) == ((), [1, 0])
 
 
-def test_llamas_stored_outputs_on_mmlu_pro_lose_no_more_than_they_gain(data):
+def test_llamas_stored_outputs_on_mmlu_pro(data):
     lay_out(data("hub/TIGER-Lab"))
     with zipfile.ZipFile(data("mmlu_pro/model_outputs_Meta-Llama-3-70B_5shots.zip")) as archive:
         rows = json.loads(archive.read(archive.namelist()[0]))
     outputs = jsonl("llama.jsonl", [{"id": row["question_id"], "output": row["generated_text"]} for row in rows])
     (result,) = harness.run("mmlu_pro", f"file:{outputs},stop=true")
-    ours = {each["id"]: each["scores"]["exact_match"] for each in result.samples()}
-    pairs = Counter((ours[str(row["question_id"])], row["pred"] == row["answer"]) for row in rows)
-    assert pairs == {(1, True): 6258, (1, False): 28, (0, False): 12032 - 6286}
+    # It states one answer for each part of question 10271. The makers take the first, and we take the last.
+    assert beside_stored(result, rows) == (6258, 29, [10271])
     assert len(result.groups) == 14
 
 
@@ -66,8 +71,8 @@ def test_geminis_stored_outputs_on_mmlu_pro(data):
     outputs = jsonl("gemini.jsonl", [{"id": row["question_id"], "output": row["model_outputs"]} for row in rows])
     own = {"dataset": jsonl("rows.jsonl", rows), "fewshot": None, "generation.stop": []}
     (result,) = harness.run("mmlu_pro", f"file:{outputs}", overrides=own)
-    pairs = Counter(zip(verdicts(result), (row["pred"] == row["answer"] for row in rows), strict=True))
-    assert pairs == {(1, True): 422, (1, False): 14, (0, False): 623 - 436}
+    # In these two it answers the five shots again before the question, and the makers take a shot's answer.
+    assert beside_stored(result, rows) == (422, 16, [4596, 8797])
 
 
 def test_mmlu_pro_gives_a_base_model_its_subjects_shots_and_a_chat_model_none(data):
