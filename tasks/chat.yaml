@@ -10,7 +10,7 @@ tasks:
   - {task: mmlu_pro, weight: 0.5}
   - {task: bbh, weight: 0.5}
   - humaneval
-  - bfcl
+  - {task: bfcl, optional: true}
   - {task: kobest_boolq, weight: 0.2, set: {answer_by: letter}}
   - {task: kobest_copa, weight: 0.2, set: {answer_by: letter}}
   - {task: kobest_hellaswag, weight: 0.2, set: {answer_by: letter}}

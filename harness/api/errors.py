@@ -23,6 +23,10 @@ class DataError(InputError):
     """A data file is absent or is not the pinned one. In a suite, only its task fails."""
 
 
+class UnsupportedError(InputError):
+    """The model cannot be asked what a task needs. A suite leaves the task out if it is optional."""
+
+
 class NewerFormatError(InputError):
     """A later release wrote the file, so nothing can be said of its contents."""
 

@@ -1,15 +1,16 @@
 """The jobs and suites that some TASK arguments stand for."""
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from harness.api.errors import InputError
+from harness.api.errors import InputError, UnsupportedError
 from harness.api.model import Model
 from harness.api.options import ModelRef
 from harness.digest import digest
 from harness.folders import PathLike, several
-from harness.runner.job import Job
+from harness.runner.job import Job, Loaded
 from harness.runner.provided_task import provided_tasks
 from harness.runner.yaml_task import YamlTask
 from harness.runtime.client import Client
@@ -19,6 +20,8 @@ from harness.spec.find import Overrides, ProvidedName, SuiteFile, check_taken, f
 from harness.spec.schema import Suite
 from harness.spec.selector import Origin
 from harness.spec.task import TaskFile, origin_in
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Plan:
         self._added = added
         self._model = None if model is None else session.client(model, Origin.user("model"))
         self._jobs: dict[tuple[str, Client | None], list[Job]] = {}
+        self._required: set[Job] = set()
         self.suites: list[PlannedSuite] = []
         self.files: dict[Job, TaskFile] = {}
         changes = Overrides(overrides or {})
@@ -53,8 +57,19 @@ class Plan:
             if isinstance(found, SuiteFile):
                 self._add_suite(found)
             else:
-                self._jobs_of(found, self._model)
+                self._required.update(self._jobs_of(found, self._model))
         self.jobs = [job for jobs in self._jobs.values() for job in jobs]
+
+    def load(self, job: Job, limit: int | None = None, subset: int | None = None) -> Loaded | None:
+        """Load a job, or return None if it is optional and the model cannot take it. Its suites are then dropped."""
+        try:
+            return job.load(limit, subset)
+        except UnsupportedError as error:
+            if job in self._required:
+                raise
+            _log.warning("%s The suite runs without this task, and has no average.", error)
+            self.suites = [suite for suite in self.suites if job not in suite.jobs]
+            return None
 
     def _add_suite(self, suite: SuiteFile) -> None:
         model = self._model or self._named_in(suite)
@@ -70,6 +85,8 @@ class Plan:
                 job.check_score(member.score, suite.document.place("tasks", index, "score"))
                 members.append(member.model_copy(update={"task": job.task.name}))
                 jobs.append(job)
+                if not member.optional:
+                    self._required.add(job)
         self.suites.append(PlannedSuite(suite.spec.model_copy(update={"tasks": members}), jobs))
 
     def _named_in(self, file: TaskFile | SuiteFile) -> Client | None:

@@ -63,7 +63,8 @@ def run(
         if unnamed := next((job for job in plan.jobs if not job.model), None):
             raise InputError(f"{unnamed.task.name}: no model is named. Pass --model, such as hf:distilbert/distilgpt2.")
         check_windows(plan)
-        work = {job: _loaded(job, functools.partial(job.load, limit, subset), part, plan, folder) for job in plan.jobs}
+        loads = {job: functools.partial(plan.load, job, limit, subset) for job in plan.jobs}
+        work = {job: rest for job, load in loads.items() if (rest := _loaded(job, load, part, plan, folder))}
         outcomes = {}
         for number, (job, run_job) in enumerate(work.items(), 1):
             if len(work) > 1:
@@ -78,19 +79,22 @@ def run(
 
 
 def _loaded(
-    job: Job, load: Callable[[], Loaded], part: ShardNumber | None, plan: Plan, out: Path
-) -> Callable[[], Outcome]:
-    """Load a job's data, and return the work that is left. Data that cannot be had fails this job alone."""
+    job: Job, load: Callable[[], Loaded | None], part: ShardNumber | None, plan: Plan, out: Path
+) -> Callable[[], Outcome] | None:
+    """Load a job's data, and return the work that is left, if any. Data that cannot be had fails this job alone."""
     try:
         with job.session.memo.cache.journalled({}) as checks:
             loaded = load()
     except (DataError, RunError) as error:
         return functools.partial(Outcome, job.task.name, error=error)
-    suites = [suite.spec for suite in plan.suites if job in suite.jobs]
-    shard = part and Shard(part, part.places(job.task.name, len(loaded.samples)), suites, checks)
+    if loaded is None:
+        return None
+    places = part and part.places(job.task.name, len(loaded.samples))
 
     def work() -> Outcome:
         assert job.model
+        suites = [suite.spec for suite in plan.suites if job in suite.jobs]
+        shard = Shard(part, places, suites, checks) if part and places else None
         check_writable(result_folder(out, job.model.named_record(), job.task.name))
         return shard.run(job, loaded, out) if shard else job.run(loaded, out)
 
@@ -109,7 +113,7 @@ def validate(
     with Session(cache=False, allow=allow) as session:
         plan = Plan(session, tasks, model, choose(metrics), overrides)
         check_windows(plan)
-        sizes = [(job.task.name, job.load().size) for job in plan.jobs]
+        sizes = [(job.task.name, loaded.size) for job in plan.jobs if (loaded := plan.load(job))]
         for job, file in plan.files.items():
             if file.form_for_chat is not file and not job.model:
                 file.form_for_chat.load(None)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from harness.api.errors import InputError
+from harness.api.errors import InputError, UnsupportedError
 from harness.api.sample import Sample
 from harness.api.task import Task
 from harness.runtime.client import Client
@@ -55,7 +55,7 @@ def check_model(model: Client, capability: str, task: str, remedy: str = "") -> 
     try:
         model.check_capability(capability)
     except InputError as error:
-        raise InputError(f"{task}: {error} {remedy}".rstrip()) from error
+        raise UnsupportedError(f"{task}: {error} {remedy}".rstrip()) from error
 
 
 def stored_overrides(overrides: Mapping[str, Any]) -> dict[str, Any]:

@@ -338,6 +338,8 @@ class Member(Spec):
     task: Name
     weight: Annotated[Number, Field(ge=0)] = 1.0
     score: str | None = None
+    optional: bool = Field(False, exclude=True)
+    """If the model cannot be given its tools or turns, it is left out, and the other tasks run."""
     set: dict[str, Any] = Field({}, exclude=True)
 
 

@@ -2,9 +2,11 @@
 
 import pytest
 
+import harness
 from harness.spec.find import find
 from support.command import cli
-from support.files import task, write
+from support.fakes import Chatting, Scripted
+from support.files import CAPITALS, task, write
 from support.hub_sets import lay_out
 from support.models import saved
 
@@ -45,3 +47,14 @@ def test_a_local_models_window_is_known_without_loading_it_and_the_advice_works(
     assert refused.exit_code == 2
     advice = refused.stderr.partition("Pass ")[2].partition(",")[0].split()
     assert cli("run", suite, "--model", model, *advice).exit_code == 0
+
+
+def test_an_optional_task_that_the_model_cannot_take_is_left_out_and_the_suite_has_no_average():
+    calls = task("calls.yaml", tools=[{"name": "time"}])
+    suite = write("suite.yaml", f"name: card\ntasks: [{task()}, {{task: {calls}, optional: true}}]")
+    assert harness.validate(suite, Scripted()) == [("task", len(CAPITALS))]
+    without, with_tools = harness.run(suite, Scripted()), harness.run(suite, Chatting(lambda _: "Paris"))
+    assert ([each.task.name for each in without], without.suites) == (["task"], [])
+    assert (len(with_tools), len(with_tools.suites)) == (2, 1)
+    with pytest.raises(harness.InputError, match=r"calls: .* tools"):
+        harness.run([suite, calls], Scripted())
