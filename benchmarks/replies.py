@@ -11,6 +11,7 @@ from harness import GenerationRequest, Prompt, Thinking, last_number
 from harness.extract.code import CodeContext, code
 from harness.extract.final_answer import final_answer
 from harness.extract.letter import letter
+from harness.extract.short_answer import short_answer
 from harness_judge.verdicts import final_verdict
 
 SIZE = 10**6
@@ -26,6 +27,7 @@ READERS: dict[str, Callable[[str], object]] = {
     "thinking and stops alone": lambda answer: None,
     "last_number": last_number,
     "final_answer": final_answer,
+    "short_answer": short_answer,
     "letter": letter,
     "code": lambda answer: code(answer, CodeContext("assert f(1)", "f", continues_prompt=True, is_chat=True)),
     "code, from a base model": lambda answer: code(answer, CodeContext("assert f(1)")),

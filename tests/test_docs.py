@@ -12,6 +12,7 @@ import pytest
 import harness
 from harness.cli import main
 from harness.spec.find import find
+from harness_instructions.checks import KINDS
 from support.command import cli
 from support.files import jsonl, write
 
@@ -87,9 +88,10 @@ def test_every_metric_is_in_the_manual():
 
 
 def test_every_bundled_task_and_set_is_in_the_manual():
-    for kind, page in {"tasks": "suites.md", "sets": "meta.md", "perturbations": "meta.md"}.items():
+    for kind, pages in {"tasks": "suites.md model-card.md", "sets": "meta.md", "perturbations": "meta.md"}.items():
+        text = "".join((ROOT / "docs" / each).read_text() for each in pages.split())
         names = [each["name"] for each in harness.catalog(kind) if not each["name"].startswith("demo_")]
-        assert [name for name in names if f"`{name}`" not in (ROOT / "docs" / page).read_text()] == []
+        assert [name for name in names if f"`{name}`" not in text] == []
 
 
 def test_the_example_set_is_valid():
@@ -123,3 +125,12 @@ def test_the_core_has_no_import_circle():
     graph = grimp.build_graph("harness", exclude_type_checking_imports=True, cache_dir=None)
     imports = {each: graph.find_modules_directly_imported_by(each) for each in graph.modules}
     assert len(list(graphlib.TopologicalSorter(imports).static_order())) == len(imports)
+
+
+def test_the_examples_of_graders_run(capsys):
+    write("capitals.csv", "country,capital\nFrance,Paris\n")
+    files = [write(f"{number}.yaml", text) for number, text in enumerate(blocks("graders.md", "yaml"))]
+    assert harness.validate(files) == [("house_style", 1), ("weather_calls", 1)]
+    exec(example := blocks("graders.md", "python")[0], {})
+    assert example.endswith(f"# {capsys.readouterr().out}")
+    assert [kind for kind in KINDS if f"`{kind}`" not in (ROOT / "docs/graders.md").read_text()] == []

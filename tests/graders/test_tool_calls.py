@@ -9,7 +9,7 @@ import harness
 from harness import Generation
 from harness.spec.find import find
 from harness_tools.calls import expected_calls, fault_of
-from support.bfcl import first_version, official_checker
+from support.bfcl import first_version, official_checker, plausible_calls
 from support.fakes import Chatting
 from support.files import jsonl, task
 
@@ -87,20 +87,6 @@ def test_a_faulty_reference_is_refused(reference, words):
         graded([], reference)
 
 
-def chosen(allowed, rng):
-    """One of the allowed values of each key, and so on within mappings."""
-
-    def value(given):
-        if isinstance(given, dict) and all(isinstance(each, list) for each in given.values()):
-            return picks(given)
-        return list(map(value, given)) if isinstance(given, list) else given
-
-    def picks(given):
-        return {key: each for key, own in given.items() if own and (each := rng.choice(own)) != ""}
-
-    return {key: value(each) for key, each in picks(allowed).items()}
-
-
 def damaged(value, rng):
     if isinstance(value, dict | list) and value and rng.random() < 0.8:
         changed, key = copy.copy(value), rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
@@ -127,8 +113,7 @@ def test_damaged_calls_on_todays_data_get_the_official_checkers_verdicts(data):
     for sample in (item.sample for item in find("bfcl").load(None).items if "relevance" not in item.sample.group):
         truth, expected = json.loads(sample.references[0]), expected_calls(sample.references[0], sample.tools)
         for trial in range(12):
-            calls = [{"name": name, "arguments": chosen(own, rng)} for call in truth for name, own in call.items()]
-            rng.shuffle(calls)
+            calls = plausible_calls(sample, rng)
             if trial > 2 and isinstance(arguments := damaged(calls[0]["arguments"], rng), dict):
                 calls[0]["arguments"] = arguments
             try:

@@ -51,3 +51,24 @@ def first_version(folder, category):
         jsonl(f"{category}-calls.jsonl", outputs),
         [e["valid"] for e in results],
     )
+
+
+def plausible_calls(sample, rng):
+    """Return the calls of a sample's reference in a random order, each with allowed arguments."""
+    truth = json.loads(sample.references[0])
+    calls = [{"name": name, "arguments": _chosen(own, rng)} for call in truth for name, own in call.items()]
+    return rng.sample(calls, len(calls))
+
+
+def _chosen(allowed, rng):
+    """One of the allowed values of each key, and so on within mappings."""
+
+    def value(given):
+        if isinstance(given, dict) and all(isinstance(each, list) for each in given.values()):
+            return picks(given)
+        return list(map(value, given)) if isinstance(given, list) else given
+
+    def picks(given):
+        return {key: each for key, own in given.items() if own and (each := rng.choice(own)) != ""}
+
+    return {key: value(each) for key, each in picks(allowed).items()}
