@@ -33,6 +33,7 @@ from harness_openai.server import OLLAMA_NEEDS_CHAT, Server, listed_entry, stabl
 Answer = TypeVar("Answer")
 _log = logging.getLogger("harness.openai")
 _LISTING_SECONDS = 10
+_SECONDS_FOR_A_TOKEN = 0.25
 
 
 class ServedModel(Model):
@@ -221,6 +222,10 @@ class ServedModel(Model):
         if self._dialect.server.kind == "ollama" and "concurrency" not in options.model_fields_set:
             # By default it answers one request at a time, and the others would spend their `timeout` in its queue.
             options = options.model_copy(update={"concurrency": 1})
+        if "timeout" not in options.model_fields_set:
+            # Or the longest replies, which answer the hardest questions, would be the ones to go missing.
+            most = max((each.max_tokens for each in requests if isinstance(each, GenerationRequest)), default=0)
+            options = options.model_copy(update={"timeout": max(options.timeout, most * _SECONDS_FOR_A_TOKEN)})
         failures = self._memory_key("failures", self._key)
         failed_before = set()
         if remembered(failures, None):

@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
+from typing import Any, Literal, NamedTuple
 
 from harness_tools.values import OPTIONAL, argument_fault
 
@@ -14,14 +14,13 @@ ANY_CALL = "any"
 _KINDS = ("function", "parameter", "type", "value")
 
 
-@dataclass(frozen=True)
-class Fault:
+class Fault(NamedTuple):
     kind: Literal["function", "parameter", "type", "value"]
-    message: str
+    message: Callable[[], str]
+    """It is worded only if it is shown. Most faults merely say that a call is not the one that is looked for."""
 
 
-@dataclass(frozen=True)
-class ExpectedCall:
+class ExpectedCall(NamedTuple):
     name: str
     allowed: Mapping[str, Sequence[Any]]
     """The allowed values of each parameter."""
@@ -29,27 +28,28 @@ class ExpectedCall:
     """The `parameters` of the function that the model was offered."""
 
     def fault(self, call: Call) -> Fault | None:
-        name, arguments = self.name, call["arguments"]
+        name, allowed, arguments = self.name, self.allowed, call["arguments"]
         if not _is_named(call["name"], name):
-            return Fault("function", f"{name} was not called")
-        if not isinstance(arguments, Mapping):
-            return Fault("parameter", f"the arguments of {name} are not a JSON object: {_shown(arguments)}")
-        properties = self.schema.get("properties") or {}
-        needed = [
-            *(self.schema.get("required") or ()),
-            *(key for key, own in self.allowed.items() if OPTIONAL not in own),
-        ]
-        if absent := [key for key in needed if key not in arguments]:
-            return Fault("parameter", f"{name} lacks the parameter {absent[0]}")
-        # A function that is offered with no properties leaves it to the reference to say which there are.
-        if extra := [key for key in arguments if key not in self.allowed or (properties and key not in properties)]:
-            return Fault("parameter", f"{name} should not be given the parameter {extra[0]:.80}")
+            return Fault("function", lambda: f"{name} was not called")
+        if not isinstance(arguments, dict):
+            return Fault("parameter", lambda: f"the arguments of {name} are not a JSON object: {_shown(arguments)}")
+        properties, required = self.schema.get("properties") or {}, self.schema.get("required") or ()
+        for key in (*required, *allowed):
+            if key not in arguments and (key in required or OPTIONAL not in allowed[key]):
+                return Fault("parameter", partial("{} lacks the parameter {}".format, name, key))
+        for key in arguments:
+            # A function that is offered with no properties leaves it to the reference to say which there are.
+            if key not in allowed or (properties and key not in properties):
+                return Fault("parameter", partial("{} should not be given the parameter {:.80}".format, name, key))
         for key, value in arguments.items():
-            if kind := argument_fault(value, properties.get(key), self.allowed[key]):
-                allowed = _shown([each for each in self.allowed[key] if each != OPTIONAL])
-                problem = "is of the wrong type" if kind == "type" else "is not an allowed value"
-                return Fault(kind, f"{name}: {key}={_shown(value)} {problem}. Allowed: {allowed}")
+            if kind := argument_fault(value, properties.get(key), allowed[key]):
+                return Fault(kind, partial(self._wrong_argument, kind, key, value))
         return None
+
+    def _wrong_argument(self, kind: str, key: str, value: object) -> str:
+        allowed = _shown([each for each in self.allowed[key] if each != OPTIONAL])
+        problem = "is of the wrong type" if kind == "type" else "is not an allowed value"
+        return f"{self.name}: {key}={_shown(value)} {problem}. Allowed: {allowed}"
 
 
 def expected_calls(reference: str, tools: Sequence[Mapping[str, Any]]) -> list[ExpectedCall] | None:
@@ -66,25 +66,26 @@ def expected_calls(reference: str, tools: Sequence[Mapping[str, Any]]) -> list[E
             'a reference is JSON text such as [{"weather": {"city": ["Lima"]}}], with a list of the allowed values of '
             f"each parameter; not {reference!r:.80}. For a column that holds a list, write `{{{{ column | tojson }}}}`"
         )
-    return [_expected(name, allowed, tools) for each in listed for name, allowed in each.items()]
+    schemas = {tool["name"]: tool.get("parameters") or {} for tool in tools}
+    named = [
+        (name if name in schemas else _offered(name, schemas), own) for each in listed for name, own in each.items()
+    ]
+    return [ExpectedCall(name, allowed, schemas[name]) for name, allowed in named]
 
 
 def _is_a_call(given: object) -> bool:
     return isinstance(given, dict) and all(
-        isinstance(own, dict) and all(isinstance(values, list) for values in own.values()) for own in given.values()
+        isinstance(own, dict) and {list}.issuperset(map(type, own.values())) for own in given.values()
     )
 
 
-def _expected(name: str, allowed: Mapping[str, Sequence[Any]], tools: Sequence[Mapping[str, Any]]) -> ExpectedCall:
-    schemas = {tool["name"]: tool.get("parameters") or {} for tool in tools}
+def _offered(name: str, offered: Collection[str]) -> str:
+    """Return the function that a reference means by a name that is not quite its own."""
     # BFCL's first version numbers repeated calls, as `name_1` or `name 1`, and may leave out a name's module.
     for candidate in (name, re.sub(r"[_ ]\d+\Z", "", name)):
-        namesakes = [each for each in schemas if _is_named(each, candidate) or _is_named(candidate, each)]
-        found = (
-            [candidate] if candidate in schemas else namesakes or [e for e in schemas if e.endswith(f".{candidate}")]
-        )
-        if len(found) == 1:
-            return ExpectedCall(found[0], allowed, schemas[found[0]])
+        namesakes = [each for each in offered if _is_named(each, candidate) or _is_named(candidate, each)]
+        if len(found := namesakes or [each for each in offered if each.endswith(f".{candidate}")]) == 1:
+            return found[0]
     raise ValueError(f"the reference calls {name!r:.80}, which is not among the sample's tools")
 
 
@@ -97,19 +98,25 @@ def fault_of(calls: Sequence[Call], expected: Sequence[ExpectedCall] | None) -> 
     """Return what is wrong with a reply's calls, or None if they are right."""
     if not expected:
         # BFCL takes a reply whose arguments it cannot read for one that makes no call.
-        has_called = bool(calls) and all(isinstance(call["arguments"], Mapping) for call in calls)
+        has_called = bool(calls) and all(isinstance(call["arguments"], dict) for call in calls)
         if expected is None:
-            return None if has_called else Fault("function", "no function was called")
-        return Fault("function", f"no call is right, and {_names(calls)} was called") if has_called else None
+            return None if has_called else Fault("function", lambda: "no function was called")
+        return Fault("function", lambda: f"no call is right, and {_names(calls)} was called") if has_called else None
     if len(calls) != len(expected):
         wanted = ", ".join(each.name for each in expected)
-        return Fault("function", f"the calls are of {_names(calls) or 'no function'}, and should be of {wanted}")
+        return Fault(
+            "function", lambda: f"the calls are of {_names(calls) or 'no function'}, and should be of {wanted}"
+        )
     unmatched = list(calls)
     for each in expected:
-        faults = [each.fault(call) for call in unmatched]
-        if None not in faults:
-            return max(filter(None, faults), key=lambda fault: _KINDS.index(fault.kind))  # That of the closest call.
-        del unmatched[faults.index(None)]
+        faults = []
+        for call in unmatched:
+            if not (fault := each.fault(call)):
+                break
+            faults.append(fault)
+        else:
+            return max(faults, key=lambda fault: _KINDS.index(fault.kind))  # That of the closest call.
+        del unmatched[len(faults)]
     return None
 
 

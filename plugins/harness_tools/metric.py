@@ -30,16 +30,15 @@ class ToolCalls(Metric):
         return [Score(self.name, bounds=(0, 1))]
 
     def check(self, task: TaskInfo) -> None:
-        for sample in task.samples:
-            _expected(sample)
+        self._expected = {sample.id: _expected(sample) for sample in task.samples}
 
     def measure(self, batch: Sequence[Sample]) -> Iterable[Measurement]:
         for sample in batch:
             calls = sample.tool_calls[0]
             flags = ["call_in_text"] if not calls and _has_a_call_in_its_text(sample) else []
-            if fault := fault_of(calls, _expected(sample)):
+            if fault := fault_of(calls, self._expected[sample.id]):
                 yield Measurement(
-                    (0, 1), {"wrong": fault.kind, "reason": fault.message}, [f"wrong_{fault.kind}", *flags]
+                    (0, 1), {"wrong": fault.kind, "reason": fault.message()}, [f"wrong_{fault.kind}", *flags]
                 )
             else:
                 yield Measurement((1, 1), flags=flags)

@@ -1,6 +1,6 @@
 """BFCL's rules for one argument: its type, and then its value among those that are allowed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
 OPTIONAL = ""
@@ -23,12 +23,15 @@ _IGNORED_IN_TEXT = str.maketrans("'", '"', " ,./-_*^")
 
 def argument_fault(value: Any, schema: object, allowed: Sequence[Any]) -> Literal["type", "value"] | None:
     """Return what is wrong with an argument, given its parameter's schema and the values that are allowed."""
-    declared = _declared(schema) or type(value)
-    item_type = _declared(schema.get("items")) if isinstance(schema, Mapping) and declared is list else None
+    stated = _declared(schema)
+    declared = stated or type(value)
+    if type(value) is declared and declared not in (list, dict) and value in allowed:
+        return None
+    item_type = _declared(schema.get("items")) if isinstance(schema, dict) and declared is list else None
     if declared is float and type(value) is int and abs(value) < 1e308:
         value = float(value)
     # A reference of another type than the schema's stands for a variable's name, and must be matched exactly.
-    is_variable = _type_of(allowed) not in (None, declared) and _declared(schema) is not None
+    is_variable = _type_of(allowed) not in (None, declared) and stated is not None
     if type(value) is not declared:
         is_right = value in allowed
         return "type" if type(value) is not _type_of(allowed) else None if is_right else "value"
@@ -39,7 +42,7 @@ def argument_fault(value: Any, schema: object, allowed: Sequence[Any]) -> Litera
 
 def _declared(schema: object) -> type | None:
     """Return the one type that a schema names, or None if it names none or several."""
-    return _TYPES.get(str(schema.get("type"))) if isinstance(schema, Mapping) else None
+    return _TYPES.get(str(schema.get("type"))) if isinstance(schema, dict) else None
 
 
 def _type_of(allowed: Sequence[Any]) -> type | None:

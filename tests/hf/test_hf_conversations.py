@@ -179,7 +179,7 @@ def test_tools_in_system_writes_tools_calls_and_results_as_text_and_is_signed():
     assert text.count("<user>") == 2
     off, on = (adapter(tiny_model(), chat=True, tools_in_system=flag).identify(RESOURCES) for flag in (False, True))
     assert (off.prompt_format, off.key["options"]) == ("chat", {"chat": True})
-    assert (on.prompt_format, on.key["options"]["tools_in_system"]) == ("chat, tools in system", True)
+    assert (on.tool_format, on.key["options"]["tools_in_system"]) == ("tools in system", True)
 
 
 def fitted(prompt, size, **options):

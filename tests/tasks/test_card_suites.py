@@ -1,5 +1,6 @@
 """The suites `chat` and `reasoning`."""
 
+import aiohttp
 import pytest
 
 import harness
@@ -58,3 +59,13 @@ def test_an_optional_task_that_the_model_cannot_take_is_left_out_and_the_suite_h
     assert (len(with_tools), len(with_tools.suites)) == (2, 1)
     with pytest.raises(harness.InputError, match=r"calls: .* tools"):
         harness.run([suite, calls], Scripted())
+
+
+@pytest.mark.parametrize(
+    ("option", "tokens", "seconds"), [("", 256, 300), ("", 32768, 8192), (",timeout=60", 32768, 60)]
+)
+def test_a_long_reply_is_given_time_unless_the_user_limits_it(serve, monkeypatch, option, tokens, seconds):
+    limits, timeout = [], aiohttp.ClientTimeout
+    monkeypatch.setattr(aiohttp, "ClientTimeout", lambda total: limits.append(total) or timeout(total))
+    harness.run(task(generation={"max_tokens": tokens}), serve(lambda *_: "Paris").model() + option)
+    assert limits[-1] == seconds
