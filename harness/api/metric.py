@@ -147,7 +147,7 @@ class Metric:
         """Release processes and memory."""
 
     @classmethod
-    def fetch_data(cls, options: Mapping[str, Any], resources: Resources) -> Sequence[Path]:
+    def prefetch_files(cls, options: Mapping[str, Any], resources: Resources) -> Sequence[Path]:
         """Download the files that the metric needs, for ``harness fetch``, and return their paths.
 
         ``options`` are as the task gives them. They are not checked, since the user may yet have to add one.

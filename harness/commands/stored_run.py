@@ -24,7 +24,9 @@ def checked_metrics(
     model: Any = _StoredModel(session, result)
     bound = bind(session, chosen, None if result.model.holds_outputs else lambda _: model)
     samples, draws = [each.sample for each in predictions], max(1, min(len(each.raw) for each in predictions))
-    check(bound, TaskInfo(result.task.kind, samples, draws), fields_of(samples), stored_baselines(result, samples))
+    has_turns = result.task.provider or (result.task.spec or {}).get("turns")
+    fields = fields_of(samples) | ({"turns"} if has_turns else set())
+    check(bound, TaskInfo(result.task.kind, samples, draws), fields, stored_baselines(result, samples))
     return bound
 
 

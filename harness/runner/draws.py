@@ -4,11 +4,13 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
+from statistics import fmean
 
 from harness.api.metric import Measurement, Metric, Score
 from harness.api.task import Prediction
 from harness.runner.measure import each_draw
-from harness.scoring.summarize import values_of_each
+from harness.scoring.summarize import values_of, values_of_each
 
 DERIVED = re.compile(r"\.(?:maj|pass)@\d+\Z")
 """How the name of such a score ends."""
@@ -24,13 +26,25 @@ class OverDraws(Metric):
         self._verdicts = []
         if self._count > 1 and not metric.all_draws:
             self._verdicts = [values_of_each(metric, [each.row for each in own]) for own in draws]
-        self.bases = [score.name for score in metric.scores() if self._is_right_or_wrong(score)]
+        right_or_wrong = [score.name for score in metric.scores() if self._is_right_or_wrong(score)]
+        self.bases = self._means_among(right_or_wrong, draws) if right_or_wrong else []
         """The metric's scores that these follow from."""
 
     def _is_right_or_wrong(self, score: Score) -> bool:
         values = {draw.get(score.name) for own in self._verdicts for draw in own if draw}
         is_a_share = score.higher_is_better and score.bounds in (None, (0, 1)) and not score.is_diagnostic
         return is_a_share and bool(values) and values <= {0, 1}
+
+    def _means_among(self, names: list[str], draws: Sequence[Sequence[Measurement]]) -> list[str]:
+        """Return the scores that are the mean of their verdicts. One draw's F1 is 0 or 1 too, but F1 is no mean."""
+        rows = [[each.row for each in own if each.row is not None] for own in draws]
+        parts = [*zip(rows, self._verdicts, strict=True), ([*chain(*rows)], [*chain(*self._verdicts)])]
+        for own, verdicts in (part for part in parts if part[0]):
+            whole, judged = values_of(self._metric, own), list(filter(None, verdicts))
+            names = [
+                e for e in names if not judged or math.isclose(whole.get(e) or 0, fmean(v[e] or 0 for v in judged))
+            ]
+        return names
 
     def suffixes(self) -> list[str]:
         return [f".maj@{self._count}", f".pass@{self._count}"]

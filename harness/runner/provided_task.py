@@ -97,7 +97,8 @@ class ProvidedTask(RunnableTask):
             {"data": digest(sample.row)[:SHORT_HASH], "prompt": whole[:SHORT_HASH]}
             for sample, whole in zip(samples, hashes, strict=True)
         ]
-        answers = {"outputs", "programs", "transcripts", "tool_calls"} if self.kind == "generate" else {"likelihoods"}
+        generated = {"outputs", "programs", "turns", "transcripts", "tool_calls"}
+        answers = generated if self.kind == "generate" else {"likelihoods"}
         settings = {key: value for key, value in self.spec().items() if key != "score"}
         return Provenance(
             digest([self.kind, settings, hashes]),

@@ -63,6 +63,12 @@ class ChosenMetric:
         inherited = options_type(metric_class).inherited_options(_own(self.earlier), _own(self.selector))
         return dataclasses.replace(self.selector, options={**inherited, **self.selector.options})
 
+    def inherited_folders(self, whole: Selector) -> dict[str, Path]:
+        """Return the folder from which each inherited option comes, by the digest of the option's value."""
+        folder = self.earlier.origin.folder if self.earlier else None
+        inherited = (value for key, value in whole.options.items() if key not in self.selector.options)
+        return dict.fromkeys(map(digest, inherited), folder) if folder else {}
+
 
 def _own(selector: Selector) -> dict[str, Any]:
     """Return the options that are the metric's, and not the harness's."""
@@ -128,8 +134,7 @@ def bind(
     for each in chosen:
         metric_class, plugin = each.find_class()
         selector, origin = each.whole_selector(metric_class), each.selector.origin
-        inherited_from = each.earlier.origin.folder if each.earlier else None
-        resources = MetricResources(session, origin, model_under_test, inherited_from)
+        resources = MetricResources(session, origin, model_under_test, each.inherited_folders(selector))
         options = dataclasses.replace(selector, options=_own(selector)).options_for(metric_class)
         metric = metric_class(selector.name, options, resources)
         session.closers.append(metric.close)

@@ -84,9 +84,10 @@ class MetricResources:
         shared: SharedState,
         origin: Origin,
         model_under_test: ModelUnderTest | None = None,
-        inherited_from: Path | None = None,
+        inherited: Mapping[str, Path] | None = None,
     ) -> None:
-        self._folders = [folder for folder in (origin.folder, Path(), inherited_from) if folder]
+        """``inherited`` gives the task's folder for each file that the task names, if the user named the metric."""
+        self._inherited = inherited or {}
         self._shared = shared
         self._origin = origin
         self._model_under_test = model_under_test or no_model_under_test
@@ -142,7 +143,8 @@ class MetricResources:
             spec = File.model_validate({"path": file} if isinstance(file, str) else file)
         except ValidationError as error:
             raise InputError(error.errors()[0]["msg"]) from None
-        return locate(spec, self._folders)
+        folder = self._inherited.get(digest(file), self._origin.folder)
+        return locate(spec, [folder, Path()] if folder else [Path()])
 
     def data_folder(self, name: str) -> Path:
         return named_folder(name)

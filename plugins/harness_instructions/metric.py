@@ -7,6 +7,7 @@ each of those without asterisks. A blank reply follows nothing.
 import dataclasses
 import functools
 import hashlib
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,10 @@ class IfEvalOptions(Options):
     @field_validator("instructions")
     @classmethod
     def _normalized(cls, given: list[str | dict[str, Any]]) -> list[dict[str, Any]]:
+        if re.search(r"\{\{ *\w[^{}]*\}\}", str(given)):
+            raise ValueError(
+                f"these are no templates. Give each row's own in `{KINDS_COLUMN}` and `{ARGUMENTS_COLUMN}`"
+            )
         return [_described(instruction(each)) for each in given]
 
 
@@ -95,7 +100,7 @@ class IfEval(Metric):
         return {"instructions": hashlib.sha256(self.options.model_dump_json().encode()).hexdigest()[:12]}
 
     @classmethod
-    def fetch_data(cls, options: Mapping[str, Any], resources: Resources) -> Sequence[Path]:
+    def prefetch_files(cls, options: Mapping[str, Any], resources: Resources) -> Sequence[Path]:
         return [fetch_punkt(resources)]
 
     @classmethod

@@ -21,6 +21,9 @@ def instruction(given: object) -> Instruction:
         close = difflib.get_close_matches(name, [*KINDS, *_BY_SHORT_NAME], 1)
         advice = f"The closest is {close[0]!r}" if close else "docs/graders.md lists them"
         raise ValueError(f"the `id` {name!r:.80} is not a kind of instruction. {advice}")
+    for key in ("keywords", "forbidden_words"):
+        if isinstance(words := fields.get(key), str) and "," in words:
+            raise ValueError(f"{kind.kind}: {key}: write several words as a list, such as [{words:.80}]")
     try:
         # The hub's copy of IFEval gives every argument of every kind, as null where it does not apply.
         return kind.model_validate({key: value for key, value in fields.items() if value is not None})

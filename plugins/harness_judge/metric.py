@@ -46,7 +46,8 @@ class Judge(Metric):
     batch_size = 2**20
 
     def needs(self, kind: str) -> Collection[str]:
-        wanted = {"references": self.options.shows_references, "transcripts": max(self.options.turns, default=1) > 1}
+        # Among a task's `messages`, only the last reply is the model's.
+        wanted = {"references": self.options.shows_references, "turns": self.options.turns}
         return ["outputs", *(field for field, is_wanted in wanted.items() if is_wanted)]
 
     def scores(self) -> Sequence[Score]:
@@ -69,7 +70,7 @@ class Judge(Metric):
         return Template(self.resources.data_file(self.options.template)) if self.options.template else None
 
     @classmethod
-    def fetch_data(cls, options: Mapping[str, Any], resources: Resources) -> Sequence[Path]:
+    def prefetch_files(cls, options: Mapping[str, Any], resources: Resources) -> Sequence[Path]:
         return [resources.data_file(options["template"])] if options.get("template") else []
 
     def check(self, task: TaskInfo) -> None:

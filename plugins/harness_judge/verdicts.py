@@ -33,7 +33,7 @@ def final_verdict(answer: str, judged: Sequence[str]) -> str | None:
 
     The answer is the judge's reply without its thinking. If the verdict is unclear, there is none.
     """
-    reply = answer.strip().replace("\\[\\[", "[[").replace("\\]\\]", "]]")
+    reply = answer.strip().replace("\\[\\[", "[[").replace("\\]\\]", "]]").replace("[[**", "[[").replace("**]]", "]]")
     markers = [marker for marker in list(_MARKER.finditer(reply))[-_MAX_MARKERS:] if not _is_quoted(marker, judged)]
     labelled = [
         marker

@@ -28,6 +28,11 @@ class _Worker:
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
 
+    def interrupt(self) -> None:
+        """End the answer that another thread is waiting for."""
+        if process := self._process:
+            process.kill()
+
     def verdict(self, question: Question) -> Verdict:
         process = self._process = self._process or _started()
         assert process.stdin
@@ -98,6 +103,9 @@ def verdicts(questions: Sequence[Question]) -> Iterator[dict[int, Verdict]]:
         while batch := dict(itertools.islice(answers, _BATCH)):
             yield batch
     finally:
-        threads.shutdown(cancel_futures=True)
+        threads.shutdown(wait=False, cancel_futures=True)
+        for worker in workers:
+            worker.interrupt()
+        threads.shutdown()
         for worker in workers:
             worker.close()

@@ -5,6 +5,7 @@ process ends. math-verify's own limit is an exception, which neither a thread no
 """
 
 import contextlib
+import decimal
 import faulthandler
 import functools
 import json
@@ -19,6 +20,11 @@ _MOST_BYTES = 4 << 30
 _LONGEST_SHOWN = 200
 _DELIMITED = re.compile(r"(?<!\\)\$|\\boxed|\\fbox|\\[(\[]")
 _COMMAND = re.compile(r"\\(?:text\w*|math\w+|mbox|begin|end)\{[^{}]*\}|\\[A-Za-z]+")
+_WORDS = re.compile(r"\b[^\W\d_]{3}|[^\W\d_]{2} [^\W\d_]|[^\W\d_]:")
+_OPERANDS = re.compile(r"(?:[A-Za-z\d._!()\[\]{}|]| ?[-+*/^=<>,] ?)++")
+"""With no command in it, a formula has spaces only round its operators."""
+_EXPONENT_FORM = re.compile(r"-?\d+(?:\.\d+)?(?:[eE][-+]\d{2,3}|[eE]\d{1,3}|E[-+]\d)")
+_OTHER_BOX = re.compile(r"(?:<answer>|<\|begin_of_box\|>)([^<\n]{1,400})(?:</answer>|<\|end_of_box\|>)")
 _PLAIN_NUMBER = re.compile(r"[-+\d.,/% ]*")
 
 
@@ -44,6 +50,8 @@ def _parsed(text: str) -> list[Any]:
 
 
 def _reference(text: str) -> list[Any]:
+    if _EXPONENT_FORM.fullmatch(text.strip()):  # This is how JSON and Python write 0.00001. In LaTeX, e is a constant.
+        text = f"{decimal.Decimal(text):f}"
     is_delimited = re.search(r"\\boxed|\A\s*(?:\$|\\[(\[])", text)
     return (_parsed(text) if is_delimited else []) or _parsed(f"${text}$")
 
@@ -51,8 +59,10 @@ def _reference(text: str) -> list[Any]:
 def _is_a_bare_formula(output: str) -> bool:
     """Return whether an output is LaTeX alone with no delimiters, as `extract` leaves the content of a box."""
     text = output.strip()
-    is_prose = "\n" in text or re.search(r"[^\W\d_]{2}[^\W\d_ ]|[^\W\d_]{2} [^\W\d_]", _COMMAND.sub(" ", text))
-    return not (is_prose or _DELIMITED.search(text) or _PLAIN_NUMBER.fullmatch(text))
+    if "\n" in text or "**" in text or _DELIMITED.search(text) or _PLAIN_NUMBER.fullmatch(text):
+        return False
+    symbols, commands = _COMMAND.subn(" ", text)
+    return not _WORDS.search(symbols) and bool(commands or _OPERANDS.fullmatch(symbols))
 
 
 def _vote(answer: Any) -> str:
@@ -68,6 +78,8 @@ def _vote(answer: Any) -> str:
 def _verdict(references: list[list[Any]], output: str, needs_vote: bool) -> dict[str, Any]:
     from math_verify import verify
 
+    if "\\boxed" not in output and (tagged := _OTHER_BOX.findall(re.sub(r"(?<=>)\n|\n(?=<)", "", output))):
+        output = tagged[-1]
     answer = _parsed(f"${output.strip()}$" if _is_a_bare_formula(output) else output)
     # The texts come last in each list and are compared first, since equal ones need no algebra.
     is_right = any(verify(each[::-1], answer[::-1], timeout_seconds=None) for each in references)

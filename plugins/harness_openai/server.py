@@ -37,7 +37,7 @@ class Server:
     def slot_length(self) -> int | None:
         """Return the context length that llama.cpp gives each request. It ends a reply there, and refuses none."""
         meta = self.facts.get("meta")
-        length = meta.get("n_ctx") or meta.get("n_ctx_train") if isinstance(meta, Mapping) else None
+        length = meta.get("n_ctx") if isinstance(meta, Mapping) else None
         return length if isinstance(length, int) else None
 
     @property

@@ -107,3 +107,26 @@ def test_a_damaged_result_is_left_out_with_a_warning():
 )
 def test_no_table_is_made_of_nothing(arguments):
     assert cli("show", *arguments).exit_code == 2
+
+
+def test_each_judge_has_a_row_and_a_later_one_hides_no_earlier(serve):
+    judges = {name: f"openai:{name},base_url={serve(lambda *_, n=n: f'[[{n}]]').url}" for n, name in enumerate("xy", 1)}
+    for model, judge in ("ax", "bx", "ay"):
+        harness.run(task(metrics=None), Scripted(name=model), metrics={"name": "judge", "model": judges[judge]})
+    assert [row[2:5] for row in table()[1:]] == [
+        ["0-shot, plain, scored by openai:x", "1.0", "1.0"],
+        ["0-shot, plain, scored by openai:y", "2.0", ""],
+    ]
+
+
+def test_shortened_prompts_and_replies_are_marked():
+    harness.run(task(), Chatting(lambda _: harness.Generation("Pa", "length", truncated=True)))
+    assert "3 of 3 samples were shortened to fit the window, and 3 of 3 samples reached max_tokens" in table()[1][-1]
+
+
+def test_a_score_with_other_options_stands_beside_the_tasks_own_and_the_average_stays():
+    (result,) = harness.run(write("suite.yaml", f"name: one\ntasks: [{task()}]"), Scripted(lambda _: "paris"))
+    harness.rescore(result, "exact_match:ignore_case=true")
+    own, other, average = table()[1:]
+    assert (own[3:], other[3], average[:2], average[3]) == (["0.0", ""], "33.3", ["one", "average"], "0.0")
+    assert "differs from the first of its setting in" in other[4]

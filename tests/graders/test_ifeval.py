@@ -150,3 +150,9 @@ def test_punkt_is_downloaded_only_when_it_is_needed_and_fetch_gets_it(data, monk
     assert "data/nltk_data/tokenizers/punkt_tab/english" in cli("fetch", "task.yaml").stdout
     found = graded([{}] * 2, ["Ask Dr. Smith.", "Ask him. Then go."], instructions=[sentences])
     assert [each["strict"] for each in details(found)] == [[False], [True]]
+
+
+@pytest.mark.parametrize(("keywords", "words"), [(["{{ capital }}"], "no templates"), ("Paris, Seoul", "as a list")])
+def test_keywords_that_could_never_be_found_are_refused(keywords, words):
+    with pytest.raises(harness.InputError, match=words):
+        graded([{}], ["Paris"], instructions=[{"id": "existence", "keywords": keywords}])

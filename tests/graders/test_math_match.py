@@ -17,6 +17,12 @@ RIGHT = [
     (r"\boxed{2}", "$2$"),
     ("1,000", "1000"),
     ("42 apples", "42"),
+    (r"\boxed{0.00001}", "1e-05"),
+    (r"\boxed{10000000000000000}", "1e+16"),
+    (r"\boxed{-1+2e}", "2e-1"),
+    ("Add 3.\n<answer>\n42\n</answer>", "42"),
+    (r"It is <|begin_of_box|>\frac{1}{2}<|end_of_box|> after 3 steps.", "0.5"),
+    *((reply, "25") for reply in ("**25**", "A: 25", "So 25", "€25", "25 L", "25.", "x = 25")),
     # Bare formulas, as `extract` leaves them.
     (r"3\sqrt{13}", r"\sqrt{117}"),
     ("x^2 + 1", "1+x^2"),
@@ -24,6 +30,7 @@ RIGHT = [
 ]
 WRONG = [
     (r"3\sqrt{13}", "3"),
+    ("2abc", "2"),
     (r"\boxed{0.33}", r"\frac13"),
     ("I do not know.", "1"),
     ("", "0"),

@@ -46,6 +46,7 @@ def test_a_faulty_template_is_refused_before_the_run(serve, text, words):
 def test_a_tasks_template_stays_when_the_user_names_the_judge_but_not_for_another_criterion(serve):
     stub = serve(lambda *_: "[[2]]")
     write("own/rubric.txt", "Rate {{ output }}")
+    write("rubric.txt", "Another task's {{ output }}")
     file = task(
         "own/task.yaml", dataset="../task.jsonl", metrics=[{"name": "judge", "template": "rubric.txt", "scale": [0, 3]}]
     )
@@ -66,6 +67,13 @@ def test_a_tasks_template_stays_when_the_user_names_the_judge_but_not_for_anothe
         ('```json\n{"verdict": "correct", "reason": "nothing incorrect"}\n```', "correct"),
         ("Incorrect. The correct city is Lima.", "incorrect"),
         ("My verdict is correct.", "correct"),
+        ("Initial verdict: correct. But no.\n\nincorrect", "incorrect"),
+        ("I must answer [[correct]] or [[incorrect]].\nVerdict: correct", "correct"),
+        ("I must answer [[correct]] or [[incorrect]].", None),
+        ("### Verdict\n❌ **Incorrect**", "incorrect"),
+        ("Verdict: correct? No, it is not.", None),
+        ("Correct: no. It names Quito.", None),
+        ("Verdict: correct answer is 5, and the reply says 6", None),
         ("The answer is not correct.", None),
         ("Correct answers name Lima, and this does not.", None),
         ("Verdict: correct or incorrect", None),
@@ -108,5 +116,11 @@ def test_a_turn_is_judged_with_the_conversation_before_it(serve):
     assert [each.value for each in run(stub, model, keys, turns=[1, 2]).scores.values()] == [5, 2, 8]
     with pytest.raises(harness.RunError):
         run(stub, model, keys, turns=3)
-    with pytest.raises(harness.InputError, match="needs a conversation"):
-        run(stub, turns=2)
+    canned = [{"role": role, "content": "{{ country }}"} for role in ("user", "assistant", "user")]
+    for other in ({}, {"prompt": None, "messages": canned}):
+        with pytest.raises(harness.InputError, match="needs the key `turns` in the task"):
+            run(stub, model, other, turns=1)
+
+
+def test_a_bold_rating_in_its_brackets_is_read(serve):
+    assert run(serve(lambda *_: "Rating: [[**8**]]")).scores["judge"].value == 8

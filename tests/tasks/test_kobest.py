@@ -78,3 +78,11 @@ def test_macro_f1_is_scikit_learns(pairs):
     metric.check(TaskInfo("choice", samples))
     totals = list(map(sum, zip(*metric.measure(samples), strict=True)))
     assert metric.summarize(totals)["f1"] == pytest.approx(f1_score(*zip(*pairs, strict=True), average="macro"))
+
+
+def test_several_draws_give_votes_for_accuracy_and_none_for_f1(data):
+    data("kobest")
+    model = Chatting(lambda request: "Answer: " + "AB"[request.seed % 2])
+    several = {"answer_by": "letter", "generation.samples": 3, "generation.temperature": 1}
+    (result,) = harness.run("kobest_sentineg", model, overrides=several, subset=20)
+    assert result.scores.keys() == {"macro_f1", "accuracy", "accuracy.maj@3", "accuracy.pass@3"}
