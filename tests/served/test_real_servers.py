@@ -1,5 +1,6 @@
 """SmolLM2 behind llama.cpp and Ollama, beside the same weights in the `hf` adapter."""
 
+import csv
 import os
 import shutil
 
@@ -9,6 +10,7 @@ import harness
 from harness import InputError, Prompt
 from support.command import cli
 from support.files import task
+from support.hub_sets import lay_out
 from support.llama_cpp import running, write_gguf
 from support.models import hub_model
 from support.ollama import running_ollama
@@ -64,6 +66,20 @@ def test_llama_server_follows_a_conversation_continues_a_turn_and_is_refused_too
         assert generated(model, Prompt.from_messages(turns), max_tokens=2).text.startswith(" Ada")
         with pytest.raises(InputError, match="ignores tools"):
             model.check_capability("tools")
+        assert "a window of 512 tokens" in cli("run", "reasoning", "--model", f"openai:smol,base_url={url}").stderr
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("llama-server"), reason="needs llama.cpp's llama-server on PATH")
+def test_the_chat_suite_gives_one_table_through_llama_server_and_hf(weights, data):
+    lay_out(data("hub/TIGER-Lab"))
+    with running("llama-server", "-m", weights, "-c", "8192", "-t", "1") as url:
+        for model in (f"openai:smol,base_url={url}", f"hf:{SMOLLM2},chat=true,tools_in_system=true"):
+            done = cli("run", "chat", "--model", model, "--subset", 1, "--max-tokens", 16)
+            assert done.exit_code == 0, done.output
+    rows = list(csv.reader(cli("show", "results", "--format", "csv").stdout.splitlines()))[1:]
+    # The server's template has no place for tools, so it has no `bfcl` and no average.
+    assert ([row[0] for row in rows if not all(row[3:5])], len(rows)) == (["bfcl", "chat"], 14)
 
 
 @pytest.mark.skipif(not os.environ.get("LLAMA_CPP_PYTHON"), reason="needs LLAMA_CPP_PYTHON, a Python with that package")
