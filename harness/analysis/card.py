@@ -30,8 +30,8 @@ class CardCell:
     value: float | None
     low: float | None
     high: float | None
-    note: str = ""
-    """Why the value is less than a whole measurement."""
+    caveats: dict[str, str]
+    """Why the value is less than a whole measurement: what befell some samples, and how many, as `3 of 20`."""
     path: str = ""
 
 
@@ -137,7 +137,7 @@ def _rows(results: Sequence[tuple[str, Result]], score: str, scorer: str) -> Ite
             estimate.higher_is_better,
             bool(result.task.subset or result.task.limit),
             {model: _cell(each, each.scores[score]) for model, each in group.items()},
-            "" if group is groups[0] else f"this row differs from the first of its setting in {causes}",
+            "" if group is groups[0] else f"the marked row differs from the first of its setting in {causes}",
         )
 
 
@@ -158,8 +158,8 @@ def _cell(result: Result, estimate: Estimate) -> CardCell:
         "reached max_tokens": cut if cut - unfinished > _NOTED_SHARE * result.counts["samples"] else 0,
         "ended inside their thinking": unfinished,
     }
-    notes = [f"{count} of {result.counts['samples']} samples {words}" for words, count in counts.items() if count]
-    return CardCell(estimate.value, estimate.low, estimate.high, ", and ".join(notes), str(result.path))
+    shares = {words: f"{count} of {result.counts['samples']}" for words, count in counts.items() if count}
+    return CardCell(estimate.value, estimate.low, estimate.high, shares, str(result.path))
 
 
 def _averages(
@@ -176,8 +176,8 @@ def _averages(
         key = (summary.name, *(score and score.signature for score in scores), *(e.weight for e in summary.tasks))
         row = rows.get(key) or rows.setdefault(key, _average_row(summary.name, results, weighted[0], rows.values()))
         is_whole = not any(score.missing for score in weighted) and not any(map(caveats.unfinished, results))
-        note = "" if is_whole else "some of its samples are missing or unfinished"
-        row.cells[model] = CardCell(summary.value, summary.low, summary.high, note)
+        shares = {} if is_whole else {"are missing or unfinished": "some"}
+        row.cells[model] = CardCell(summary.value, summary.low, summary.high, shares)
     return list(rows.values())
 
 
@@ -198,5 +198,5 @@ def _average_row(suite: str, results: Sequence[Result], scale: Estimate, earlier
     words = ", ".join(word for word in first if all(word in other for other in others))
     is_partial = any(each.task.subset or each.task.limit for each in results)
     has_namesake = any((row.task, row.setting) == (suite, words) for row in earlier)
-    note = "this row is the average of other tasks, settings or weights than the first" if has_namesake else ""
+    note = "the marked row is the average of other tasks, settings or weights than the first" if has_namesake else ""
     return CardRow(suite, "average", words, scale.bounds, scale.higher_is_better, is_partial, {}, note)

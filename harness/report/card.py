@@ -1,5 +1,6 @@
 """A model card's table as text: for a terminal, or as Markdown, CSV or LaTeX."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from harness.analysis.card import Card, CardCell, CardRow
@@ -36,7 +37,7 @@ def _number(row: CardRow, value: float | None) -> str:
 def _cell(row: CardRow, cell: CardCell | None, intervals: bool) -> str:
     if cell is None:
         return "-"
-    marks = _PARTIAL * row.is_partial + _NOTED * bool(cell.note)
+    marks = _PARTIAL * row.is_partial + _NOTED * bool(cell.caveats)
     has_interval = intervals and None not in (cell.low, cell.high)
     interval = f" [{_number(row, cell.low)}, {_number(row, cell.high)}]" if has_interval else ""
     return (_number(row, cell.value) or "-") + marks + interval
@@ -48,14 +49,19 @@ def _notes(card: Card, intervals: bool) -> list[str]:
     notes = [" ".join([scale] * any(shares) + ["Brackets hold 95% intervals."] * intervals)]
     if any(row.is_partial for row in card.rows):
         notes.append(f"{_PARTIAL} On a part of the task, so it does not compare with figures for the whole.")
-    for row in card.rows:
-        notes += [f"{_NOTED} {row.task}: {note}." for note in _own_notes(row)]
+    notes += [f"{_NOTED} {note}" for note in _caveats(card.rows)]
     return list(dict.fromkeys(filter(None, notes)))
 
 
-def _own_notes(row: CardRow) -> list[str]:
-    own = [f"with {model}, {cell.note}" for model, cell in row.cells.items() if cell.note]
-    return [row.note, *own] if row.note else own
+def _caveats(rows: Sequence[CardRow]) -> list[str]:
+    """Return a sentence for each row that is unlike its neighbour, and for each model and what befell its samples."""
+    tasks: defaultdict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for row in rows:
+        for model, cell in row.cells.items():
+            for words, share in cell.caveats.items():
+                tasks[model, words][f"{row.task} ({share})"] = None
+    of_models = [f"With {model}, samples {words} in {', '.join(own)}." for (model, words), own in sorted(tasks.items())]
+    return [f"In {row.task}, {row.note}." for row in rows if row.note] + of_models
 
 
 def _csv(card: Card, intervals: bool) -> str:
@@ -65,8 +71,8 @@ def _csv(card: Card, intervals: bool) -> str:
     for row in card.rows:
         cells = (row.cells.get(model) for model in card.models)
         texts = [_number(row, getattr(cell, field)) if cell else "" for cell in cells for field in ends.values()]
-        notes = ["on a part of the task"] * row.is_partial + _own_notes(row)
-        lines.append([row.task, _score(row), row.setting, *(text and float(text) for text in texts), "; ".join(notes)])
+        notes = ["On a part of the task."] * row.is_partial + _caveats([row])
+        lines.append([row.task, _score(row), row.setting, *(text and float(text) for text in texts), " ".join(notes)])
     return csv_text(lines)
 
 

@@ -49,7 +49,7 @@ def test_each_setting_has_its_row_and_partial_runs_are_marked():
     assert "| 0-shot, chat | 33.3 |" in text
     assert "| 1-shot, chat | 33.3 |" in text
     assert "| 0-shot, chat, first 1 | 100.0† |" in text
-    assert [row[-1] for row in table() if "subset 2" in row[2]] == ["on a part of the task"]
+    assert [row[-1] for row in table() if "subset 2" in row[2]] == ["On a part of the task."]
     assert "\n† On a part of the task" in text
 
 
@@ -67,7 +67,7 @@ def test_missing_samples_are_marked_and_other_scales_are_left_as_they_are():
     assert "100.0‡" in text
     assert "error (lower is better)" in text
     assert " 1.00‡" in text
-    assert "‡ quiz: with alpha, 1 of 100 samples are missing." in text
+    assert "‡ With alpha, samples are missing in quiz (1 of 100)." in text
 
 
 def test_a_suites_average_is_shown_only_with_the_scores_that_it_is_of():
@@ -121,7 +121,10 @@ def test_each_judge_has_a_row_and_a_later_one_hides_no_earlier(serve):
 
 def test_shortened_prompts_and_replies_are_marked():
     harness.run(task(), Chatting(lambda _: harness.Generation("Pa", "length", truncated=True)))
-    assert "3 of 3 samples were shortened to fit the window, and 3 of 3 samples reached max_tokens" in table()[1][-1]
+    assert table()[1][-1] == (
+        "With scripted, samples reached max_tokens in task (3 of 3). "
+        "With scripted, samples were shortened to fit the window in task (3 of 3)."
+    )
 
 
 def test_a_score_with_other_options_stands_beside_the_tasks_own_and_the_average_stays():
