@@ -17,15 +17,15 @@ def result(model, task):
 
 
 def test_they_verify_and_hold_no_text_or_machine_path():
-    assert [each.ok for each in harness.verify(PUBLISHED)] == [True] * (3 * 5 + 9)
+    assert [each.ok for each in harness.verify(PUBLISHED)] == [True] * (3 * 5 + 1 + 9)
     for path in PUBLISHED.rglob("result.json"):
         assert '": "/' not in path.read_text()
         assert next(harness.load_result(path).statistics()).keys() == {"id", "data", "prompt", "rows"}
 
 
-def test_they_make_two_boards_on_which_all_are_ranked():
+def test_they_make_three_boards_on_which_all_are_ranked():
     found = harness.leaderboard(PUBLISHED)
-    assert [[bool(row.rank) for row in board.rows] for board in found.boards] == [[True] * 3, [True] * 9]
+    assert [[bool(row.rank) for row in board.rows] for board in found.boards] == [[True] * 3, [True], [True] * 9]
     assert found.left_out == []
 
 
@@ -41,6 +41,13 @@ def test_they_make_two_boards_on_which_all_are_ranked():
 )
 def test_gpt2_has_the_figures_that_are_cited_for_it(task, score, cited):
     assert result("openai-community_gpt2", task).scores[score].value == pytest.approx(cited, rel=1e-5, abs=5e-5)
+
+
+def test_smollm2_is_within_three_points_of_the_ifeval_figure_on_its_card():
+    scores = result("HuggingFaceTB_SmolLM2-135M-Instruct", "ifeval").scores
+    prompts, instructions = scores["ifeval.prompt_strict"], scores["ifeval.instruction_strict"]
+    assert prompts.n == 541
+    assert (prompts.value + instructions.value) / 2 == pytest.approx(0.299, abs=0.03)
 
 
 def test_wmt22_has_the_official_scores(data):
