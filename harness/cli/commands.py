@@ -129,7 +129,7 @@ def list_(kind: str, as_json: bool) -> None:
 
 
 @main.command()
-@click.argument("results", nargs=-1, required=True, metavar="RESULT...")
+@click.argument("result", nargs=-1, required=True)
 @click.option(
     "--format",
     type=click.Choice(["table", "markdown", "csv", "latex"], case_sensitive=False),
@@ -147,7 +147,7 @@ def list_(kind: str, as_json: bool) -> None:
 )
 @options.as_json
 def show(
-    results: tuple[str, ...],
+    result: tuple[str, ...],
     format: str | None,
     intervals: bool,
     all_scores: bool,
@@ -166,7 +166,7 @@ def show(
 
     if not score and any(value is not None and value is not False for value in selection.values()):
         raise click.UsageError("--descending, --min, --max and --top need --sort SCORE.")
-    paths = [Path(each).expanduser() for each in results]
+    paths = [Path(each).expanduser() for each in result]
     asks_for_a_card = bool(format or intervals or all_scores or paths[1:])
     if (score or export) and asks_for_a_card:
         raise click.UsageError("--sort and --export are for the samples of one result, and not for a table.")
