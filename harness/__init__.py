@@ -32,9 +32,10 @@ if TYPE_CHECKING:
     )
     from harness.api.resources import ModelClient, Resources
     from harness.api.sample import Sample
-    from harness.api.task import Prediction, Task
+    from harness.api.task import Membership, Prediction, Task
     from harness.api.thinking import Thinking
     from harness.authoring.conformance import check_plugin
+    from harness.commands.catalog import catalog
     from harness.commands.fetch import fetch
     from harness.commands.merge import merge
     from harness.commands.reproduce import Reproduction, reproduce
@@ -46,7 +47,6 @@ if TYPE_CHECKING:
     from harness.meta_evaluation.arena import arena
     from harness.meta_evaluation.stress import stress
     from harness.meta_evaluation.study import meta
-    from harness.registry import catalog
     from harness.report.leaderboard import format_leaderboard
     from harness.result.kinds import ArenaResult, MetaResult, StressResult
     from harness.result.read import load_result
@@ -69,6 +69,7 @@ __all__ = [
     "Likelihood",
     "LikelihoodRequest",
     "Measurement",
+    "Membership",
     "MetaResult",
     "Metric",
     "Model",
@@ -145,14 +146,14 @@ _HOMES = {
     ),
     "api.resources": "ModelClient Resources",
     "api.sample": "Sample",
-    "api.task": "Prediction Task",
+    "api.task": "Membership Prediction Task",
     "api.thinking": "Thinking",
     "authoring.conformance": "check_plugin",
     "data.rows": "read_rows",
     "meta_evaluation.arena": "arena",
     "meta_evaluation.study": "meta",
     "meta_evaluation.stress": "stress",
-    "registry": "catalog",
+    "commands.catalog": "catalog",
     "report.leaderboard": "format_leaderboard",
     "result.kinds": "ArenaResult MetaResult StressResult",
     "result.read": "load_result",

@@ -150,24 +150,3 @@ class Registry:
 @functools.cache
 def registry() -> Registry:
     return Registry()
-
-
-def catalog(kind: str) -> list[dict[str, str | None]]:
-    """List the installed ``plugins``, or the installed things of one kind.
-
-    Those are ``tasks``, ``providers``, ``sets``, ``metrics``, ``models``, ``readers``, ``recipes`` and
-    ``perturbations``. Every item has a ``name`` and an ``error``, which is None unless the item cannot be used.
-    """
-    if kind == "plugins":
-        return [dict(vars(plugin)) for plugin in registry().plugins]
-    if kind not in KINDS:
-        raise InputError(f"cannot list {kind!r}. {suggest(kind, [*KINDS, 'plugins'])}")
-    return [
-        {
-            "name": entry.record.name,
-            "summary": entry.record.summary,
-            "plugin": entry.plugin.name,
-            "error": registry().clash(kind, entry.record.name),
-        }
-        for entry in registry().entries(kind)
-    ]

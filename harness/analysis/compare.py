@@ -61,6 +61,10 @@ def compare(
     for name, (result, own_lines) in itertools.product(names, zip((one, other), lines, strict=True)):
         if problem := value_problem(result, own_lines, metrics.of_score(result, name), name):
             raise InputError(f"{result.path}: {problem}. It was edited, or its metric has changed: `rescore` it.")
+    for name in [each for each in names if not metrics.of_score(one, each).scores[each].has_interval]:
+        values = " against ".join(f"{each.scores[name].value:g}" for each in (one, other))
+        left_out[name] = f"it is {values}, but has no value for each sample by which to test that"
+        names.remove(name)
     stored = {name: metrics.of_score(one, name) for name in names}
     found: dict[str, Difference] = {}
     clusters = {a["id"]: a.get("cluster", b.get("cluster")) for a, b in pairs}

@@ -63,7 +63,8 @@ def harness_providers() -> Iterable[Record]:
     """Return records of functions that make tasks in Python. Each name is the PREFIX of ``PREFIX:NAME``.
 
     Each takes the name, the run's overrides by their dotted keys, and ``Resources``. It returns a ``Task`` or a list
-    of them, and raises ``InputError`` for a name or an override that it does not know.
+    of them, and raises ``InputError`` for a name or an override that it does not know. If it also has a method
+    ``search(glob, resources)``, which returns ``{name: summary}``, then ``harness list tasks PREFIX:PATTERN`` works.
     """
     return ()
 

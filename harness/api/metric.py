@@ -28,6 +28,8 @@ class Score:
     bounds: tuple[float, float] | None = None
     is_diagnostic: bool = False
     """Whether it describes the measurement, as a judge's position bias does, and not an output's quality."""
+    has_interval: bool = True
+    """Set it to False if the rows only carry a value that was computed elsewhere, so that resampling says nothing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,7 +104,10 @@ class Metric:
         return None
 
     def measure(self, batch: Sequence[Sample]) -> Iterable[Sequence[float] | Measurement | None]:
-        """Return a row of statistics for each sample, in order, or None for a sample that cannot be measured."""
+        """Return a row of statistics for each sample, in order, or None for a sample that cannot be measured.
+
+        A metric without this method summarizes the rows that its task gives, in ``Prediction.measurements``.
+        """
         raise NotImplementedError
 
     def summarize(self, totals: Sequence[float]) -> Mapping[str, float]:
@@ -161,6 +166,11 @@ class Metric:
         A good one must then be answered rightly. Keep the outputs of the others, which are awkward on purpose.
         """
         return sample
+
+
+def can_measure(metric_class: type[Metric]) -> bool:
+    """Return False for a metric whose rows only its task can give."""
+    return metric_class.measure is not Metric.measure
 
 
 _Function = Callable[..., float | None]

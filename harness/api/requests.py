@@ -94,6 +94,8 @@ class GenerationRequest:
     thinking: Thinking = _USUAL_THINKING
     is_chat: bool = False
     """Whether the reply is a chat turn. The harness fills in this and ``thinking`` from the model's ``Identity``."""
+    rules: str = ""
+    """The name of another harness, whose way with tokens an adapter follows if it knows it. `hf` knows ``lm-eval``."""
 
     def stop_index(self, text: str) -> int | None:
         """Return where generated text must be cut, if anywhere.
@@ -155,11 +157,16 @@ class LikelihoodRequest:
     stride: int | None = None
     """The number of new tokens that each window after the first scores. By default it is a whole window's."""
     whole: bool = False
-    """Whether an encoder-decoder takes ``text`` as a training target, with no delimiter and with BOS and EOS scored."""
+    """Whether an encoder-decoder takes ``text`` as a training target, with no delimiter and with BOS and EOS scored.
+
+    Under another harness's ``rules``, it marks a document for that harness's rolling log-likelihood.
+    """
     clip: bool = False
     """Whether an encoder-decoder scores as much of a long ``text`` as fits, instead of giving an error."""
     is_reply: bool = False
     """Whether ``text`` is a one-token reply, such as a rating. A chat server can score those, and no other text."""
+    rules: str = ""
+    """As in ``GenerationRequest``."""
 
 
 @dataclass(frozen=True, slots=True)

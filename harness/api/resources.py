@@ -30,6 +30,12 @@ class ModelClient(Protocol):
     def card(self) -> Mapping[str, Any]:
         """The model card that ``train`` wrote for these weights. It is empty for any other model."""
 
+    def is_chat(self, kind: str) -> bool:
+        """Return whether the prompts of a task of this kind go through a chat template."""
+
+    def check_capability(self, capability: str) -> None:
+        """Raise ``InputError`` if the model lacks a method such as ``loglikelihood``, or ``tools`` or ``open_turn``."""
+
     def describe(self) -> Mapping[str, Any]: ...
 
     def file(self, name: str) -> Path | None: ...

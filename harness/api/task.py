@@ -1,10 +1,10 @@
 """The interface of a task: samples, and how a model answers them. YAML files and task providers both implement it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from harness.api.metric import Metric
+from harness.api.metric import Measurement, Metric
 from harness.api.resources import ModelClient
 from harness.api.sample import Sample
 
@@ -22,10 +22,23 @@ class Prediction:
     """The reason why a request failed. A sample with an error and no output is missing, and not wrong."""
     dropped_settings: frozenset[str] = frozenset()
     """The task's settings that the model did not take for some draw."""
+    measurements: Mapping[str, Measurement] = field(default_factory=dict)
+    """In a task that grades its own answers, the sample's row for each metric that has no ``measure``, by its label."""
 
     @property
     def is_missing(self) -> bool:
         return self.error is not None and not self.sample.outputs
+
+
+@dataclass(frozen=True, slots=True)
+class Membership:
+    """A task's place in a suite that its provider defines, such as a group of subjects with an average."""
+
+    suite: str
+    score: str | None = None
+    """The score that is averaged. A suite whose members name none has no average."""
+    size: int | None = None
+    """The task's weight in a micro average. Without it, the tasks weigh the same."""
 
 
 class Task:
@@ -41,6 +54,7 @@ class Task:
     ``likelihoods``.
     """
     metrics: Sequence[str | Mapping[str, Any] | type[Metric]] = ()
+    """They are read again after ``predict``, as is ``score``, for a task that learns its scores only by grading."""
     score: str | None = None
     """The main score. By default it is the first."""
 
@@ -59,3 +73,10 @@ class Task:
     def predict(self, samples: Sequence[Sample], model: ModelClient) -> Sequence[Prediction]:
         """Ask the model, with all requests in one call where that is possible, and return the samples in order."""
         raise NotImplementedError
+
+    def memberships(self) -> Sequence[Membership]:
+        """Return the provider's suites that it is in. This is asked when the run ends, also of a task that failed."""
+        return ()
+
+    def close(self) -> None:
+        """Release processes and memory."""

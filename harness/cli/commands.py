@@ -116,13 +116,19 @@ def fetch(tasks: tuple[str, ...]) -> None:
         ["tasks", "providers", "sets", "metrics", "models", "readers", "recipes", "perturbations", "plugins"]
     ),
 )
+@click.argument("pattern", required=False)
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
-def list_(kind: str, as_json: bool) -> None:
-    """Show what is installed."""
+def list_(kind: str, pattern: str | None, as_json: bool) -> None:
+    """Show what is installed.
+
+    PATTERN is a part of a name, or a whole one with wildcards. For tasks, PREFIX:PATTERN searches a provider's.
+    """
     from harness.report.terminal import table
     from harness.result.write import json_text
 
-    items = harness.catalog(kind)
+    items = harness.catalog(kind, pattern)
+    if pattern and not (items or as_json):
+        raise harness.RunError(f"no name matches {pattern!r}. Try a shorter part of it.")
     columns = list(dict.fromkeys(key for item in items for key, value in item.items() if value))
     rows = ([item[key] or "" for key in columns] for item in items)
     click.echo(json_text(items) if as_json else table([key.title() for key in columns], rows))

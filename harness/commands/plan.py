@@ -58,7 +58,9 @@ class Plan:
                 self._add_suite(found)
             else:
                 self._required.update(self._jobs_of(found, self._model))
-        self.jobs = [job for jobs in self._jobs.values() for job in jobs]
+        self.namings = list(self._jobs.values())
+        """The jobs that each name stands for. A provider's may stand for several."""
+        self.jobs = [job for jobs in self.namings for job in jobs]
 
     def load(self, job: Job, limit: int | None = None, subset: int | None = None) -> Loaded | None:
         """Load a job, or return None if it is optional and the model cannot take it. Its suites are then dropped."""

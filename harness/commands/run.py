@@ -11,7 +11,7 @@ from harness.api.model import Model
 from harness.api.options import ModelRef
 from harness.commands.plan import Plan
 from harness.commands.shard import Shard, ShardNumber
-from harness.commands.suite import store_summary
+from harness.commands.suite import store_provided_summaries, store_summary
 from harness.commands.windows import check_windows
 from harness.folders import PathLike
 from harness.result.write import check_writable, result_folder
@@ -62,6 +62,11 @@ def run(
         plan = Plan(session, tasks, model, choose(metrics), overrides)
         if unnamed := next((job for job in plan.jobs if not job.model), None):
             raise InputError(f"{unnamed.task.name}: no model is named. Pass --model, such as hf:distilbert/distilgpt2.")
+        if part and (whole := next((job for job in plan.jobs if job.grades_itself), None)):
+            raise InputError(
+                f"{whole.task.name} grades all its answers together, so it cannot run in shards. "
+                "Use --workers or --scheduler, or run other tasks on each machine."
+            )
         check_windows(plan)
         loads = {job: functools.partial(plan.load, job, limit, subset) for job in plan.jobs}
         work = {job: rest for job, load in loads.items() if (rest := _loaded(job, load, part, plan, folder))}
@@ -75,6 +80,8 @@ def run(
         results = [result for job in suite.jobs if (result := outcomes[job].whole)]
         if len(results) == len(suite.jobs):
             summaries.append(store_summary(suite.spec, results, folder))
+    for jobs in () if part else plan.namings:
+        summaries += store_provided_summaries([(job.task, outcomes.get(job)) for job in jobs], folder)
     return collect(outcomes.values(), max_missing, summaries)
 
 

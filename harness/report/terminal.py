@@ -16,6 +16,9 @@ from harness.result.schema import Estimate, Result
 from harness.result.setting import setting
 from harness.result.suite import SuiteSummary
 
+_MOST_MEMBERS_NAMED = 10
+_CAVEATS = ("missing", "unfinished_thinking")
+
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], numeric: Sequence[str] = ()) -> str:
     drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
@@ -88,6 +91,9 @@ def suite_line(suite: SuiteSummary, results: Sequence[Result] = ()) -> str:
         for member in suite.tasks
         if member.weight
     )
+    if len(suite.tasks) > _MOST_MEMBERS_NAMED and len(scores := {member.score for member in suite.tasks}) == 1:
+        missing, unfinished = (sum(getattr(each, key) for each in suite.tasks) for key in _CAVEATS)
+        parts = f"{scores.pop()} in {len(suite.tasks)} tasks{_marks(missing, unfinished)}"
     span = f"{number(suite.value)} {interval(suite.low, suite.high)}"
     return harmless(f"{suite.name}: {span}, the {suite.average} average of {parts}")
 

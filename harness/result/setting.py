@@ -43,7 +43,7 @@ def _shots(result: Result) -> list[str]:
 
 def _others(result: Result, draws: int | None) -> list[str]:
     task, draws = result.task, draws or _part(result, "generation").get("samples", 1)
-    said = () if task.provider else _SAID_IN_WORDS
+    said = {key for key in _SAID_IN_WORDS if not task.provider or ("fewshot" in key and _part(result, "fewshot"))}
     changes = task.extended | task.overrides
     words = [
         "by letter" if task.is_by_letter else "",

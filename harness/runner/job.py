@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.api.errors import InputError, RunError, suggest
-from harness.api.metric import TaskInfo
+from harness.api.metric import TaskInfo, can_measure
 from harness.api.resources import ModelClient
 from harness.api.sample import Sample
 from harness.api.task import Prediction
@@ -44,13 +44,27 @@ class Job:
 
     def __init__(self, session: Session, task: RunnableTask, model: Client | None, added: Sequence[ChosenMetric]):
         self.session, self.task, self.model = session, task, model
-        own, replaced = task.chosen_metrics(), {metric.label for metric in added}
-        chosen = [metric for metric in own if metric.label not in replaced] + [metric.after(own) for metric in added]
+        own, self._added_labels = task.chosen_metrics(), {metric.label for metric in added}
+        chosen = self._not_replaced(own) + [metric.after(own) for metric in added]
         if not chosen:
             raise InputError(f"{task.place('metrics')}: the task has no metric. Add one, or pass --metric.")
         self.metrics = metrics.bind(session, chosen, self._model_under_test)
         self._scores_over_draws: dict[str, str] = {}
         self.check_score(task.score, task.place("score"))
+
+    @property
+    def grades_itself(self) -> bool:
+        """Whether the task gives some metric's rows along with its predictions."""
+        return not all(can_measure(type(each.metric)) for each in self.metrics)
+
+    def _not_replaced(self, own: Sequence[ChosenMetric]) -> list[ChosenMetric]:
+        return [metric for metric in own if metric.label not in self._added_labels]
+
+    def _renew_summarizing_metrics(self) -> None:
+        """Bind again the metrics whose rows the task gives, since grading may have shown it other scores."""
+        own = self._not_replaced(self.task.chosen_metrics())
+        summarizing = metrics.bind(self.session, [each for each in own if not can_measure(each.find_class()[0])], None)
+        self.metrics = summarizing + [each for each in self.metrics if can_measure(type(each.metric))]
 
     def load(self, limit: int | None = None, subset: int | None = None) -> Loaded:
         corpus = self.task.load()
@@ -70,6 +84,8 @@ class Job:
         stopwatch = Stopwatch(self.session)
         predictions = self.predict(loaded.samples)
         stopwatch.note_end_of_predicting()
+        if self.grades_itself:
+            self._renew_summarizing_metrics()
         header = self.header(loaded, predictions)
         lines, is_uncached = loaded.provenance.lines, not self.session.is_cached
         grades = grade(self.session, header.task, self.metrics, predictions, lines, are_only_copy=is_uncached)

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from harness.api.errors import PLUGIN_FAILURES, RunError
-from harness.api.metric import Measurement, Metric
+from harness.api.metric import Measurement, Metric, can_measure
 from harness.api.options import significant
 from harness.api.sample import Sample
 from harness.api.task import Prediction
@@ -18,7 +18,7 @@ from harness.digest import digest
 from harness.runtime.columns_read import with_plain_row
 from harness.runtime.memo import progress
 from harness.runtime.metrics import BoundMetric
-from harness.runtime.rows import measured_as_json, measured_batches
+from harness.runtime.rows import checked, measured_as_json, measured_batches
 from harness.runtime.session import Session
 from harness.runtime.workers import MetricName
 
@@ -34,6 +34,8 @@ def measure(bound: BoundMetric, predictions: Sequence[Prediction], session: Sess
 def measure_draws(bound: BoundMetric, predictions: Sequence[Prediction], session: Session) -> list[list[Measurement]]:
     """Return each sample's measurements: one for each draw, or one of them all if the metric sets ``all_draws``."""
     metric = bound.metric
+    if not can_measure(type(metric)):
+        return [[] if each.is_missing else [_given(bound.label, each)] for each in predictions]
     predictions = [dataclasses.replace(each, sample=bound.columns_read.watching(each.sample)) for each in predictions]
     space = _prepared(bound, predictions)
     units = [_units(metric, each) for each in predictions]
@@ -43,6 +45,12 @@ def measure_draws(bound: BoundMetric, predictions: Sequence[Prediction], session
         raise RunError(f"its rows must have one length, not {sorted(widths)}")
     remaining = iter(found)
     return [[next(remaining) for _ in some] for some in units]
+
+
+def _given(label: str, prediction: Prediction) -> Measurement:
+    if label not in prediction.measurements:
+        raise RunError(f"it has no method `measure`, and the task gave it no row for {prediction.sample.id!r}")
+    return checked(prediction.measurements[label])
 
 
 def measure_ahead(systems: Sequence[tuple[BoundMetric, Sequence[Prediction]]], session: Session) -> None:

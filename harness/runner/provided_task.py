@@ -9,7 +9,7 @@ from typing import Any
 from harness.api.errors import PLUGIN_FAILURES, HarnessError, InputError, RunError, explain
 from harness.api.resources import ModelClient
 from harness.api.sample import Sample
-from harness.api.task import Prediction, Task
+from harness.api.task import Membership, Prediction, Task
 from harness.data.rows import plain_data
 from harness.digest import digest
 from harness.result.redact import message_without_secrets
@@ -26,11 +26,19 @@ from harness.spec.task import SHORT_HASH
 def provided_tasks(session: Session, name: ProvidedName, model: Client | None) -> list["ProvidedTask"]:
     """Ask the provider for the tasks that a name stands for."""
     provider = find_entry("providers", name.prefix, name.origin).load()
+
+    def model_under_test(capability: str) -> ModelClient:
+        if model is None:
+            raise InputError("there is no model here: the task is only being validated.")
+        model.require(capability)
+        return model
+
     with _explained(name):
-        given = provider(name.name, dict(name.overrides), MetricResources(session, name.origin))
+        given = provider(name.name, dict(name.overrides), MetricResources(session, name.origin, model_under_test))
         tasks = [given] if isinstance(given, Task) else list(given)
     if not tasks or not all(isinstance(task, Task) and getattr(task, "name", None) for task in tasks):
         raise RunError(f"{name}: the provider must return a harness.Task that has a name, or a list of them.")
+    session.closers += [task.close for task in tasks]
     return [ProvidedTask(task, name, model) for task in tasks]
 
 
@@ -109,12 +117,19 @@ class ProvidedTask(RunnableTask):
 
     def predict(self, samples: Sequence[Sample], model: ModelClient) -> Sequence[Prediction]:
         with _explained(self._name):
-            return list(map(self._completed, self._task.predict(samples, model)))
+            predictions = list(map(self._completed, self._task.predict(samples, model)))
+        self.score = self._task.score
+        return predictions
+
+    def memberships(self) -> Sequence[Membership]:
+        with _explained(self._name):
+            own = self._task.memberships()
+        return [dataclasses.replace(each, suite=f"{self._name.prefix}:{each.suite}") for each in own]
 
     def _completed(self, prediction: Prediction) -> Prediction:
         """Fill in what follows from the rest, and refuse a sample that has neither an answer nor an error."""
         sample = prediction.sample
-        if not (prediction.error or (sample.outputs if self.kind == "generate" else sample.likelihoods)):
+        if not (prediction.error or sample.outputs or sample.likelihoods):
             raise RunError(f"{self.name} gave neither an answer nor an error for the sample {sample.id!r}.")
         flags = tuple(sorted({*prediction.flags, "failed"})) if prediction.error else prediction.flags
         return dataclasses.replace(prediction, raw=prediction.raw or sample.outputs, flags=flags)

@@ -12,7 +12,7 @@ from harness.digest import changed_fields
 
 
 def measured(metric: Metric, batch: Sequence[Sample]) -> list[Measurement]:
-    measurements = [_checked(each) for each in metric.measure(batch)]
+    measurements = [checked(each) for each in metric.measure(batch)]
     if len(measurements) != len(batch):
         raise RunError(f"it gave {len(measurements)} rows for {len(batch)} samples")
     return measurements
@@ -30,7 +30,7 @@ def measured_as_json(metric: Metric, samples: Sequence[Sample]) -> Iterator[dict
         yield dict(enumerate(map(changed_fields, batch), start))
 
 
-def _checked(given: Sequence[float] | Measurement | None) -> Measurement:
+def checked(given: Sequence[float] | Measurement | None) -> Measurement:
     """Return a row of plain numbers. One NaN would spoil every total, so such a row is missing instead."""
     measurement = given if isinstance(given, Measurement) else Measurement(given)
     details, flags = plain_data(measurement.details), tuple(measurement.flags)

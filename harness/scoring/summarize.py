@@ -141,7 +141,7 @@ class Summary:
         value = finite(self.values.get(score.name))
         if value is not None and score.bounds and not score.bounds[0] - 1e-6 <= value <= score.bounds[1] + 1e-6:
             raise RunError(f"it gave {value:g} as {score.name}, outside the bounds {score.bounds} that it declares")
-        method, low, high = (None, None, None) if value is None else self._interval(score, value)
+        method, low, high = self._interval(score, value) if value is not None and score.has_interval else (None,) * 3
         plain = plain_estimate(score, value, len(self._rows), len(self._rows) + self._missing)
         return plain | {"low": finite(low), "high": finite(high), "interval": method}
 

@@ -64,6 +64,8 @@ def _provided(name: str, overrides: tuple[Overrides, ...], origin: Origin) -> Pr
     prefix, colon, rest = name.partition(":")
     if not (colon and prefix in registry().names("providers")):
         return None
+    if origin.folder and is_path(rest) and os.path.lexists(origin.folder / rest):
+        rest = os.path.join(os.curdir, origin.folder / rest)  # noqa: PTH118 - A `Path` would lose the leading dot.
     return ProvidedName(prefix, rest, {k: v for each in overrides for k, v in dotted(each.values).items()}, origin)
 
 

@@ -70,14 +70,15 @@ class PromptEncoder:
             raise InputError(TOOLS_NEED_CHAT)
         if not self.is_chat or not (prompt.tools or prompt.plain()):
             return prompt.plain()
-        rendered = self._render_chat(prompt)
+        rendered = self.render_chat(prompt)
         if _has_structure(prompt):
             # What a template drops can depend on the other turns, so each such prompt has its own trial.
             tracer = Tracer(prompt, self._options)
-            tracer.check(self._render_chat(tracer.prompt))
+            tracer.check(self.render_chat(tracer.prompt))
         return rendered
 
-    def _render_chat(self, prompt: Prompt) -> str:
+    def render_chat(self, prompt: Prompt) -> str:
+        """Apply the chat template, with no check that it prints every part."""
         is_open = prompt.has_open_turn
         if is_open and prompt.messages()[-1].get("tool_calls"):
             raise InputError("the last turn calls a tool, so it cannot be continued. Add the result, or leave it out.")

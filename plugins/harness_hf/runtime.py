@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from harness import (
     Distributions,
@@ -17,6 +17,7 @@ from harness import (
     Tokenized,
     TokenizeRequest,
 )
+from harness_hf import lm_eval_rules
 from harness_hf.calls import CallReader
 from harness_hf.conversation import wrapped_tools
 from harness_hf.encoding import EncoderTokenizer
@@ -28,8 +29,16 @@ from harness_hf.loading import InMemory, OnDisk, is_encoder
 from harness_hf.options import HFOptions
 from harness_hf.preview import as_list
 from harness_hf.prompts import PromptEncoder, Tokens
-from harness_hf.spans import SpanPlanner
+from harness_hf.spans import ScoringPlan, SpanPlanner
 from harness_hf.template import PINNED_DATE
+
+Request = TypeVar("Request", GenerationRequest, LikelihoodRequest)
+
+
+def _by_rules(requests: Sequence[Request]) -> tuple[dict[int, Request], dict[int, Request]]:
+    """Return, by their indices, the requests that follow this adapter's rules, and those that follow lm-eval's."""
+    theirs = {index: each for index, each in enumerate(requests) if each.rules == lm_eval_rules.NAME}
+    return {index: each for index, each in enumerate(requests) if index not in theirs}, theirs
 
 
 class Runtime:
@@ -37,7 +46,9 @@ class Runtime:
         self._parts = parts
         self._options = options
         self._prompts = PromptEncoder(parts.tokenizer, parts.config, options, template)
-        self._planner = SpanPlanner(self._prompts, getattr(parts.config, "decoder_start_token_id", None))
+        decoder_start = getattr(parts.config, "decoder_start_token_id", None)
+        self._planner = SpanPlanner(self._prompts, decoder_start)
+        self._lm_eval = lm_eval_rules.LmEvalRules(self._prompts, options.bos, decoder_start)
         self._encoder_tokenizer = EncoderTokenizer(parts.tokenizer, self._prompts.window)
         self._sentence_settings = sentence_transformer_settings(parts)
 
@@ -67,9 +78,15 @@ class Runtime:
     def describe(self) -> dict[str, Any]:
         return self._facts | self._engine.describe()
 
-    def loglikelihood(self, requests: Sequence[LikelihoodRequest]) -> Iterator[dict[int, Likelihood]]:
+    def _plans(self, requests: Sequence[LikelihoodRequest]) -> list[ScoringPlan]:
         self._reject_encoder()
-        plans = list(self._planner.plan(requests))
+        ours, theirs = _by_rules(requests)
+        plans = dict(zip(ours, self._planner.plan(list(ours.values())), strict=True))
+        plans |= zip(theirs, self._lm_eval.plan(list(theirs.values())), strict=True)
+        return [plans[index] for index in range(len(requests))]
+
+    def loglikelihood(self, requests: Sequence[LikelihoodRequest]) -> Iterator[dict[int, Likelihood]]:
+        plans = self._plans(requests)
         yield {index: Likelihood((), error=plan.error) for index, plan in enumerate(plans) if not plan.spans}
         spans = [span for plan in plans for span in plan.spans]
         owners = [index for index, plan in enumerate(plans) for _ in plan.spans]
@@ -87,8 +104,7 @@ class Runtime:
             yield answers
 
     def distributions(self, requests: Sequence[LikelihoodRequest]) -> Iterator[Distributions]:
-        self._reject_encoder()
-        plans = list(self._planner.plan(requests))
+        plans = self._plans(requests)
         if error := next((plan.error for plan in plans if plan.error), None):
             raise InputError(f"{error}.")
         owners = [index for index, plan in enumerate(plans) for _ in plan.spans]
@@ -107,18 +123,39 @@ class Runtime:
                 f"max_tokens is {longest_reply}, but the model's window of {prompts.window} tokens must hold the "
                 "prompt too. Lower `generation.max_tokens`."
             )
-        detokenizer = Detokenizer(self._parts.tokenizer, self._end_ids(), prompts.turn_ends(), self._options.thinking)
-        rendered = [prompts.render(request.prompt) for request in requests]
-        draws = {}
-        for index, (request, tokens) in enumerate(zip(requests, prompts.encode(rendered), strict=True)):
-            room = prompts.window - (0 if prompts.is_seq2seq else request.max_tokens)
-            fitted, truncated = prompts.fit(request.prompt, prompts.wrap(tokens) or prompts.empty_context, room)
-            opening = prompts.open_thinking(request.prompt, rendered[index])
-            draws[index] = Draw(
-                self._completed(request), fitted, truncated, detokenizer, not prompts.is_seq2seq, opening
-            )
+        draws, rendered = dict[int, Draw](), dict[int, str]()
+        for part, start in zip(_by_rules(requests), (self._draws, self._lm_eval_draws), strict=True):
+            for index, (draw, text) in zip(part, start(list(part.values())) if part else (), strict=True):
+                draws[index], rendered[index] = draw, text
         for finished in self._engine.generate(draws):
             yield {index: self._reply(draws[index], rendered[index]) for index in finished}
+
+    def _draws(self, requests: Sequence[GenerationRequest]) -> Iterator[tuple[Draw, str]]:
+        """Yield each request's draw, with its rendered prompt."""
+        prompts = self._prompts
+        detokenizer = Detokenizer(self._parts.tokenizer, self._end_ids(), prompts.turn_ends(), self._options.thinking)
+        rendered = [prompts.render(request.prompt) for request in requests]
+        for request, text, tokens in zip(requests, rendered, prompts.encode(rendered), strict=True):
+            wrapped = prompts.wrap(tokens) or prompts.empty_context
+            fitted, truncated = prompts.fit(request.prompt, wrapped, self._room(request))
+            opening = prompts.open_thinking(request.prompt, text)
+            yield Draw(self._completed(request), fitted, truncated, detokenizer, not prompts.is_seq2seq, opening), text
+
+    def _lm_eval_draws(self, requests: Sequence[GenerationRequest]) -> Iterator[tuple[Draw, str]]:
+        """Do the same by lm-eval's rules. Only an EOS token ends a turn, and a reply is decoded without its prompt."""
+        prompts, config = self._prompts, self._parts.model.generation_config
+        thinking, penalty = self._options.thinking, config.repetition_penalty or 1.0
+        detokenizer = Detokenizer(self._parts.tokenizer, self._end_ids(), (), thinking, may_tidy_spaces=True)
+        rendered = [self._lm_eval.render(request.prompt) for request in requests]
+        for request, text, tokens in zip(requests, rendered, self._lm_eval.encode(rendered), strict=True):
+            fitted = tokens[-self._room(request) :] or prompts.empty_context
+            completed = lm_eval_rules.with_checkpoint_defaults(self._completed(request), config)
+            opening, truncated = prompts.open_thinking(request.prompt, text), len(fitted) < len(tokens)
+            yield Draw(completed, fitted, truncated, detokenizer, False, opening, penalty, not prompts.is_seq2seq), text
+
+    def _room(self, request: GenerationRequest) -> int:
+        """Return how many tokens a request's prompt may have."""
+        return self._prompts.window - (0 if self._prompts.is_seq2seq else request.max_tokens)
 
     def _reply(self, draw: Draw, rendered_prompt: str) -> Generation:
         """Return a finished draw's reply, with its calls taken out of the text if the prompt has tools."""

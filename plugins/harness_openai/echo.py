@@ -135,7 +135,9 @@ async def score(
     start = _start_of(whole[len(context) :], tokens) if context else offsets.listed
     if start is None:
         alone = await connection.ask("completions", dialect.echo(context), _read)
-        start = _shared_length(alone.of_prompt(context, offsets.unlisted), tokens)
+        own = alone.of_prompt(context, offsets.unlisted)
+        # lm-eval cuts by the count, and so skips a token that spans the join.
+        start = len(own) if request.rules == "lm-eval" else _shared_length(own, tokens)
         tokens_used = total_usage(tokens_used, alone.usage)
     scored = tokens[start:]
     logprobs = tuple(token.logprob for token in scored if token.logprob is not None and token.logprob > _PLACEHOLDER)

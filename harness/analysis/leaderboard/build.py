@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -13,13 +14,14 @@ from harness.analysis.leaderboard.runs import Run, named_runs
 from harness.api.errors import InputError, suggest
 from harness.api.metric import Metric
 from harness.folders import PathLike
-from harness.result.read import load_result
-from harness.result.schema import RESULT, Result, score_for
+from harness.result.read import load_result, load_suite
+from harness.result.schema import RESULT, SUITE, Result, score_for
 from harness.result.search import Stored, stored_files
+from harness.result.write import slug
 from harness.runtime.stored_metrics import StoredMetrics
 from harness.scoring.recompute import fault
 from harness.spec.find import ProvidedName, SuiteFile, find
-from harness.spec.schema import Member
+from harness.spec.schema import Member, Suite
 from harness.spec.task import TaskFile
 
 _log = logging.getLogger(__name__)
@@ -39,15 +41,16 @@ def leaderboard(
     named = [tasks] if isinstance(tasks, str) else list(tasks)
     if suite and named:
         raise InputError("give a suite or tasks, not both.")
-    suite_file = _suite(suite) if suite else None
+    folders = [folders] if isinstance(folders, str | os.PathLike | Result) else list(folders)
+    definition = _suite(suite, folders) if suite else None
     gathered = _Gathered(stored_files(folders, [RESULT]))
     metrics = StoredMetrics(custom_metrics)
     # A run that turns out to be corrupt has no say in the choice of columns.
-    while not gathered.check(specs := _column_specs(gathered, suite_file, named), metrics):
+    while not gathered.check(specs := _column_specs(gathered, definition, named), metrics):
         pass
     columns = [ColumnRuns(spec, gathered.of(spec.task)) for spec in specs]
-    if suite_file:
-        boards = _boards(columns, suite_file.spec.average, title=suite_file.spec.name, is_asked=True)
+    if definition:
+        boards = _boards(columns, definition.spec.average, title=definition.spec.name, is_asked=True)
     else:
         groups = [columns] if named else _connected(columns)
         boards = [board for group in groups for board in _boards(group, "macro", is_asked=bool(named))]
@@ -94,14 +97,34 @@ class _Gathered:
             raise InputError("no result of `run` or `score` can be read. `harness verify` says more about each.")
 
 
-def _suite(name: PathLike) -> SuiteFile:
+@dataclasses.dataclass(frozen=True)
+class _StoredSuite:
+    """A provider's suite, as its stored summary lists it. The provider itself need not be installed."""
+
+    spec: Suite
+    tasks: Sequence[ProvidedName]
+
+
+def _suite(name: PathLike, folders: Iterable[Stored]) -> SuiteFile | _StoredSuite:
     found = find(name)
-    if not isinstance(found, SuiteFile):
+    if isinstance(found, TaskFile):
         raise InputError(f"{name} is a task, not a suite. Name it with --task.")
-    return found
+    if isinstance(found, SuiteFile):
+        return found
+    files = [file for file in stored_files(folders) if file.name == SUITE]
+    own = [file for file in files if file.parent.parent.name == slug(str(found))]
+    if not (stored := own and load_suite(max(own, key=lambda file: file.parent.name))):
+        raise InputError(f"no run of the suite {found} is stored there. If it is one task, name it with --task.")
+    summary = stored[0]
+    weights = [1 if summary.average == "micro" else each.weight for each in summary.tasks]
+    members = [Member(task=e.task, score=e.score, weight=w) for e, w in zip(summary.tasks, weights, strict=True)]
+    spec = Suite.model_validate({"name": summary.name, "tasks": members, "average": summary.average})
+    return _StoredSuite(spec, [dataclasses.replace(found, name=each.task.partition(":")[2]) for each in members])
 
 
-def _column_specs(gathered: _Gathered, suite: SuiteFile | None, named: Sequence[str]) -> list[ColumnSpec]:
+def _column_specs(
+    gathered: _Gathered, suite: SuiteFile | _StoredSuite | None, named: Sequence[str]
+) -> list[ColumnSpec]:
     known = sorted({run.task for run in gathered.runs})
     names = sorted({run.task_name for run in gathered.runs})
     if suite:

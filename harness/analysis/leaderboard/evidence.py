@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.api.metric import Metric
+from harness.api.metric import Metric, Score
 from harness.scoring.summarize import Row, column, is_additive, resampled, values_of
 from harness.stats.intervals import Array
 
@@ -22,9 +22,11 @@ class Evidence:
     """The influence values, whose squares add up to the score's variance."""
 
     @classmethod
-    def of(cls, metric: Metric, score: str, ids: Sequence[str], rows: Sequence[Row]) -> "Evidence":
+    def of(cls, metric: Metric, score: Score, ids: Sequence[str], rows: Sequence[Row]) -> "Evidence":
         marks = np.array([hash(tuple(row)) for row in rows], dtype=np.int64)
-        return cls(hash(tuple(ids)), marks, _influence(metric, score, rows))
+        # NaN carries through to the variances, so that no system is said to beat another.
+        influence = _influence(metric, score.name, rows) if score.has_interval else np.full(len(rows), math.nan)
+        return cls(hash(tuple(ids)), marks, influence)
 
 
 def _influence(metric: Metric, score: str, rows: Sequence[Row]) -> Array:

@@ -58,7 +58,7 @@ class Run:
             rows = [row for row in stored.rows(lines) if row is not None]
             ids = [line["id"] for line in lines]
             metric, units = by_cluster(stored.metric, rows, [line.get("cluster") for line in lines])
-            self.evidence[score] = Evidence.of(metric, stored.scores[score].name, ids, units)
+            self.evidence[score] = Evidence.of(metric, stored.scores[score], ids, units)
 
     def columns_read(self, score: str) -> tuple[tuple[str, str], ...]:
         """Return the name and hash of each column of the data that the score's metric read."""

@@ -18,8 +18,16 @@ class Detokenizer:
     """Turns tokens back into text, and knows which ones end a reply."""
 
     def __init__(
-        self, tokenizer: Any, end_ids: Collection[int], turn_ends: Collection[str], thinking: Thinking
+        self,
+        tokenizer: Any,
+        end_ids: Collection[int],
+        turn_ends: Collection[str],
+        thinking: Thinking,
+        *,
+        may_tidy_spaces: bool = False,
     ) -> None:
+        """``may_tidy_spaces`` lets a tokenizer that asks for it delete the spaces before punctuation."""
+        self._tidying = None if may_tidy_spaces else False
         added = tokenizer.get_added_vocab()
         self.end_ids = {*end_ids, *(added[text] for text in turn_ends if text in added)}
         self.end_texts = tuple(sorted(text for text in turn_ends if text not in added))
@@ -37,7 +45,7 @@ class Detokenizer:
                 special = self._special.items()
                 self._hidden[markers] = {n for n, text in special if not any(text in marker for marker in markers)}
             tokens = [token for token in tokens if token not in self._hidden[markers]]
-        return str(self._tokenizer.decode(tokens, clean_up_tokenization_spaces=False))
+        return str(self._tokenizer.decode(tokens, clean_up_tokenization_spaces=self._tidying))
 
 
 class Draw:
@@ -49,10 +57,14 @@ class Draw:
         detokenizer: Detokenizer,
         continues: bool,
         opening: str,
+        repetition_penalty: float = 1.0,
+        penalises_prompt: bool = True,
     ) -> None:
         """``opening`` is the marker of the thinking that the prompt leaves open. The text starts with it."""
         self.request = request
         self.prompt = prompt
+        self.repetition_penalty = repetition_penalty
+        self._penalised_prompt = prompt if penalises_prompt else ()
         self.tokens: list[int] = []
         self.result: Generation | None = None
         self._truncated = truncated
@@ -87,8 +99,10 @@ class Draw:
 
     def choose(self, logits: torch.Tensor) -> int:
         """Sample a token by the Gumbel-max trick. The noise depends on the seed and step alone, not on the batch."""
-        request = self.request
-        scores = logits.float().cpu() / request.temperature
+        request, scores = self.request, self._penalised(logits.float().cpu())
+        if not request.temperature:
+            return int(scores.numpy().argmax())
+        scores = scores / request.temperature
         if request.top_k and request.top_k < len(scores):
             scores = scores.masked_fill(scores < scores.topk(request.top_k).values[-1], -torch.inf)
         if request.top_p < 1:
@@ -97,6 +111,14 @@ class Draw:
             scores = scores.masked_fill(scores < ordered[kept], -torch.inf)
         noise = torch.from_numpy(np.random.default_rng([request.seed, len(self.tokens)]).random(len(scores)))
         return int((scores - noise.log_().neg_().log_()).numpy().argmax())
+
+    def _penalised(self, scores: torch.Tensor) -> torch.Tensor:
+        """Apply the repetition penalty of Keskar et al. (2019) to every token that the decoder has read."""
+        if (penalty := self.repetition_penalty) == 1:
+            return scores
+        seen = torch.tensor([*self._penalised_prompt, *self.tokens], dtype=torch.long)
+        own = scores[seen]
+        return scores.index_put((seen,), torch.where(own < 0, own * penalty, own / penalty))
 
     def add(self, token: int) -> None:
         """Append a token, and set ``result`` if it ends the draw."""
@@ -144,6 +166,7 @@ def advance(draws: Sequence[Draw], logits: torch.Tensor) -> list[int]:
     chosen: list[int] = greedy.tolist()
     for row, draw in enumerate(draws):
         if draw.result is None:
-            chosen[row] = draw.choose(logits[row]) if draw.request.temperature else chosen[row]
+            if draw.request.temperature or draw.repetition_penalty != 1:
+                chosen[row] = draw.choose(logits[row])
             draw.add(chosen[row])
     return chosen
