@@ -1,0 +1,379 @@
+"""All that touches lm-eval's classes. It runs in the child process.
+
+lm-eval loads its tasks, builds every request, asks the model, and then grades every task. Here the same steps run in
+the same order, and so draw the same random numbers, but one task at a time: `simple_evaluate` is stopped when it
+first asks the model, and `evaluate` later takes it from there with the answers.
+"""
+
+import contextlib
+import dataclasses
+import functools
+import hashlib
+import json
+import logging
+import math
+import numbers
+import os
+import random
+import sys
+import traceback
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+import lm_eval
+import numpy as np
+from lm_eval import utils
+from lm_eval.api.metrics import mean
+from lm_eval.api.model import LM
+from lm_eval.api.task import ConfigurableTask
+from lm_eval.defaults import DEFAULT_OTHER_SEED, DEFAULT_RANDOM_SEED
+from lm_eval.tasks import TaskManager
+from lm_eval.tasks._index import Entry, Kind
+from lm_eval.tasks._yaml_loader import load_yaml
+
+from harness import InputError
+from harness_lm_eval import aggregations
+from harness_lm_eval.catalogue import SERIES, Catalogue
+from harness_lm_eval.messages import CHAT, Average, Document, Grades, Group, Leaf, Request, Score, score_name
+from harness_lm_eval.settings import Settings, generation_request
+
+_PACKAGE = Path(lm_eval.__file__).resolve().parent
+_UNSIGNED = {
+    *("task", "task_alias", "tag", "metadata", "num_fewshot", "generation_kwargs"),
+    *("dataset_path", "dataset_name", "dataset_kwargs"),
+}
+"""These keys of a task are signed in another way, or decide nothing. The documents stand for the data's path."""
+_MOST_WARNINGS = 3
+
+
+class _AskedError(Exception):
+    """lm-eval has built its requests."""
+
+
+class _StandIn(LM):  # type: ignore[misc]
+    """Gives the answers that it holds, and otherwise stops the evaluation."""
+
+    tokenizer_name = "harness"
+
+    def __init__(self, answers: Mapping[int, Iterator[Any]] | None = None) -> None:
+        super().__init__()
+        self._answers = answers
+
+    def _answer(self, requests: Sequence[Any]) -> list[Any]:
+        if self._answers is None:
+            raise _AskedError
+        answers = [next(self._answers[id(request)]) for request in requests]
+        return [tuple(each) if isinstance(each, list) else each for each in answers]
+
+    loglikelihood = loglikelihood_rolling = generate_until = _answer
+
+    def apply_chat_template(self, chat_history: list[dict[str, str]], add_generation_prompt: bool = True) -> str:
+        return CHAT + json.dumps(chat_history)
+
+
+class _Unloaded(ConfigurableTask):  # type: ignore[misc]
+    """Keeps the place of a task that could not be loaded, so that the rest of its group can be."""
+
+    def __init__(self, name: str, error: str) -> None:
+        self._name, self.error = name, error
+
+    @property
+    def task_name(self) -> str:
+        return self._name
+
+
+class Bridge:
+    """Its public methods are what the parent may ask for."""
+
+    def __init__(self) -> None:
+        self._tasks: dict[str, Any] = {}
+        self._unbuilt: list[str] = []
+        # lm-eval compiles a template anew for every document and shot.
+        utils.env.from_string = functools.cache(utils.env.from_string)
+
+    def load(self, names: list[str], catalogue: Catalogue, settings: dict[str, Any]) -> dict[str, Any]:
+        self._settings = Settings(**settings)
+        if self._settings.allows_code:
+            os.environ["HF_ALLOW_CODE_EVAL"] = "1"
+        self._manager = self._manager_of(catalogue)
+        random.seed(DEFAULT_RANDOM_SEED)
+        np.random.seed(DEFAULT_OTHER_SEED)
+        loaded = self._manager.load(names)
+        self._tasks, self._unbuilt = loaded["tasks"], list(loaded["tasks"])
+        leaves = [self._leaf(name, task) for name, task in self._tasks.items()]
+        return {"leaves": leaves, "groups": list(map(_group, loaded["groups"].values()))}
+
+    def _manager_of(self, catalogue: Catalogue) -> Any:
+        manager = TaskManager(include_defaults=False, metadata=self._settings.metadata)
+        for name, entry in catalogue.items():
+            path = Path(entry["path"]) if entry["path"] else None
+            manager.task_index[name] = Entry(name, Kind[entry["kind"].upper()], path, tags=set(entry["members"]))
+        build = manager._factory._build_task
+
+        def build_or_note(entry: Any, overrides: dict[str, Any] | None) -> Any:
+            # Importing a task that runs a model's code already runs some, so it is checked while it is only text.
+            config = load_yaml(entry.yaml_path, resolve_func=False) | (overrides or {})
+            self._check(entry.name, config)
+            try:
+                load_yaml(entry.yaml_path)
+                _seed_torch()
+                return build(entry, overrides)
+            except (Exception, SystemExit) as error:
+                return _Unloaded(entry.name, explain(error, config.get("dataset_path")))
+
+        manager._factory._build_task = build_or_note
+        return manager
+
+    def _check(self, name: str, config: Mapping[str, Any]) -> None:
+        """Refuse a task that cannot run here as its authors meant."""
+
+        def refuse(reason: str) -> NoReturn:
+            raise InputError(f"lm-eval:{name}: {reason}")
+
+        if config.get("doc_to_image") or config.get("doc_to_audio") or "MultiModal" in str(config.get("class")):
+            refuse("it shows the model images or sound, and the harness sends only text.")
+        if config.get("unsafe_code") and not self._settings.allows_code:
+            refuse(
+                "it runs the model's code with no sandbox. The bundled code tasks, such as `humaneval` and `mbpp`, "
+                "have one. To run this task anyway, pass --allow uncontained-code."
+            )
+        output_type = config.get("output_type", "generate_until")
+        if output_type == "multiple_choice" and self._settings.is_by_letter:
+            refuse("lm-eval decides how its tasks are answered. Leave out --answer-by, or use a generative variant.")
+        try:
+            if output_type == "generate_until":
+                generation_request((config.get("generation_kwargs") or {}) | self._settings.generation)
+        except InputError as error:
+            refuse(str(error))
+
+    def _leaf(self, name: str, task: Any) -> Leaf:
+        if isinstance(task, _Unloaded):
+            return Leaf(name=name, error=task.error)
+        config, settings = vars(task.config), self._settings
+        self._check(name, config)
+        own_shots = config["num_fewshot"]
+        spec: dict[str, Any] = {
+            "lm_eval": SERIES,
+            "lm_eval_task_version": str(task.VERSION),
+            "definition": _definition(task),
+            # lm-eval gives no shots to a task that asks for 0, whatever the user says.
+            "fewshot": {"count": (own_shots or 0) if settings.shots is None or own_shots == 0 else settings.shots},
+        }
+        if task.OUTPUT_TYPE == "generate_until":
+            request = generation_request((config["generation_kwargs"] or {}) | settings.generation)
+            keys = ["max_tokens", "stop", "temperature", *(("top_p", "top_k") if request.temperature else ())]
+            spec["generation"] = {key: getattr(request, key) for key in keys} | {"samples": config["repeats"]}
+            spec["generation"] |= {"seed": settings.generation_seed} if request.temperature else {}
+        if settings.metadata:
+            spec["metadata"] = settings.metadata
+        with _same_random_state():
+            size = len(task.eval_docs)
+        filters = [each.name for each in getattr(task, "_filters", ())] or ["none"]
+        scores = [score_name(metric, each) for each in filters for metric in task.aggregation()]
+        return Leaf(name=name, output_type=task.OUTPUT_TYPE, size=size, scores=scores, spec=spec)
+
+    def build(self, name: str, ids: list[int], is_chat: bool, skipped: list[str]) -> list[Document]:
+        """Build a task's requests, and keep those of some documents. The others are built for their random draws."""
+        task = self._tasks[name]
+        with _same_random_state():
+            limit = None if ids[-1] + 1 == len(task.eval_docs) else ids[-1] + 1
+        # When one task of a group is reproduced, those before it still draw their random numbers.
+        while (earlier := self._unbuilt.pop(0)) != name:
+            if earlier not in skipped and not isinstance(self._tasks[earlier], _Unloaded):
+                with contextlib.suppress(Exception):
+                    self._build(self._tasks[earlier], limit if len(ids) == limit else None, is_chat)
+        self._build(task, limit if len(ids) == limit else None, is_chat)
+        instances = _by_document(task.instances)
+        with _same_random_state():
+            return [_document(task, number, instances[number]) for number in ids]
+
+    def _build(self, task: Any, limit: int | None, is_chat: bool) -> None:
+        settings = self._settings
+        with contextlib.suppress(_AskedError):
+            lm_eval.simple_evaluate(
+                model=_StandIn(),
+                tasks=[task],
+                task_manager=self._manager,
+                limit=limit,
+                num_fewshot=settings.shots,
+                gen_kwargs=settings.generation or None,
+                system_instruction=settings.system,
+                apply_chat_template=is_chat,
+                fewshot_as_multiturn=is_chat and settings.shots_as_turns,
+                fewshot_random_seed=settings.shots_seed,
+                confirm_run_unsafe_code=settings.allows_code,
+                **dict.fromkeys(("random_seed", "numpy_random_seed", "torch_random_seed")),
+            )
+
+    def grade(self, name: str, ids: list[int], answers: list[list[list[Any]]]) -> Grades:
+        """Filter and score some documents. ``answers`` holds, for each of a document's requests, its repeats."""
+        task, wanted = self._tasks.pop(name), set(ids)
+        instances = _by_document(task.instances)
+        pairs = [pair for n, own in zip(ids, answers, strict=True) for pair in zip(instances[n], own, strict=True)]
+        documents = task.doc_iterator
+
+        def answered_documents(**arguments: Any) -> Iterator[tuple[int, Any]]:
+            for number, doc in documents(**arguments):
+                os.write(2, b"\r")  # The parent takes any output as a sign of life.
+                if number in wanted:
+                    yield number, doc
+
+        # lm-eval knows no missing answer, so a document that has one is left out.
+        task._instances, task.doc_iterator = [instance for instance, _ in pairs], answered_documents
+        task.build_all_requests = lambda **_: None
+        with _warnings_logged() as warnings:
+            found = lm_eval.evaluate(
+                lm=_StandIn({id(instance): iter(own) for instance, own in pairs}),
+                task_dict={"tasks": {name: task}, "groups": {}},
+                limit=ids[-1] + 1,
+                bootstrap_iters=0,
+                log_samples=True,
+                confirm_run_unsafe_code=self._settings.allows_code,
+            )
+        return _grades(task, found["results"][name], found["samples"][name], warnings[:_MOST_WARNINGS])
+
+
+def _by_document(instances: Sequence[Any]) -> dict[int, list[Any]]:
+    found = defaultdict(list)
+    for instance in instances:
+        found[instance.doc_id].append(instance)
+    return found
+
+
+def _group(group: Any) -> Group:
+    averages = [
+        Average(metric=each.metric, filters=each.filter_list, is_by_size=bool(each.weight_by_size))
+        for each in group.aggregate_metric_list or ()
+    ]
+    return Group(name=group.name, tasks=[task.task_name for task in group.get_all_tasks()], averages=averages)
+
+
+def _document(task: Any, number: int, instances: Sequence[Any]) -> Document:
+    doc = instances[0].doc
+    choices = list(map(str, task.doc_to_choice(doc))) if task.config.doc_to_choice is not None else []
+    target = task.doc_to_text(doc) if getattr(task, "multiple_input", 0) else task.doc_to_target(doc)
+    requests = [Request(type=each.request_type, arguments=each.args, repeats=each.repeats) for each in instances]
+    return Document(id=number, doc=doc, requests=requests, target=target, choices=choices)
+
+
+def _grades(task: Any, results: Mapping[str, Any], logged: Sequence[Mapping[str, Any]], warnings: list[str]) -> Grades:
+    by_filter = defaultdict(list)
+    for sample in logged:
+        by_filter[sample["filter"]].append(sample)
+    scores, declared = [], list(task.aggregation())
+    for filter_name, samples in by_filter.items():
+        given = dict.fromkeys(metric for sample in samples for metric in sample["metrics"])
+        for metric in sorted(given, key=lambda each: declared.index(each) if each in declared else len(declared)):
+            aggregate, value = task.aggregation().get(metric, mean), results[f"{metric},{filter_name}"]
+            items = [sample[metric] if metric in sample["metrics"] else None for sample in samples]
+            is_lower_better = task.higher_is_better().get(metric) is False
+            for name, graded in _rows(metric, aggregate, items, value).items():
+                if graded:
+                    scores.append(
+                        Score(metric=name, filter=filter_name, higher_is_better=not is_lower_better, **graded)
+                    )
+                else:
+                    warnings.append(f"{score_name(name, filter_name)} is left out: lm-eval gives {value!r:.80} for it")
+    answers = {name: [sample["filtered_resps"] for sample in samples] for name, samples in by_filter.items()}
+    return Grades(scores=scores, answers=answers, size=results["sample_len"], warnings=warnings)
+
+
+def _rows(metric: str, aggregate: Any, items: list[Any], value: Any) -> dict[str, aggregations.Graded | None]:
+    """Return a metric's scores. Most have one, and an aggregation that gives a mapping has one for each key."""
+
+    def is_score(number: Any) -> bool:
+        return isinstance(number, numbers.Real) and math.isfinite(number)
+
+    if isinstance(value, Mapping):
+        note = "its aggregation gives several values"
+        return {
+            f"{metric}.{key}": aggregations.unknown(float(each), len(items), note) if is_score(each) else None
+            for key, each in value.items()
+        }
+    is_placeholder = getattr(aggregate, "__name__", "") == "bypass_agg"
+    if is_placeholder or not is_score(value):
+        return {metric: None}
+    return {metric: aggregations.graded(metric, aggregate, items, float(value))}
+
+
+def _definition(task: Any) -> str:
+    """Return a hash of how a task asks and marks. It covers the source of functions that are not lm-eval's own."""
+
+    def signed(value: Any) -> Any:
+        if dataclasses.is_dataclass(value) and not isinstance(value, type):
+            return signed(vars(value))
+        if isinstance(value, Mapping):
+            return {str(key): signed(each) for key, each in value.items() if each is not None}
+        if isinstance(value, list | tuple):
+            return list(map(signed, value))
+        if isinstance(value, functools.partial):
+            return signed([value.func, value.args, value.keywords])
+        if callable(value):
+            return [getattr(value, "__qualname__", type(value).__name__), _source_hash(value)]
+        return value if value is None or isinstance(value, str | int | float) else type(value).__name__
+
+    config = {key: value for key, value in vars(task.config).items() if key not in _UNSIGNED}
+    return hashlib.sha256(json.dumps(signed([type(task), config]), sort_keys=True).encode()).hexdigest()
+
+
+def _source_hash(function: Any) -> str | None:
+    file = getattr(sys.modules.get(getattr(function, "__module__", "")), "__file__", None)
+    if not file or Path(file).resolve().is_relative_to(_PACKAGE) or "site-packages" in Path(file).parts:
+        return None
+    return hashlib.sha256(Path(file).read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+
+
+def _seed_torch() -> None:
+    """Seed torch once, as lm-eval does, but only if a task has imported it: that import takes seconds."""
+    if (torch := sys.modules.get("torch")) and torch.initial_seed() != DEFAULT_OTHER_SEED:
+        torch.manual_seed(DEFAULT_OTHER_SEED)
+
+
+@contextlib.contextmanager
+def _same_random_state() -> Iterator[None]:
+    """Undo the draws of a call that lm-eval would not have made."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    try:
+        yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
+
+
+@contextlib.contextmanager
+def _warnings_logged() -> Iterator[list[str]]:
+    """Collect the first line of each distinct warning about the documents, such as a label that is no choice."""
+    lines: list[str] = []
+
+    class Collector(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            line = record.getMessage().strip().partition("\n")[0].removesuffix(",Sample:")[:200]
+            if f"lm-eval warns: {line}" not in lines and "No aggregation function" not in line:
+                lines.append(f"lm-eval warns: {line}")
+
+    logger, collector = logging.getLogger("lm_eval"), Collector(logging.WARNING)
+    logger.addHandler(collector)
+    try:
+        yield lines
+    finally:
+        logger.removeHandler(collector)
+
+
+def explain(error: BaseException, dataset: str | None = None) -> str:
+    """Say which package or data a task lacks, or else where its own code failed."""
+    said = f"{type(error).__name__}: {' '.join(str(error).split())[:500]}"
+    frames, cause = traceback.extract_tb(error.__traceback__), error
+    while earlier := cause.__cause__ or cause.__context__:
+        if isinstance(cause, ModuleNotFoundError) and cause.name:
+            break
+        cause = earlier
+    if isinstance(cause, ModuleNotFoundError) and cause.name:
+        return f"it needs the Python package {cause.name.partition('.')[0]!r}. Install it, and run again. ({said})"
+    if any(frame.name == "download" for frame in frames):
+        return f"its data{f', {dataset},' if dataset else ''} cannot be loaded: {said}"
+    own = [each for each in frames if "lm_eval/tasks/" in each.filename or "site-packages" not in each.filename]
+    own = [each for each in own if Path(each.filename).parent not in (_PACKAGE / "tasks", Path(__file__).parent)]
+    own = [each for each in own if each.filename.endswith(".py") and not each.filename.startswith(sys.base_prefix)]
+    return f"lm-eval failed{f' at {own[-1].filename}:{own[-1].lineno}' if own else ''}: {said}"
