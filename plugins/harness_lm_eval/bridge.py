@@ -2,7 +2,8 @@
 
 lm-eval loads its tasks, builds every request, asks the model, and then grades every task. Here the same steps run in
 the same order, and so draw the same random numbers, but one task at a time: `simple_evaluate` is stopped when it
-first asks the model, and `evaluate` later takes it from there with the answers.
+first asks the model, and `evaluate` later takes it from there with the answers. Even reading a task's `task_name` or
+`eval_docs` draws random numbers, so each call that lm-eval would not have made has its draws undone.
 """
 
 import contextlib
@@ -20,6 +21,7 @@ import traceback
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NoReturn
 
 import lm_eval
@@ -97,13 +99,14 @@ class Bridge:
         self._settings = Settings(**settings)
         if self._settings.allows_code:
             os.environ["HF_ALLOW_CODE_EVAL"] = "1"
-        self._manager = self._manager_of(catalogue)
+        manager = self._manager_of(catalogue)
         random.seed(DEFAULT_RANDOM_SEED)
         np.random.seed(DEFAULT_OTHER_SEED)
-        loaded = self._manager.load(names)
+        loaded = manager.load(names)
         self._tasks, self._unbuilt = loaded["tasks"], list(loaded["tasks"])
-        leaves = [self._leaf(name, task) for name, task in self._tasks.items()]
-        return {"leaves": leaves, "groups": list(map(_group, loaded["groups"].values()))}
+        with _same_random_state():
+            leaves = [self._leaf(name, task) for name, task in self._tasks.items()]
+            return {"leaves": leaves, "groups": list(map(_group, loaded["groups"].values()))}
 
     def _manager_of(self, catalogue: Catalogue) -> Any:
         manager = TaskManager(include_defaults=False, metadata=self._settings.metadata)
@@ -168,11 +171,9 @@ class Bridge:
             spec["generation"] |= {"seed": settings.generation_seed} if request.temperature else {}
         if settings.metadata:
             spec["metadata"] = settings.metadata
-        with _same_random_state():
-            size = len(task.eval_docs)
         filters = [each.name for each in getattr(task, "_filters", ())] or ["none"]
         scores = [score_name(metric, each) for each in filters for metric in task.aggregation()]
-        return Leaf(name=name, output_type=task.OUTPUT_TYPE, size=size, scores=scores, spec=spec)
+        return Leaf(name=name, output_type=task.OUTPUT_TYPE, size=len(task.eval_docs), scores=scores, spec=spec)
 
     def build(self, name: str, ids: list[int], is_chat: bool, skipped: list[str]) -> list[Document]:
         """Build a task's requests, and keep those of some documents. The others are built for their random draws."""
@@ -183,19 +184,19 @@ class Bridge:
         while (earlier := self._unbuilt.pop(0)) != name:
             if earlier not in skipped and not isinstance(self._tasks[earlier], _Unloaded):
                 with contextlib.suppress(Exception):
-                    self._build(self._tasks[earlier], limit if len(ids) == limit else None, is_chat)
-        self._build(task, limit if len(ids) == limit else None, is_chat)
+                    self._build(earlier, limit if len(ids) == limit else None, is_chat)
+        self._build(name, limit if len(ids) == limit else None, is_chat)
         instances = _by_document(task.instances)
         with _same_random_state():
             return [_document(task, number, instances[number]) for number in ids]
 
-    def _build(self, task: Any, limit: int | None, is_chat: bool) -> None:
-        settings = self._settings
+    def _build(self, name: str, limit: int | None, is_chat: bool) -> None:
+        settings, loaded = self._settings, {"tasks": {name: self._tasks[name]}, "groups": {}}
         with contextlib.suppress(_AskedError):
             lm_eval.simple_evaluate(
                 model=_StandIn(),
-                tasks=[task],
-                task_manager=self._manager,
+                tasks=[name],
+                task_manager=SimpleNamespace(load=lambda _: loaded, task_index={}),
                 limit=limit,
                 num_fewshot=settings.shots,
                 gen_kwargs=settings.generation or None,
@@ -212,17 +213,20 @@ class Bridge:
         task, wanted = self._tasks.pop(name), set(ids)
         instances = _by_document(task.instances)
         pairs = [pair for n, own in zip(ids, answers, strict=True) for pair in zip(instances[n], own, strict=True)]
-        documents = task.doc_iterator
+        documents, states = task.doc_iterator, [_random_state()]
 
         def answered_documents(**arguments: Any) -> Iterator[tuple[int, Any]]:
             for number, doc in documents(**arguments):
                 os.write(2, b"\r")  # The parent takes any output as a sign of life.
                 if number in wanted:
                     yield number, doc
+            states.append(_random_state())
 
         # lm-eval knows no missing answer, so a document that has one is left out.
         task._instances, task.doc_iterator = [instance for instance, _ in pairs], answered_documents
         task.build_all_requests = lambda **_: None
+        if langdetect := sys.modules.get("langdetect"):
+            langdetect.DetectorFactory.seed = 0  # Unseeded, IFEval's verdict on a short reply changes from run to run.
         with _warnings_logged() as warnings:
             found = lm_eval.evaluate(
                 lm=_StandIn({id(instance): iter(own) for instance, own in pairs}),
@@ -232,6 +236,7 @@ class Bridge:
                 log_samples=True,
                 confirm_run_unsafe_code=self._settings.allows_code,
             )
+        _restore(*states[-1])  # lm-eval grades the next task's documents before it aggregates anything.
         return _grades(task, found["results"][name], found["samples"][name], warnings[:_MOST_WARNINGS])
 
 
@@ -331,15 +336,23 @@ def _seed_torch() -> None:
         torch.manual_seed(DEFAULT_OTHER_SEED)
 
 
+def _random_state() -> tuple[Any, Any]:
+    return random.getstate(), np.random.get_state()
+
+
+def _restore(python_state: Any, numpy_state: Any) -> None:
+    random.setstate(python_state)
+    np.random.set_state(numpy_state)
+
+
 @contextlib.contextmanager
 def _same_random_state() -> Iterator[None]:
     """Undo the draws of a call that lm-eval would not have made."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()
+    state = _random_state()
     try:
         yield
     finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)
+        _restore(*state)
 
 
 @contextlib.contextmanager

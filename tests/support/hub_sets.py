@@ -27,3 +27,12 @@ def hellaswag_rows(requests):
 def lay_out(owner):
     """`datasets` reads OWNER/NAME from the working folder, if it is there, in place of the hub."""
     Path(owner.name).symlink_to(owner)
+
+
+def hub_set(name, config="default", **splits):
+    """Write a set into the working folder, where `datasets` finds it under its name on the hub."""
+    data_files = [{"split": split, "path": f"{split}.jsonl"} for split in splits]
+    header = yaml.safe_dump({"configs": [{"config_name": config, "data_files": data_files}]})
+    write(f"{name}/README.md", f"---\n{header}---\n")
+    for split, rows in splits.items():
+        jsonl(f"{name}/{split}.jsonl", rows)
