@@ -103,3 +103,9 @@ def with_checkpoint_defaults(request: GenerationRequest, config: Any) -> Generat
     """Fill in the sampling settings that the task leaves open from the checkpoint's generation config."""
     top_k = next(each for each in (request.top_k, config.top_k, _TOP_K) if each is not None)
     return dataclasses.replace(request, top_k=top_k, top_p=request.top_p if request.top_p < 1 else config.top_p or 1.0)
+
+
+def with_decoder_limit(request: GenerationRequest, prompt_tokens: int, config: Any) -> GenerationRequest:
+    """Add the prompt's length to an encoder-decoder's limit, as lm-eval does at its default batch size of 1."""
+    limit = prompt_tokens + request.max_tokens
+    return dataclasses.replace(request, max_tokens=min(limit, getattr(config, "max_position_embeddings", limit)) - 1)

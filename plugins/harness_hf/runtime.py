@@ -150,6 +150,8 @@ class Runtime:
         for request, text, tokens in zip(requests, rendered, self._lm_eval.encode(rendered), strict=True):
             fitted = tokens[-self._room(request) :] or prompts.empty_context
             completed = lm_eval_rules.with_checkpoint_defaults(self._completed(request), config)
+            if prompts.is_seq2seq:
+                completed = lm_eval_rules.with_decoder_limit(completed, len(fitted), self._parts.config)
             opening, truncated = prompts.open_thinking(request.prompt, text), len(fitted) < len(tokens)
             yield Draw(completed, fitted, truncated, detokenizer, False, opening, penalty, not prompts.is_seq2seq), text
 

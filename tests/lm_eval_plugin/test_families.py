@@ -30,7 +30,9 @@ def _offline(_own_folders, monkeypatch):
 
 def aime(data):
     rows = harness.read_rows(data("aime/aime24.jsonl"))
-    hub_set("Maxwell-Jia/AIME_2024", train=[{"Problem": row["problem"], "Answer": row["expected_answer"]} for row in rows])
+    hub_set(
+        "Maxwell-Jia/AIME_2024", train=[{"Problem": row["problem"], "Answer": row["expected_answer"]} for row in rows]
+    )
 
 
 def math500(data):
@@ -109,7 +111,9 @@ def test_mmlu_as_a_group_of_groups(data):
     lay_out(data("hub/cais"))
     results, found = both("mmlu", limit=3, num_fewshot=2, overrides={"fewshot.count": 2})
     assert len(results) == 57
-    assert group_averages(results) == pytest.approx({name: their_scores(found, name)["acc"] for name in found["groups"]})
+    assert group_averages(results) == pytest.approx(
+        {name: their_scores(found, name)["acc"] for name in found["groups"]}
+    )
     assert len(results.suites) == 5
 
 
