@@ -61,7 +61,7 @@ Seed = Annotated[StrictInt, Field(ge=0)]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Templates = Annotated[list[str], BeforeValidator(_listed)]
 Structures = Annotated[list[str | dict[str, Any]], BeforeValidator(_listed)]
-_FROM_LM_EVAL = "This is a task of lm-eval's: docs/lm-eval.md has our keys for its own."
+_FROM_LM_EVAL = "This is a task of lm-eval's. Run it as `lm-eval:FILE`; docs/lm-eval.md has our keys for its own."
 
 
 class Spec(BaseModel):
