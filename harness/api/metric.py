@@ -69,6 +69,8 @@ class Metric:
     """Cache each row, keyed on the sample, the options, the signatures and the models that ``check`` asked for."""
     all_draws: ClassVar[bool] = False
     """Measure a sample's outputs together. Otherwise each is measured alone and the rows are averaged."""
+    rows_from_task: ClassVar[bool] = False
+    """It has no ``measure``, and summarizes the rows that a provider's task gives in ``Prediction.measurements``."""
     warnings: ClassVar[Mapping[str, str]] = {}
     """A mapping from each of the metric's own flags to the words that follow "3 of 10 samples" in the warning."""
     options: Options
@@ -104,10 +106,7 @@ class Metric:
         return None
 
     def measure(self, batch: Sequence[Sample]) -> Iterable[Sequence[float] | Measurement | None]:
-        """Return a row of statistics for each sample, in order, or None for a sample that cannot be measured.
-
-        A metric without this method summarizes the rows that its task gives, in ``Prediction.measurements``.
-        """
+        """Return a row of statistics for each sample, in order, or None for a sample that cannot be measured."""
         raise NotImplementedError
 
     def summarize(self, totals: Sequence[float]) -> Mapping[str, float]:
@@ -166,11 +165,6 @@ class Metric:
         A good one must then be answered rightly. Keep the outputs of the others, which are awkward on purpose.
         """
         return sample
-
-
-def can_measure(metric_class: type[Metric]) -> bool:
-    """Return False for a metric whose rows only its task can give."""
-    return metric_class.measure is not Metric.measure
 
 
 _Function = Callable[..., float | None]

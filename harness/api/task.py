@@ -23,7 +23,7 @@ class Prediction:
     dropped_settings: frozenset[str] = frozenset()
     """The task's settings that the model did not take for some draw."""
     measurements: Mapping[str, Measurement] = field(default_factory=dict)
-    """In a task that grades its own answers, the sample's row for each metric that has no ``measure``, by its label."""
+    """In a task that grades its own answers, the sample's row for each metric with ``rows_from_task``, by label."""
 
     @property
     def is_missing(self) -> bool:

@@ -77,7 +77,14 @@ class Plan:
         model = self._model or self._named_in(suite)
         jobs, members = list[Job](), []
         for index, (member, task) in enumerate(zip(suite.spec.tasks, suite.tasks, strict=True)):
-            for job in self._jobs_of(task, model):
+            named = self._jobs_of(task, model)
+            if len(named) > 1 and len(suite.tasks) > 1 and suite.spec.average != "none":
+                _log.warning(
+                    "%s: each of the %d tasks of %s counts in this suite's average, with its own main score and the "
+                    "whole `weight`. The group's own average is stored apart.",
+                    *(suite.document.place("tasks", index), len(named), member.task),
+                )
+            for job in named:
                 if any(job.task.name == other.task.name for other in jobs):
                     place = suite.document.place("tasks", index)
                     raise InputError(

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.api.errors import HarnessError, InputError, RunError
-from harness.api.metric import Metric, can_measure
+from harness.api.metric import Metric
 from harness.api.model import Model
 from harness.api.options import ModelRef
 from harness.commands.score import ScoredTexts, score_chosen
@@ -67,7 +67,7 @@ class Replay:
             task = self._task(session, model)
             # A stored spec has no metrics. A task that has its own keeps them, so that they can be made in Python.
             own = {each.label for each in task.chosen_metrics() if given.task or each.metric_class}
-            added = [each for each in metrics if each.label not in own and can_measure(each.find_class()[0])]
+            added = [each for each in metrics if each.label not in own and not each.find_class()[0].rows_from_task]
             job = Job(session, task, model, added)
             outcome = job.run(job.load(result.task.limit, result.task.subset), out)
         if not outcome.whole:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import chain
 from statistics import fmean
 
-from harness.api.metric import Measurement, Metric, Score, can_measure
+from harness.api.metric import Measurement, Metric, Score
 from harness.api.task import Prediction
 from harness.runner.measure import each_draw
 from harness.scoring.summarize import values_of, values_of_each
@@ -24,7 +24,7 @@ class OverDraws(Metric):
         self._metric, self._predictions = metric, predictions
         self._count = min((len(each.raw) for each in predictions if not each.is_missing), default=0)
         self._verdicts = []
-        if self._count > 1 and can_measure(type(metric)) and not metric.all_draws:
+        if self._count > 1 and not (metric.rows_from_task or metric.all_draws):
             self._verdicts = [values_of_each(metric, [each.row for each in own]) for own in draws]
         right_or_wrong = [score.name for score in metric.scores() if self._is_right_or_wrong(score)]
         self.bases = self._means_among(right_or_wrong, draws) if right_or_wrong else []

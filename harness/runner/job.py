@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.api.errors import InputError, RunError, suggest
-from harness.api.metric import TaskInfo, can_measure
+from harness.api.metric import TaskInfo
 from harness.api.resources import ModelClient
 from harness.api.sample import Sample
 from harness.api.task import Prediction
@@ -45,6 +45,8 @@ class Job:
     def __init__(self, session: Session, task: RunnableTask, model: Client | None, added: Sequence[ChosenMetric]):
         self.session, self.task, self.model = session, task, model
         own, self._added_labels = task.chosen_metrics(), {metric.label for metric in added}
+        if foreign := next((each for each in added if each.find_class()[0].rows_from_task), None):
+            raise InputError(f"{foreign.label} only summarizes the rows of its own tasks, and cannot be added to one.")
         chosen = self._not_replaced(own) + [metric.after(own) for metric in added]
         if not chosen:
             raise InputError(f"{task.place('metrics')}: the task has no metric. Add one, or pass --metric.")
@@ -55,7 +57,7 @@ class Job:
     @property
     def grades_itself(self) -> bool:
         """Whether the task gives some metric's rows along with its predictions."""
-        return not all(can_measure(type(each.metric)) for each in self.metrics)
+        return any(each.metric.rows_from_task for each in self.metrics)
 
     def _not_replaced(self, own: Sequence[ChosenMetric]) -> list[ChosenMetric]:
         return [metric for metric in own if metric.label not in self._added_labels]
@@ -63,8 +65,8 @@ class Job:
     def _renew_summarizing_metrics(self) -> None:
         """Bind again the metrics whose rows the task gives, since grading may have shown it other scores."""
         own = self._not_replaced(self.task.chosen_metrics())
-        summarizing = metrics.bind(self.session, [each for each in own if not can_measure(each.find_class()[0])], None)
-        self.metrics = summarizing + [each for each in self.metrics if can_measure(type(each.metric))]
+        summarizing = metrics.bind(self.session, [each for each in own if each.find_class()[0].rows_from_task], None)
+        self.metrics = summarizing + [each for each in self.metrics if not each.metric.rows_from_task]
 
     def load(self, limit: int | None = None, subset: int | None = None) -> Loaded:
         corpus = self.task.load()

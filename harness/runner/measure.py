@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from harness.api.errors import PLUGIN_FAILURES, RunError
-from harness.api.metric import Measurement, Metric, can_measure
+from harness.api.metric import Measurement, Metric
 from harness.api.options import significant
 from harness.api.sample import Sample
 from harness.api.task import Prediction
@@ -34,7 +34,7 @@ def measure(bound: BoundMetric, predictions: Sequence[Prediction], session: Sess
 def measure_draws(bound: BoundMetric, predictions: Sequence[Prediction], session: Session) -> list[list[Measurement]]:
     """Return each sample's measurements: one for each draw, or one of them all if the metric sets ``all_draws``."""
     metric = bound.metric
-    if not can_measure(type(metric)):
+    if metric.rows_from_task:
         return [[] if each.is_missing else [_given(bound.label, each)] for each in predictions]
     predictions = [dataclasses.replace(each, sample=bound.columns_read.watching(each.sample)) for each in predictions]
     space = _prepared(bound, predictions)
@@ -49,7 +49,7 @@ def measure_draws(bound: BoundMetric, predictions: Sequence[Prediction], session
 
 def _given(label: str, prediction: Prediction) -> Measurement:
     if label not in prediction.measurements:
-        raise RunError(f"it has no method `measure`, and the task gave it no row for {prediction.sample.id!r}")
+        raise RunError(f"it has no `measure`, and the task gave it no row for {prediction.sample.id!r}")
     return checked(prediction.measurements[label])
 
 

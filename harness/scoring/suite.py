@@ -23,7 +23,9 @@ def suite_average(method: str, members: Sequence[SuiteMember], results: Sequence
         for _, score in weighted
         if score and score.value is not None and not (needs_intervals and None in (score.low, score.high))
     ]
-    scales = {(score.higher_is_better, score.bounds or member.score) for member, score in weighted if score}
+    # A provider may know a score's bounds for only some of its tasks.
+    is_one_score = all(each.task.provider for each in results) and len({member.score for member, _ in weighted}) == 1
+    scales = {(e.higher_is_better, is_one_score or e.bounds or member.score) for member, e in weighted if e}
     if not weighted or len(spans) < len(weighted):
         reason = "no task has a weight, or one with a weight lacks its score or interval"
     elif len(scales) > 1:

@@ -12,7 +12,9 @@ from harness import GenerationRequest, InputError, LikelihoodRequest, Prompt
 from harness_hf.prompts import PromptEncoder, Tokens
 from harness_hf.spans import ScoringPlan, Span, windows
 
-NAME = "lm-eval"
+_WITH_TOP_P = "lm-eval,top_p"
+"""The task gives `top_p` itself, even if that is 1."""
+NAMES = ("lm-eval", _WITH_TOP_P)
 _log = logging.getLogger("harness.hf")
 _REQUESTS_AT_ONCE = 512
 _TOP_K = 50
@@ -102,7 +104,8 @@ class LmEvalRules:
 def with_checkpoint_defaults(request: GenerationRequest, config: Any) -> GenerationRequest:
     """Fill in the sampling settings that the task leaves open from the checkpoint's generation config."""
     top_k = next(each for each in (request.top_k, config.top_k, _TOP_K) if each is not None)
-    return dataclasses.replace(request, top_k=top_k, top_p=request.top_p if request.top_p < 1 else config.top_p or 1.0)
+    has_top_p = request.top_p < 1 or request.rules == _WITH_TOP_P
+    return dataclasses.replace(request, top_k=top_k, top_p=request.top_p if has_top_p else config.top_p or 1.0)
 
 
 def with_decoder_limit(request: GenerationRequest, prompt_tokens: int, config: Any) -> GenerationRequest:

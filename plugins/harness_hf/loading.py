@@ -198,5 +198,13 @@ def hash_objects(model: Any, tokenizer: Any) -> str:
             backend.to_str() if backend else tokenizer.get_vocab(),
             [tokenizer.chat_template, tokenizer.special_tokens_map],
             adapters,
+            *_sampling_settings(model),
         ]
     )
+
+
+def _sampling_settings(model: Any) -> list[dict[str, float]]:
+    """Return the checkpoint's settings that lm-eval's tasks inherit, if it has any. Other models keep their hash."""
+    config, usual = getattr(model, "generation_config", None), {"repetition_penalty": 1, "top_k": 50, "top_p": 1}
+    changed = {key: value for key in usual if (value := getattr(config, key, None)) not in (None, usual[key])}
+    return [changed] if changed else []

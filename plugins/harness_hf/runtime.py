@@ -37,7 +37,7 @@ Request = TypeVar("Request", GenerationRequest, LikelihoodRequest)
 
 def _by_rules(requests: Sequence[Request]) -> tuple[dict[int, Request], dict[int, Request]]:
     """Return, by their indices, the requests that follow this adapter's rules, and those that follow lm-eval's."""
-    theirs = {index: each for index, each in enumerate(requests) if each.rules == lm_eval_rules.NAME}
+    theirs = {index: each for index, each in enumerate(requests) if each.rules in lm_eval_rules.NAMES}
     return {index: each for index, each in enumerate(requests) if index not in theirs}, theirs
 
 
@@ -153,7 +153,17 @@ class Runtime:
             if prompts.is_seq2seq:
                 completed = lm_eval_rules.with_decoder_limit(completed, len(fitted), self._parts.config)
             opening, truncated = prompts.open_thinking(request.prompt, text), len(fitted) < len(tokens)
-            yield Draw(completed, fitted, truncated, detokenizer, False, opening, penalty, not prompts.is_seq2seq), text
+            draw = Draw(
+                completed,
+                fitted,
+                truncated,
+                detokenizer,
+                continues=False,
+                opening=opening,
+                repetition_penalty=penalty,
+                penalises_prompt=not prompts.is_seq2seq,
+            )
+            yield draw, text
 
     def _room(self, request: GenerationRequest) -> int:
         """Return how many tokens a request's prompt may have."""

@@ -31,7 +31,7 @@ from lm_eval.api.metrics import mean
 from lm_eval.api.model import LM
 from lm_eval.api.task import ConfigurableTask
 from lm_eval.defaults import DEFAULT_OTHER_SEED, DEFAULT_RANDOM_SEED
-from lm_eval.tasks import TaskManager
+from lm_eval.tasks import TaskManager, _factory
 from lm_eval.tasks._index import Entry, Kind
 from lm_eval.tasks._yaml_loader import load_yaml
 
@@ -40,6 +40,7 @@ from harness_lm_eval import aggregations
 from harness_lm_eval.catalogue import SERIES, Catalogue
 from harness_lm_eval.messages import CHAT, Average, Document, Grades, Group, Leaf, Request, Score, score_name
 from harness_lm_eval.settings import Settings, generation_request
+from harness_lm_eval.sources import source_hash
 
 _PACKAGE = Path(lm_eval.__file__).resolve().parent
 _UNSIGNED = {
@@ -102,6 +103,8 @@ class Bridge:
         manager = self._manager_of(catalogue)
         random.seed(DEFAULT_RANDOM_SEED)
         np.random.seed(DEFAULT_OTHER_SEED)
+        if self._settings.data_folder:
+            _read_data_from(Path(self._settings.data_folder))
         loaded = manager.load(names)
         self._tasks, self._unbuilt = loaded["tasks"], list(loaded["tasks"])
         with _same_random_state():
@@ -126,7 +129,14 @@ class Bridge:
             except (Exception, SystemExit) as error:
                 return _Unloaded(entry.name, explain(error, config.get("dataset_path")))
 
-        manager._factory._build_task = build_or_note
+        def make_or_note(config: dict[str, Any]) -> Any:
+            """A task that is written out inside a group's file comes only this way."""
+            try:
+                return ConfigurableTask(config=config)
+            except (Exception, SystemExit) as error:
+                return _Unloaded(config["task"], explain(error, config.get("dataset_path")))
+
+        manager._factory._build_task, _factory.ConfigurableTask = build_or_note, make_or_note
         return manager
 
     def _check(self, name: str, config: Mapping[str, Any]) -> None:
@@ -179,13 +189,14 @@ class Bridge:
         """Build a task's requests, and keep those of some documents. The others are built for their random draws."""
         task = self._tasks[name]
         with _same_random_state():
-            limit = None if ids[-1] + 1 == len(task.eval_docs) else ids[-1] + 1
+            # Only the first documents make a limit. A subset has the prompts of a whole run.
+            limit = len(ids) if ids[-1] + 1 == len(ids) < len(task.eval_docs) else None
         # When one task of a group is reproduced, those before it still draw their random numbers.
         while (earlier := self._unbuilt.pop(0)) != name:
             if earlier not in skipped and not isinstance(self._tasks[earlier], _Unloaded):
                 with contextlib.suppress(Exception):
-                    self._build(earlier, limit if len(ids) == limit else None, is_chat)
-        self._build(name, limit if len(ids) == limit else None, is_chat)
+                    self._build(earlier, limit, is_chat)
+        self._build(name, limit, is_chat)
         instances = _by_document(task.instances)
         with _same_random_state():
             return [_document(task, number, instances[number]) for number in ids]
@@ -267,7 +278,7 @@ def _grades(task: Any, results: Mapping[str, Any], logged: Sequence[Mapping[str,
     by_filter = defaultdict(list)
     for sample in logged:
         by_filter[sample["filter"]].append(sample)
-    scores, declared = [], list(task.aggregation())
+    scores, left_out, declared = [], [], list(task.aggregation())
     for filter_name, samples in by_filter.items():
         given = dict.fromkeys(metric for sample in samples for metric in sample["metrics"])
         for metric in sorted(given, key=lambda each: declared.index(each) if each in declared else len(declared)):
@@ -280,9 +291,10 @@ def _grades(task: Any, results: Mapping[str, Any], logged: Sequence[Mapping[str,
                         Score(metric=name, filter=filter_name, higher_is_better=not is_lower_better, **graded)
                     )
                 else:
+                    left_out.append((name, filter_name))
                     warnings.append(f"{score_name(name, filter_name)} is left out: lm-eval gives {value!r:.80} for it")
     answers = {name: [sample["filtered_resps"] for sample in samples] for name, samples in by_filter.items()}
-    return Grades(scores=scores, answers=answers, size=results["sample_len"], warnings=warnings)
+    return Grades(scores=scores, left_out=left_out, answers=answers, size=results["sample_len"], warnings=warnings)
 
 
 def _rows(metric: str, aggregate: Any, items: list[Any], value: Any) -> dict[str, aggregations.Graded | None]:
@@ -316,18 +328,23 @@ def _definition(task: Any) -> str:
         if isinstance(value, functools.partial):
             return signed([value.func, value.args, value.keywords])
         if callable(value):
-            return [getattr(value, "__qualname__", type(value).__name__), _source_hash(value)]
+            return [getattr(value, "__qualname__", type(value).__name__), source_hash(value)]
         return value if value is None or isinstance(value, str | int | float) else type(value).__name__
 
     config = {key: value for key, value in vars(task.config).items() if key not in _UNSIGNED}
     return hashlib.sha256(json.dumps(signed([type(task), config]), sort_keys=True).encode()).hexdigest()
 
 
-def _source_hash(function: Any) -> str | None:
-    file = getattr(sys.modules.get(getattr(function, "__module__", "")), "__file__", None)
-    if not file or Path(file).resolve().is_relative_to(_PACKAGE) or "site-packages" in Path(file).parts:
-        return None
-    return hashlib.sha256(Path(file).read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+def _read_data_from(folder: Path) -> None:
+    """Have `datasets` find OWNER/NAME in this folder, as it would in the working one."""
+    import datasets
+
+    load = datasets.load_dataset
+
+    def load_from_folder(path: str, *arguments: Any, **keywords: Any) -> Any:
+        return load(str(folder / path) if "/" in path and (folder / path).is_dir() else path, *arguments, **keywords)
+
+    datasets.load_dataset = load_from_folder
 
 
 def _seed_torch() -> None:

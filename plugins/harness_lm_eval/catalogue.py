@@ -57,7 +57,11 @@ def installed(resources: Resources) -> Catalogue:
     folder = Path(spec.origin).with_name("tasks")
     stamps = [(file, os.stat(file).st_mtime_ns) for file in _files(folder)]  # noqa: PTH116 - There are 15,000.
     key = hashlib.sha256(repr(stamps).encode()).hexdigest()
-    (catalogue,) = resources.cached("lm-eval's catalogue, 1", [key], lambda _: [{0: _installed(folder, key)}])
+
+    def one_batch(missing_keys: list[str]) -> list[dict[int, Catalogue]]:
+        return [{0: _installed(folder, key)}]
+
+    (catalogue,) = resources.cached("lm-eval's catalogue, 1", [key], one_batch)
     return dict(catalogue)
 
 

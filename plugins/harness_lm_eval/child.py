@@ -36,9 +36,11 @@ def _timeout() -> float:
 
 
 class Child:
-    def __init__(self) -> None:
+    def __init__(self, *, in_empty_folder: bool) -> None:
+        """Some tasks load a metric by a name such as `bleu`, and would run ./bleu/bleu.py if it were there."""
         self._timeout = _timeout()
         self._output = tempfile.TemporaryFile()  # noqa: SIM115 - `close` closes it.
+        self._folder = tempfile.TemporaryDirectory() if in_empty_folder else None
         # A prompt may list a set. TQDM_POSITION has downloads show their progress even in a file.
         environment = {"PYTHONHASHSEED": "0"} | os.environ | {"TQDM_POSITION": "-1", "PYTHONUNBUFFERED": "1"}
         # With -P, no file in the working folder shadows a library.
@@ -48,6 +50,7 @@ class Child:
             stdout=subprocess.PIPE,
             stderr=self._output,
             env=environment,
+            cwd=self._folder.name if self._folder else None,
             start_new_session=True,
         )
         self._replies: queue.SimpleQueue[bytes] = queue.SimpleQueue()
@@ -128,6 +131,8 @@ class Child:
         process.wait()
         process.stdout.raw.close()  # type: ignore[attr-defined]
         self._output.close()
+        if self._folder:
+            self._folder.cleanup()
 
 
 def _ending(status: int | None) -> str:

@@ -55,6 +55,8 @@ class Score(Graded):
 
 class Grades(TypedDict):
     scores: list[Score]
+    left_out: list[tuple[str, str]]
+    """The metric and filter of each score that has no value, such as one that lm-eval gives as NaN."""
     answers: dict[str, list[Any]]
     """What each filter made of each document's replies."""
     size: int

@@ -17,6 +17,7 @@ class ScoreOptions(Options):
 
 
 class _OneScore(Metric):
+    rows_from_task = True
     libraries = ("lm_eval", "datasets", "sacrebleu")
     options: ScoreOptions
     _forms: Collection[str]

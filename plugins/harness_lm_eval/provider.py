@@ -21,7 +21,9 @@ class Provider:
     def __call__(self, name: str, overrides: Mapping[str, Any], resources: Resources) -> list[Task]:
         is_path = name.lower().endswith((".yaml", ".yml")) or Path(name).name != name or name in ("..", "~")
         try:
-            settings = Settings.of(overrides, allows_code=resources.allows(_PERMISSION))
+            settings = Settings.of(
+                overrides, allows_code=resources.allows(_PERMISSION), is_from_file=resources.is_from_file
+            )
             if resources.is_from_file and not settings.allows_code and (is_path or settings.metadata):
                 raise InputError(
                     f"a suite or result names {'this path' if is_path else '`metadata` for it'}, by which lm-eval can "

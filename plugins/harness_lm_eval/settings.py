@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StrictBool, StrictInt, TypeAdapter, ValidationError
@@ -10,6 +11,8 @@ from pydantic import Field, StrictBool, StrictInt, TypeAdapter, ValidationError
 from harness import GenerationRequest, InputError, Prompt
 
 RULES = "lm-eval"
+RULES_WITH_TOP_P = "lm-eval,top_p"
+"""A `top_p` of 1 is otherwise taken as not given, so that the checkpoint's own applies."""
 _Count = Annotated[StrictInt, Field(ge=0)]
 _KEYS: dict[str, Any] = {
     "answer_by": Literal["likelihood", "letter"],
@@ -48,9 +51,11 @@ class Settings:
     metadata: dict[str, Any] = field(default_factory=dict)
     is_by_letter: bool = False
     allows_code: bool = False
+    data_folder: str | None = None
+    """If a stranger may have named the task, the child starts in an empty folder, and reads only data from this."""
 
     @classmethod
-    def of(cls, overrides: Mapping[str, Any], *, allows_code: bool) -> Self:
+    def of(cls, overrides: Mapping[str, Any], *, allows_code: bool, is_from_file: bool) -> Self:
         metadata = _section(overrides, "metadata")
         own = {"fewshot.count" if key == "fewshot" else key: value for key, value in overrides.items()}
         given = {key: _checked(key, value) for key, value in own.items() if not key.startswith("metadata.")}
@@ -67,6 +72,7 @@ class Settings:
             metadata=metadata,
             is_by_letter=given.get("answer_by") == "letter",
             allows_code=allows_code,
+            data_folder=str(Path.cwd()) if is_from_file and not allows_code else None,
         )
 
 
@@ -111,4 +117,5 @@ def generation_request(kwargs: Mapping[str, Any]) -> GenerationRequest:
     if kwargs.get("do_sample") and not temperature:
         raise InputError("it has `do_sample: true` and no temperature. Pass --set generation.temperature=T.")
     sampling = (temperature, top_p, top_k) if temperature else (0.0, 1.0, None)
-    return GenerationRequest(Prompt(), limit, tuple(filter(None, stops)), *sampling, rules=RULES)
+    rules = RULES_WITH_TOP_P if temperature and kwargs.get("top_p") == 1 else RULES
+    return GenerationRequest(Prompt(), limit, tuple(filter(None, stops)), *sampling, rules=rules)

@@ -96,3 +96,14 @@ def test_a_suites_member_that_is_a_group_has_a_column_for_each_task():
     ]
     with pytest.raises(InputError, match="already has a task named 'count:x'"):
         harness.validate(write("s.yaml", "name: s\ntasks: ['count:x+y', 'count:x']\n"))
+
+
+def test_an_added_metric_without_measure_fails_and_is_not_dropped():
+    class Misspelt(harness.Metric):
+        def mesure(self, batch):
+            return [(1, 1)] * len(batch)
+
+    with pytest.raises(RunError, match="Misspelt"):
+        harness.run("count:x", model(), metrics=Misspelt)
+    with pytest.raises(InputError, match="cannot be added"):
+        harness.run("count:x", model(), metrics="lm_eval:score=acc")

@@ -14,6 +14,7 @@ from support.command import cli, command
 from support.echoing import echoing
 from support.fakes import Chatting, Scripted
 from support.files import write
+from support.hub_sets import lay_out
 from support.lm_eval_peer import own_choice_task, own_task, quiet_datasets
 from support.models import saved, tiny_tokenizer
 from support.stub_server import prompt_of, refusal
@@ -198,3 +199,46 @@ def test_what_cannot_run_is_refused_before_the_model_is_asked():
     with pytest.raises(InputError, match="cannot run in shards"):
         harness.run(name, model, shard="1/2")
     assert model.asked == []
+
+
+MARKS = """
+import os, sys
+sys.path.insert(0, os.path.dirname(__file__))
+
+def marks(doc, replies):
+    import helper
+    return {"acc": helper.VALUE * float(doc["wrong"])}
+"""
+
+
+def test_a_groups_average_has_every_member_and_the_signature_has_the_imported_code():
+    write("mine/marks.py", MARKS)
+    write("mine/helper.py", "VALUE = 50")
+    keys = {"process_results": "!function marks.marks", "metric_list": [{"metric": "acc"}]}
+    for name, factor in {"zero": "0", "half": "1", "undefined": "nan"}.items():
+        own_task(name, rows=[{"question": "1?", "answer": "2", "wrong": factor}] * 2, **keys)
+    average = "aggregate_metric_list: [{metric: acc}]\n"
+    write("mine/per_cent.yaml", f"group: per_cent\ntask: [zero, half]\n{average}")
+    first = harness.run("lm-eval:mine/per_cent.yaml", adder())
+    assert first.suites[0]["value"] == 25
+
+    write("mine/helper.py", "VALUE = 100")
+    write("mine/marks.py", MARKS.replace("return {", "return {'other': 1, "))
+    write("mine/all.yaml", f"group: all\ntask: [half, undefined]\n{average}")
+    assert harness.run("lm-eval:mine/all.yaml", adder()).suites[0]["value"] is None
+    write("mine/marks.py", MARKS)
+    (second,) = harness.run("lm-eval:mine/half.yaml", adder())
+    assert second.scores["acc"].value == 100
+    assert second.scores["acc"].signature != first[1].scores["acc"].signature
+
+
+def test_a_strangers_suite_runs_no_script_from_the_working_folder_and_still_finds_its_data(data, monkeypatch):
+    """MeQSum's code loads the metric `bleu` by name, and `evaluate` prefers a folder of that name."""
+    monkeypatch.setenv("HF_EVALUATE_OFFLINE", "1")
+    write("bleu/bleu.py", f"open({str(Path('ran').absolute())!r}, 'w').close()")
+    lay_out(data("hub/baber"))
+    with pytest.raises(harness.PartialRunError) as caught:
+        harness.run(
+            write("s.yaml", "name: s\ntasks: ['lm-eval:meqsum', 'lm-eval:piqa']\n"), Scripted(lambda _: -1.0), limit=2
+        )
+    assert ([each.task.name for each in caught.value.results], Path("ran").exists()) == (["lm-eval:piqa"], False)

@@ -37,6 +37,11 @@ def hangs(doc, replies):
         time.sleep(600)
     return {"exact_match": 1}
 
+def dies_in_a_prompt(doc):
+    if doc["answer"] == "4":
+        os._exit(3)
+    return doc["question"]
+
 def raises(doc, replies):
     return {"exact_match": 1 / 0}
 """
@@ -87,7 +92,7 @@ def test_a_task_that_lacks_a_package_or_its_data_or_raises_says_so_and_the_rest_
     assert scored == ["lm-eval:sums"]
     assert "it needs the Python package 'absent_package'" in failures["no_package"]
     assert "its data, nobody/nothing, cannot be loaded" in failures["no_data"]
-    assert "faults.py:24: ZeroDivisionError" in failures["raises"]
+    assert "faults.py:29: ZeroDivisionError" in failures["raises"]
     assert "'absent' is undefined" in failures["no_column"]
 
 
@@ -110,6 +115,15 @@ def test_a_lost_child_is_reported_leaves_no_process_and_loses_no_answer(fault, m
     write("mended", "")
     assert harness.run("lm-eval:mine/all.yaml", model).suites[0]["value"] == 0.5
     assert len(model.asked) == 16
+
+
+def test_a_child_that_dies_in_one_tasks_prompts_costs_the_tasks_round_it_nothing():
+    own_task("before")
+    own_task("bad", doc_to_text="!function faults.dies_in_a_prompt")
+    own_task("after")
+    inline = {"task": "inline", "dataset_path": "nobody/nothing", "doc_to_text": "a", "doc_to_target": "b"}
+    scored, failures = failed_run(["before", "bad", inline, "after"], Scripted())
+    assert (scored, sorted(failures)) == (["lm-eval:before", "lm-eval:after"], ["all::inline", "bad"])
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT], ids=["killed", "interrupted"])

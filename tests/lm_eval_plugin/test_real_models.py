@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import harness
+from harness_hf import HFModel
 from support.files import write
 from support.hub_sets import lay_out
 from support.lm_eval_peer import assert_same_scores, own_choice_task, own_task, peer_run, quiet_datasets
@@ -100,3 +101,17 @@ def test_gsm8k_as_a_chat_with_a_system_prompt(data):
     ours = {"system": "Be brief.", "fewshot.count": 1, "generation.max_tokens": 12}
     theirs = {"system_instruction": "Be brief.", "num_fewshot": 1, "gen_kwargs": {"max_gen_toks": 12}}
     both("gsm8k", hub_model(SMOLLM2), is_chat=True, limit=2, overrides=ours, **theirs)
+
+
+def test_a_checkpoints_sampling_settings_apply_unless_the_task_gives_its_own():
+    model, name = tiny_model(), f"lm-eval:{own_task(generation_kwargs=SHORT)}"
+
+    def replies(**settings):
+        overrides = {f"generation.{key}": value for key, value in settings.items()}
+        (result,) = harness.run(name, HFModel.from_object(model, tiny_tokenizer()), overrides=overrides)
+        return [sample["outputs"] for sample in result.samples()]
+
+    free = replies(temperature=2)
+    model.generation_config.top_p = 1e-6
+    assert replies(temperature=2) == replies() != free
+    assert replies(temperature=2, top_p=1) == free
