@@ -25,7 +25,9 @@ def fetch(tasks: PathLike | Iterable[PathLike]) -> list[Path]:
     failures: list[str] = []
     for file in files:
         if not isinstance(file, TaskFile):
-            failures.append(f"{file}: a provider keeps its own data. `harness validate {file}` has it loaded.")
+            failures.append(
+                f"{file}: a provider keeps its own data. To have it download that, run `harness validate {file}`."
+            )
             continue
         try:
             paths += [*_datasets(file), *_data_of_metrics(file)]

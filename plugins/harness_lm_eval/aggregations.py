@@ -127,5 +127,7 @@ def unknown(value: float, documents: int, note: str) -> Graded:
 
 def _bounds(metric: str, form: str, rows: Sequence[Row]) -> tuple[float, float] | None:
     """lm-eval declares no bounds. A familiar name has them, unless its task counts in per cent."""
+    if metric == "brier_score" and all(0 <= row[0] <= 2 for row in rows):
+        return 0.0, 2.0
     is_share = form == "mean" and _SHARES.fullmatch(metric) and all(0 <= part <= whole + 1e-9 for part, whole in rows)
     return (0.0, 1.0) if is_share else _BOUNDS.get(form)

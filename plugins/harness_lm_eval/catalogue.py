@@ -118,6 +118,8 @@ def _naming_keys(file: Path, included: dict[Path, dict[str, Any]], depth: int = 
     keys: dict[str, Any] = {}
     for path in (file.parent / name for name in _names(config.get("include"))):
         if path not in included:
+            if not path.exists():
+                raise InputError(f"{file} includes {path}, which does not exist.")
             included[path] = _naming_keys(path, included, depth + 1)
         keys |= included[path]
     return keys | {key: config[key] for key in _NAMING_KEYS if key in config}

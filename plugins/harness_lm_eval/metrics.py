@@ -1,10 +1,14 @@
 """The metrics that summarize the rows of an `lm-eval:` task, one for each score. The task itself gives the rows."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 
 from harness import InputError, Metric, Options, Resources, Score
 from harness_lm_eval.catalogue import SERIES
 from harness_lm_eval.forms import FROM_ROWS, FROM_SUMS, VALUE, Row
+
+_OPEN_BOUNDS = dict.fromkeys(("perplexity", "bits_per_byte", "ter"), (0, math.inf))
+"""JSON has no infinity, so these cannot be stored options."""
 
 
 class ScoreOptions(Options):
@@ -32,7 +36,8 @@ class _OneScore(Metric):
 
     def scores(self) -> Sequence[Score]:
         options = self.options
-        return [Score(self.name, options.higher_is_better, options.bounds, has_interval=options.form != VALUE)]
+        bounds = options.bounds or _OPEN_BOUNDS.get(options.form)
+        return [Score(self.name, options.higher_is_better, bounds, has_interval=options.form != VALUE)]
 
     def signature(self, score: str) -> Mapping[str, object]:
         return {"score": self.options.score, "form": self.options.form, "lm-eval": SERIES}

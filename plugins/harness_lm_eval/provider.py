@@ -1,6 +1,7 @@
 """What the NAME of `lm-eval:NAME` stands for: a name in lm-eval's catalogue, or a user's own file or folder."""
 
 import difflib
+import logging
 import os
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
@@ -14,6 +15,7 @@ from harness_lm_eval.evaluation import Evaluation
 from harness_lm_eval.settings import Settings
 from harness_lm_eval.task import LmEvalTask
 
+_log = logging.getLogger("harness.lm_eval")
 _PERMISSION = "uncontained-code"
 
 
@@ -35,8 +37,14 @@ class Provider:
                 raise InputError(_unknown(name, known))
         except InputError as error:
             raise InputError(f"lm-eval:{name}: {error}") from None
-        known |= own
+        theirs, known = known, known | own
         needed = set(names).union(*(catalogue.names_within(known, each) for each in names))
+        for each in sorted(needed & own.keys() & theirs.keys()):
+            if own[each]["kind"] != "tag" and own[each] != theirs[each]:
+                _log.warning(
+                    "%s has the name of lm-eval's own %s, so tables cannot tell their results apart. Rename it.",
+                    *(own[each]["path"], each),
+                )
         evaluation = Evaluation(name, names, {each: known[each] for each in needed if each in known}, settings)
         return [LmEvalTask(evaluation, leaf, resources) for leaf in evaluation.leaves]
 

@@ -88,6 +88,18 @@ def test_reproduce_names_a_change_of_the_data():
     assert again.samples["data"] == ["7"]
 
 
+def test_a_task_with_a_name_of_the_catalogues_is_warned_of_and_a_perplexity_stays_positive(caplog):
+    rolling = {
+        "output_type": "loglikelihood_rolling",
+        "doc_to_text": "",
+        "metric_list": [{"metric": "word_perplexity"}],
+    }
+    model = Scripted(lambda request: -30.0 if request.text == "2" else -1.0)
+    (result,) = harness.run(f"lm-eval:{own_task('wikitext', **rolling)}", model, limit=3)
+    assert "has the name of lm-eval's own wikitext" in caplog.text
+    assert 0 <= result.scores["word_perplexity"].low < result.scores["word_perplexity"].value
+
+
 def test_a_second_run_asks_the_model_nothing_and_a_subset_keeps_its_prompts():
     name, model = f"lm-eval:{own_choice_task(num_fewshot=2, fewshot_split='test')}", adder()
     (whole,), asked = harness.run(name, model), len(model.asked)

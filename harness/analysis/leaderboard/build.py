@@ -114,7 +114,9 @@ def _suite(name: PathLike, folders: Iterable[Stored]) -> SuiteFile | _StoredSuit
     files = [file for file in stored_files(folders) if file.name == SUITE]
     own = [file for file in files if file.parent.parent.name == slug(str(found))]
     if not (stored := own and load_suite(max(own, key=lambda file: file.parent.name))):
-        raise InputError(f"no run of the suite {found} is stored there. If it is one task, name it with --task.")
+        names = sorted({other[0].name for file in files if (other := load_suite(file))})
+        remedy = f"These are: {', '.join(names[:10])}." if names else "If it is one task, name it with --task."
+        raise InputError(f"no run of the suite {found} is stored there. {remedy}")
     summary = stored[0]
     weights = [1 if summary.average == "micro" else each.weight for each in summary.tasks]
     members = [Member(task=e.task, score=e.score, weight=w) for e, w in zip(summary.tasks, weights, strict=True)]
