@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from harness.analysis.verify import Verification, verify
     from harness.api.errors import HarnessError, InputError, RunError
     from harness.api.hooks import Record, hookimpl
+    from harness.api.language import Language
     from harness.api.metric import Measurement, Metric, Score, TaskInfo, metric
     from harness.api.model import Identity, Model
     from harness.api.numbers import last_number
@@ -65,6 +66,7 @@ __all__ = [
     "HarnessError",
     "Identity",
     "InputError",
+    "Language",
     "Leaderboard",
     "Likelihood",
     "LikelihoodRequest",
@@ -145,6 +147,7 @@ _HOMES = {
         "Distributions Generation GenerationRequest Likelihood LikelihoodRequest Prompt TokenizeRequest Tokenized"
     ),
     "api.resources": "ModelClient Resources",
+    "api.language": "Language",
     "api.sample": "Sample",
     "api.task": "Membership Prediction Task",
     "api.thinking": "Thinking",

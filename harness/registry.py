@@ -20,6 +20,7 @@ from harness.digest import file_sha256
 
 _log = logging.getLogger(__name__)
 _SINGULAR = {
+    "languages": "language",
     "metrics": "metric",
     "models": "model adapter",
     "perturbations": "perturbation",

@@ -35,6 +35,12 @@ def harness_models() -> Iterable[Record]:
 
 
 @_hookspec
+def harness_languages() -> Iterable[Record]:
+    """Return records whose targets are instances of ``Language``. Each name is a value of a task's ``language``."""
+    return ()
+
+
+@_hookspec
 def harness_recipes() -> Iterable[Record]:
     """Return records whose targets are subclasses of ``Recipe``, each named after the metric that it trains."""
     return ()
@@ -48,7 +54,11 @@ def harness_perturbations() -> Iterable[Record]:
 
 @_hookspec
 def harness_readers() -> Iterable[Record]:
-    """Return records of functions that take a task's files, as a mapping of name to path, and return its rows."""
+    """Return records of functions that take a task's files, as a mapping of name to path, and return its rows.
+
+    A function with a second parameter, ``folder``, gets a folder in which it can keep what it unpacks. A row names a
+    file there as ``_unpacked/READER/FILE``. The file's name must change whenever its contents do.
+    """
     return ()
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
+from harness.api.language import Language
 from harness.api.options import ModelRef
 from harness.api.requests import (
     Distributions,
@@ -104,6 +105,9 @@ class Resources(Protocol):
 
     def file_digest(self, path: Path) -> str:
         """Return a file's SHA-256, which is cached until the file changes."""
+
+    def language(self, name: str) -> Language:
+        """Return the installed language that a sample's ``language`` names."""
 
     def allows(self, permission: str) -> bool:
         """Return whether the user passed ``--allow PERMISSION``. No file can grant one."""

@@ -39,6 +39,14 @@ class Sample:
     """The task's ``program`` for each of ``outputs``."""
     tests: str | None = None
     entry_point: str | None = None
+    language: str | None = None
+    """The language of ``programs`` and ``tests``, or None for Python."""
+    io_tests: tuple[dict[str, str], ...] = ()
+    """Each is ``{input, output}``, or ``{file}`` for a data file whose rows are such tests."""
+    database: str | None = None
+    """The path of an SQLite file. ``Resources.data_file`` finds it, and the files of ``io_tests`` too."""
+    file_hashes: tuple[str, ...] = ()
+    """The SHA-256 that the database had when the task was loaded, followed by a hash for each file of tests."""
 
     choices: tuple[str, ...] = ()
     answers: tuple[int, ...] = ()

@@ -113,7 +113,18 @@ def fetch(tasks: tuple[str, ...]) -> None:
 @click.argument(
     "kind",
     type=click.Choice(
-        ["tasks", "providers", "sets", "metrics", "models", "readers", "recipes", "perturbations", "plugins"]
+        [
+            "tasks",
+            "providers",
+            "sets",
+            "metrics",
+            "models",
+            "languages",
+            "readers",
+            "recipes",
+            "perturbations",
+            "plugins",
+        ]
     ),
 )
 @click.argument("pattern", required=False)

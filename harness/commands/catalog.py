@@ -11,7 +11,7 @@ Item = dict[str, str | None]
 def catalog(kind: str, pattern: str | None = None) -> list[Item]:
     """List the installed ``plugins``, or the installed things of one kind.
 
-    Those are ``tasks``, ``providers``, ``sets``, ``metrics``, ``models``, ``readers``, ``recipes`` and
+    Those are ``tasks``, ``providers``, ``sets``, ``metrics``, ``models``, ``languages``, ``readers``, ``recipes`` and
     ``perturbations``. Every item has a ``name`` and an ``error``, which is None unless the item cannot be used.
     ``pattern`` is a part of a name, or a whole one with the wildcards ``*`` and ``?``, in any letter case. For tasks,
     ``PREFIX:PATTERN`` searches those of a provider.

@@ -13,6 +13,8 @@ from harness.folders import cache_folder, data_folder, nearest_existing, replace
 _log = logging.getLogger(__name__)
 FIRST_WAIT, _LONGEST_WAIT = 0.5, 120
 _RETRIES = 6
+UNPACKED = "_unpacked"
+"""The folder of the data in which readers keep what they unpack."""
 
 
 def public_url(url: str) -> str:

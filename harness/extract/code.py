@@ -28,7 +28,7 @@ _PROSE = re.compile(
     re.VERBOSE,
 )
 _DEFINITION = re.compile(r"(?m)^(?:async def|def|class) ")
-_COUNTEREXAMPLE = re.compile(
+COUNTEREXAMPLE = re.compile(
     r"(?i)(?:\A|[.!\n])(?![^.!\n]*\b(?:fix|correct|improv|updat|revis))[^.!\n]*"
     r"\b(?:common (?:mistake|error|bug)|(?:original|buggy|incorrect|wrong|broken) (?:code|version|implementation))"
     r"[^.!\n]*:[*\s]*\Z"
@@ -53,6 +53,10 @@ class CodeContext:
     """Whether the task's program puts the start of a function before the output."""
     is_chat: bool = False
     """Whether the reply is a chat turn, and so is known not to be a plain continuation."""
+    language: str | None = None
+    """The task's language, or None for Python."""
+    labels: Collection[str] = ()
+    """The names that a fence may give that language."""
 
 
 class _Block(NamedTuple):
@@ -64,7 +68,7 @@ def code(reply: str, context: CodeContext) -> str:
     """Return the solution in a reply, or its last block in another language, or else the whole reply."""
     if not context.is_chat and _is_plain_continuation(reply, context):
         return reply
-    lead, *rest = pieces(_fenced_by_tags(reply))
+    lead, *rest = pieces(fenced_by_tags(reply))
     is_body = bool(re.match(r"\s*?^(?: {2}|\t)", lead.text, re.MULTILINE)) and not _is_prose(lead.text.lstrip()[:200])
     if is_body and not context.is_chat:
         return lead.text if rest else reply
@@ -109,7 +113,7 @@ def _tested_names(tests: str) -> frozenset[str]:
     return frozenset(re.findall(r"[A-Za-z_]\w*", tests)) - set(re.findall(r"(?m)^def (\w+)", tests))
 
 
-def _fenced_by_tags(reply: str) -> str:
+def fenced_by_tags(reply: str) -> str:
     """Return a reply that has no fence with one in place of the tags round its code, if it has such tags."""
     for opening, closing in () if "```" in reply else _TAGS:
         before, found, rest = reply.partition(opening)
@@ -148,7 +152,7 @@ def _candidates(parts: Sequence[Piece]) -> Iterator[Piece]:
     reads_prose = not any(_DEFINITION.search(each.text) for each in fenced)
     for number, piece in enumerate(parts):
         if _may_be_python(piece):
-            is_a_counterexample = piece is not fenced[0] and _COUNTEREXAMPLE.search(parts[number - 1].text[-200:])
+            is_a_counterexample = piece is not fenced[0] and COUNTEREXAMPLE.search(parts[number - 1].text[-200:])
             yield from () if is_a_counterexample else [piece]
         elif piece.language in ("markdown", "md"):
             yield from filter(_may_be_python, pieces(piece.text))

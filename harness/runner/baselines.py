@@ -1,5 +1,6 @@
 """Another system's outputs for a task's samples, for a metric that compares with them."""
 
+import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,6 @@ from harness.api.errors import InputError
 from harness.api.options import ModelRef
 from harness.api.requests import Generation, Prompt
 from harness.api.sample import Sample
-from harness.extract.code import CodeContext, ends_in_a_function
 from harness.result.read import load_result
 from harness.result.schema import OUTPUTS_ADAPTER, RESULT
 from harness.runner.predict import generation_request, read_answer
@@ -16,6 +16,7 @@ from harness.runner.records import from_record
 from harness.runtime.client import Client
 from harness.spec.schema import Extract, GenerationSettings
 from harness.spec.selector import Origin
+from harness.spec.task import code_context
 
 PAIR = "pair"
 Outputs = Mapping[str, str | None]
@@ -86,7 +87,7 @@ class Baselines:
             return None if draw.error else draw.text
         # What stands before the sample's own output in its program stands before this one too.
         before = sample.programs[0].rpartition(sample.output)[0] if sample.programs and sample.output else ""
-        context = CodeContext(sample.tests or "", sample.entry_point, ends_in_a_function(before), is_chat)
+        context = dataclasses.replace(code_context(sample, before), is_chat=is_chat)
         method = self._spec.get("extract")
         return (
             read_answer(draw, Extract.model_validate(method) if method else None, context, len(sample.choices))[1] or ""

@@ -83,7 +83,8 @@ def read_answer(
 
 def _with_outputs(task: RenderedTask, index: int, draws: Sequence[Replies], is_chat: bool) -> Prediction:
     spec, item = task.file.spec, task.items[index]
-    context = dataclasses.replace(task.code_context(index) if spec.program else CodeContext(), is_chat=is_chat)
+    is_code = spec.program or spec.language
+    context = dataclasses.replace(task.code_context(index) if is_code else CodeContext(), is_chat=is_chat)
     errors = [next((reply.error for reply in replies if reply.error), None) for replies in draws]
     whole = [replies for replies, error in zip(draws, errors, strict=True) if not error]
     flags, outputs = {"failed"} if any(errors) else set(), []

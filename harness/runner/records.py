@@ -11,8 +11,8 @@ from harness.api.task import Prediction
 from harness.data.rows import plain_data
 from harness.digest import changed_fields
 
-_TEXTS = ("group", "source", "context", "tests", "entry_point", "text", "original_text")
-_LISTS = ("programs", "choices", "answers", "tools")
+_TEXTS = ("group", "source", "context", "tests", "entry_point", "language", "database", "text", "original_text")
+_LISTS = ("programs", "choices", "answers", "tools", "io_tests", "file_hashes")
 _LISTS_FOR_EACH_DRAW = ("transcripts", "tool_calls")
 
 

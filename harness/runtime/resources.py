@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from pydantic import ValidationError
 
 from harness.api.errors import InputError, RunError
+from harness.api.language import Language
 from harness.api.metric import TaskInfo
 from harness.api.options import ModelRef
 from harness.api.resources import Key, ModelClient
@@ -18,6 +19,7 @@ from harness.runtime.client import Client
 from harness.runtime.memo import Memo
 from harness.runtime.workers import Workers
 from harness.spec.datasets import locate
+from harness.spec.languages import language_named
 from harness.spec.schema import File
 from harness.spec.selector import Origin
 
@@ -151,6 +153,9 @@ class MetricResources:
 
     def file_digest(self, path: Path) -> str:
         return self._shared.memo.file_digest(path)
+
+    def language(self, name: str) -> Language:
+        return language_named(name)
 
     def allows(self, permission: str) -> bool:
         return permission in self._shared.permissions

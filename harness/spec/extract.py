@@ -1,6 +1,8 @@
 """A task's `extract`, applied to an answer whose thinking is gone."""
 
 from harness.api.numbers import last_number
+from harness.extract import other_languages
+from harness.extract.assertion import asserted
 from harness.extract.code import CodeContext, code
 from harness.extract.final_answer import final_answer
 from harness.extract.letter import letter
@@ -24,7 +26,9 @@ def extract(spec: Extract, text: str, context: CodeContext, choices: int = 0) ->
         match = found[0 if spec.match == "first" else -1]
         return next((group for group in match.groups() if group is not None), match[0])
     if spec.method == "code":
-        return code(text, context)
+        return other_languages.code(text, context) if context.language else code(text, context)
+    if spec.method in ("asserted_call", "asserted_value"):
+        return asserted(text, spec.method.removeprefix("asserted_"))
     if spec.method == "letter":
         return letter(text, choices)
     if spec.method == "short_answer":

@@ -14,13 +14,15 @@ from harness.data import conversation
 from harness.data.rows import DataRow
 from harness.spec.choices import LETTERS, Question
 from harness.spec.datasets import Rows
+from harness.spec.io_tests import EXAMPLE, io_test
+from harness.spec.sample_files import SampleFile, SampleFiles
 from harness.spec.schema import Task
 from harness.spec.templates import Template, as_text
 from harness.spec.yaml_file import Document
 
 _KEYS = (
     "id group resample_by system instruction prompt messages turns tools references source context "
-    "program tests entry_point choices answer continuation text original_text fewshot.answer"
+    "program tests entry_point database io_tests choices answer continuation text original_text fewshot.answer"
 )
 
 
@@ -50,10 +52,21 @@ class Templates:
                     Template(_source(source), document.place(*key.split("."), index))
                     for index, source in enumerate(sources)
                 ]
+        self.written_tests = {
+            index: {
+                key: Template(text, document.place("io_tests", index, key))
+                for key, text in test.items()
+                if isinstance(text, str)
+            }
+            for index, test in enumerate(task.io_tests or ())
+            if isinstance(test, dict)
+        }
+        """The templates of each test that is written out in `io_tests`."""
 
     @property
     def columns(self) -> set[str]:
-        return {name for templates in self.by_key.values() for each in templates for name in each.names}
+        groups = [*self.by_key.values(), *(list(test.values()) for test in self.written_tests.values())]
+        return {name for templates in groups for each in templates for name in each.names}
 
 
 def _source(given: object) -> str:
@@ -66,7 +79,8 @@ def _source(given: object) -> str:
 class RowView:
     """The templates applied to one row."""
 
-    def __init__(self, templates: Templates, data: Rows, index: int) -> None:
+    def __init__(self, templates: Templates, data: Rows, index: int, files: SampleFiles) -> None:
+        self._written_tests, self._files = templates.written_tests, files
         self._templates = templates.by_key
         self._task = templates.task
         self._is_for_chat = templates.is_for_chat
@@ -80,14 +94,14 @@ class RowView:
             yield
         except InputError as error:
             place = self._templates[key][position].place
-            raise InputError(f"{place}: in row {self._index + 1} of {self._label}: {error}") from None
+            raise type(error)(f"{place}: in row {self._index + 1} of {self._label}: {error}") from None
 
     def _values(self, key: str, **more: Any) -> list[Any]:
         """Return a field's values, with those of a template that gives a list spliced in."""
         found = []
         for position, template in enumerate(self._templates.get(key, ())):
             with self._blame(key, position):
-                value = template.value(self.row, **more)
+                value = self._value(template, **more)
             found += value if isinstance(value, list) else [value]
         return found
 
@@ -102,7 +116,14 @@ class RowView:
         with self._blame(key):
             if len(self._templates[key]) > 1:
                 raise InputError("expected one text here, not a list.")
-            return as_text(self._templates[key][0].value(self.row, **more))
+            return as_text(self._value(self._templates[key][0], **more))
+
+    def _value(self, template: Template, **more: Any) -> Any:
+        """Evaluate a template. In a task with a database, `schema` describes it, unless that is a column's name."""
+        database = self._templates.get("database", [template])[0]
+        if "schema" in template.names and "schema" not in self.row and template is not database:
+            more |= {"schema": self._files.schema(as_text(database.value(self.row)))}
+        return template.value(self.row, **more)
 
     def id(self) -> str:
         return str(self._index) if self._task.id is None else (self.text("id") or "").strip()
@@ -115,6 +136,7 @@ class RowView:
         else:
             frame = self._frame(shots)
             prompts = tuple(dataclasses.replace(frame, text=text) for text in question.prompts)
+        database, (io_tests, test_files) = self._database(), self._io_tests()
         sample = Sample(
             id=self.id(),
             group=self.text("group"),
@@ -127,12 +149,43 @@ class RowView:
             tools=tuple(prompts[0].functions()) if task.tools else (),
             tests=self.text("tests"),
             entry_point=self.text("entry_point"),
+            language=task.language,
+            io_tests=io_tests,
+            database=database and database.name,
+            file_hashes=tuple(file.sha256 for file in (database, *test_files) if file),
             choices=question.choices,
             answers=question.answers,
             text=None if task.answer_by else self._scored_text(),
             original_text=self.text("original_text"),
         )
         return Item(sample, prompts, turns[1:])
+
+    def _database(self) -> SampleFile | None:
+        if (name := self.text("database")) is None:
+            return None
+        with self._blame("database"):
+            self._files.schema(name)  # This refuses a file that is no database.
+            return self._files.find(name)
+
+    def _io_tests(self) -> tuple[tuple[dict[str, str], ...], list[SampleFile]]:
+        """Return the tests, and the files that some of them stand for."""
+        tests, files, is_call = [], [], bool(self.text("entry_point"))
+        for position, written in enumerate(self._task.io_tests or ()):
+            with self._blame("io_tests", position):
+                if isinstance(written, dict):
+                    value = written | {key: self._value(e) for key, e in self._written_tests[position].items()}
+                else:
+                    value = self._value(self._templates["io_tests"][position])
+                for test in conversation.objects([value], EXAMPLE):
+                    if test.keys() == {"file"}:
+                        files.append(self._files.find(as_text(test["file"])))
+                    tests.append(
+                        {"file": files[-1].name} if test.keys() == {"file"} else io_test(test, is_call=is_call)
+                    )
+        if self._task.io_tests and not tests:
+            with self._blame("io_tests"):
+                raise InputError("there is no test, so every program would pass. Leave such rows out with `where`.")
+        return tuple(tests), files
 
     def shot(self) -> tuple[str, str]:
         """Return the row as a solved example: its prompt and its answer."""
@@ -192,7 +245,7 @@ class RowView:
         found = []
         for position, given in enumerate(getattr(self._task, key) or ()):
             with self._blame(key, position):
-                value = self._templates[key][position].value(self.row)
+                value = self._value(self._templates[key][position])
                 if isinstance(given, dict):
                     value = given | {"content": value} if isinstance(given.get("content"), str) else given
                 found += conversation.objects([value], example)

@@ -15,7 +15,8 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
-from harness.api.errors import suggest
+from harness.api.errors import InputError, suggest
+from harness.spec.languages import usual_name
 
 
 def wrong(message: str, *within: str) -> PydanticCustomError:
@@ -46,6 +47,13 @@ def _pattern(pattern: str) -> str:
     except re.error as error:
         raise wrong(f"not a regular expression: {error}.") from None
     return pattern
+
+
+def _language(given: str | None) -> str | None:
+    try:
+        return None if given is None else usual_name(given)
+    except InputError as error:
+        raise wrong(str(error)) from None
 
 
 def _sha256(value: str) -> str:
@@ -135,19 +143,28 @@ class Dataset(File):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if sum(map(bool, (self.path or self.url, self.hub, self.files))) != 1:
+        if bool(self.path or self.url) == bool(self.hub or self.files):
             raise wrong("give one of `path`, `url` with `sha256`, `hub` with `split`, or `files` with `reader`.")
-        if self.hub and not self.split:
+        if self.hub and not (self.split or self.files):
             raise wrong("a hub dataset needs its `split`, such as `split: test`.", "hub")
         if self.files and not self.reader:
             raise wrong("several `files` need the `reader` that joins them; see `harness list readers`.", "files")
         if self.encoding and (self.hub or self.reader):
             raise wrong("this key is for one file that needs no `reader`. Save the files as UTF-8.", "encoding")
-        for key in ("reader", "sha256") if self.hub else ("config", "split", "revision"):
+        if self.hub and self.files:
+            self._check_hub_files()
+        for key in ("sha256", *(() if self.files else ("reader",))) if self.hub else ("config", "split", "revision"):
             if getattr(self, key):
                 raise wrong(f"this key {'does not go with' if self.hub else 'needs'} `hub`.", key)
         self._check_url()
         return self
+
+    def _check_hub_files(self) -> None:
+        if self.config or self.split:
+            raise wrong("give the hub's `files`, or its `split`; not both.", "files")
+        for name in (self.hub, *(None if file.url else file.path for file in self.files.values())):
+            if not name or ".." in name or not re.fullmatch(r"\w[\w./ -]*", name):
+                raise wrong("beside `hub`, each file is a path within that dataset, such as `test.jsonl`.", "files")
 
 
 class FewShot(Spec):
@@ -178,15 +195,18 @@ class GenerationSettings(Spec):
         return (self.group_temperatures or {}).get(group or "", self.temperature)
 
 
+_METHODS = ("last_number", "final_answer", "short_answer", "code", "letter", "asserted_call", "asserted_value")
+
+
 class Extract(Spec):
-    method: Annotated[str, known("last_number", "final_answer", "short_answer", "code", "letter")] | None = None
+    method: Annotated[str, known(*_METHODS)] | None = None
     regex: Annotated[str, AfterValidator(_pattern)] | None = None
     match: Annotated[Literal["first", "last"], known("first", "last")] = "first"
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if (self.method is None) == (self.regex is None):
-            raise wrong("write `last_number`, `final_answer`, `short_answer`, `code`, `letter` or `{regex: ...}`.")
+            raise wrong(f"write {', '.join(f'`{each}`' for each in _METHODS)} or `{{regex: ...}}`.")
         return self
 
 
@@ -216,6 +236,9 @@ _KEYS = {
             "program",
             "tests",
             "entry_point",
+            "language",
+            "io_tests",
+            "database",
             "generation",
             "extract",
             "delimiter",
@@ -275,6 +298,9 @@ class Task(Spec):
     program: str | None = None
     tests: str | None = None
     entry_point: str | None = None
+    language: Annotated[str | None, AfterValidator(_language)] = None
+    io_tests: Structures | None = None
+    database: str | None = None
     generation: GenerationSettings = GenerationSettings()
     extract: Annotated[Extract, short_form("method")] | None = None
 
@@ -314,6 +340,10 @@ class Task(Spec):
                 raise wrong(f"a {self.kind} task does not have this key. Delete it, or {other}.", key)
         if self.kind == "generate":
             self._check_conversation()
+        if self.io_tests is not None and self.tests is not None:
+            raise wrong("this key stands in place of `tests`. Keep one.", "io_tests")
+        if self.io_tests == []:
+            raise wrong("there is no test, so every program would pass.", "io_tests")
         if self.kind == "choice" and (self.choices is None) == (self.continuation is None):
             raise wrong("a choice task needs either `choices`, or a list of prompts and a `continuation`.")
         if self.fewshot and self.fewshot.same_group and not self.group:

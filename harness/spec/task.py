@@ -12,11 +12,13 @@ from harness.api.errors import InputError
 from harness.api.sample import Sample
 from harness.data.fetch import public_url
 from harness.digest import digest
+from harness.extract import brace_program
 from harness.extract.code import CodeContext, ends_in_a_function, with_future_imports_first
 from harness.registry import registry
 from harness.spec.datasets import Rows, load_dataset
 from harness.spec.extract import extractor_version
 from harness.spec.fewshot import Shots
+from harness.spec.languages import labels_of
 from harness.spec.lint import (
     lint_choices,
     lint_group_temperatures,
@@ -27,6 +29,7 @@ from harness.spec.lint import (
     warn_of_shots_from_the_test_set,
 )
 from harness.spec.render import Item, RowView, Templates
+from harness.spec.sample_files import SampleFiles
 from harness.spec.schema import Dataset, Extract, Task
 from harness.spec.selector import Origin, Selector, metric_selector
 from harness.spec.yaml_file import Document
@@ -60,6 +63,8 @@ class TaskFile:
         self.spec = document.parse(Task)
         if self.spec.answer_by:
             self.spec = _with_letter_defaults(self.spec, is_for_chat)
+        if self.spec.io_tests and self.spec.program is None:
+            self.spec = self.spec.model_copy(update={"program": "{{ output }}"})
         self.templates = Templates(self.spec, document, is_for_chat=is_for_chat)
         self.metrics: list[Selector] = [
             metric_selector(given, origin_in(document, "metrics", index))
@@ -89,6 +94,7 @@ class TaskFile:
             "outputs": spec.run_kind == "generate",
             "likelihoods": spec.run_kind != "generate",
             "programs": spec.program,
+            "language": spec.language,
             "transcripts": spec.messages or spec.turns,
             "tool_calls": spec.tools,
             "choices": spec.kind == "choice",
@@ -147,7 +153,8 @@ class TaskFile:
         return load_dataset(dataset, self.folder, columns, self.document.place(*location))
 
     def _views(self, data: Rows) -> list[RowView]:
-        return [RowView(self.templates, data, index) for index in range(len(data.rows))]
+        files = SampleFiles([self.folder, *filter(None, [data.folder])])
+        return [RowView(self.templates, data, index, files) for index in range(len(data.rows))]
 
 
 @dataclass(frozen=True)
@@ -198,13 +205,18 @@ class RenderedTask:
 
     def program(self, index: int, output: str) -> str:
         program = self.views[index].text("program", output=output) or ""
-        extract = self.file.spec.extract
-        return with_future_imports_first(program, output) if extract and extract.method == "code" else program
+        spec, tests = self.file.spec, self.items[index].sample.tests
+        if not (spec.extract and spec.extract.method == "code") or output == _ANY_OUTPUT:
+            return program
+        if not spec.language:
+            return with_future_imports_first(program, output)
+        before, _, after = self.program(index, _ANY_OUTPUT).partition(_ANY_OUTPUT)
+        is_plain = tests and program == before + output + after
+        return brace_program.program(before, output, after, tests or "") if is_plain else program
 
     def code_context(self, index: int) -> CodeContext:
         """Return what the task tells of the code that it wants for one sample."""
-        sample, before = self.items[index].sample, self.program(index, _ANY_OUTPUT).partition(_ANY_OUTPUT)[0]
-        return CodeContext(sample.tests or "", sample.entry_point, continues_prompt=ends_in_a_function(before))
+        return code_context(self.items[index].sample, self.program(index, _ANY_OUTPUT).partition(_ANY_OUTPUT)[0])
 
     @functools.cached_property
     def _questions(self) -> list[str]:
@@ -256,10 +268,20 @@ def _with_letter_defaults(spec: Task, is_for_chat: bool) -> Task:
     return spec.model_copy(update={"generation": generation, "extract": spec.extract or Extract(method="letter")})
 
 
+def code_context(sample: Sample, before: str) -> CodeContext:
+    """Return what `extract: code` needs to know. ``before`` is the text that precedes the output in the program."""
+    if not sample.language:
+        return CodeContext(sample.tests or "", sample.entry_point, ends_in_a_function(before))
+    continues_prompt, labels = bool(brace_program.open_names(before)), labels_of(sample.language)
+    return CodeContext(sample.tests or "", None, continues_prompt, language=sample.language, labels=labels)
+
+
 def asked(sample: Sample) -> Sample:
-    """Return a sample without the model's answers and the raw row, which are no part of a fingerprint."""
+    """Return a sample without what is no part of a fingerprint: the answers, the raw row and the paths of files."""
+    io_tests = tuple({} if "file" in test else test for test in sample.io_tests)
+    without_paths = dataclasses.replace(sample, database=None, io_tests=io_tests)
     return dataclasses.replace(
-        sample, row={}, prompt="", prompt_with_shots=None, outputs=(), programs=(), likelihoods=()
+        without_paths, row={}, prompt="", prompt_with_shots=None, outputs=(), programs=(), likelihoods=()
     )
 
 
