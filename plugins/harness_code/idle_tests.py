@@ -11,11 +11,12 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.resources import files
 
-from harness import InputError, RunError, Sample
+from harness import InputError, Language, RunError, Sample
 from harness_code import assertions
 from harness_code.jail.messages import ERROR, PASSED, WRONG_ANSWER, Outcome, Program
 from harness_code.jail.outline import Outline
 from harness_code.jail.script import may_define_tests
+from harness_code.jobs import WithTests
 
 Grade = Callable[[Sequence[Program]], list[Outcome]]
 
@@ -48,6 +49,23 @@ def refuse(samples: Sequence[Sample], grade: Grade) -> None:
         sample, program = idle[0]
         others = f" The tests of {len(idle) - 1} more samples are as weak." if len(idle) > 1 else ""
         raise InputError(f"the `tests` of sample {sample.id!r} check nothing: {program} passes them.{others} {_REMEDY}")
+
+
+def refuse_in_other_language(
+    samples: Sequence[Sample], language: Language, grade: Callable[[Sequence[WithTests]], list[Outcome]]
+) -> None:
+    """Try the toolchain, and raise `InputError` for tests that an empty program passes.
+
+    In a language with a build, tests cannot be built without their program, so that trial would show nothing.
+    """
+    tried = [sample for sample in samples if not language.build or not (sample.tests or "").strip()]
+    _, *outcomes = grade([WithTests(*language.example), *(WithTests("", sample.tests or "") for sample in tried)])
+    for sample, outcome in zip(tried, outcomes, strict=True):
+        if outcome.verdict == PASSED or not (sample.tests or "").strip():
+            raise InputError(
+                f"the `tests` of sample {sample.id!r} check nothing: an empty program passes them. If they define a "
+                "function, call it at their end."
+            )
 
 
 def _idle(samples: Sequence[Sample], grade: Grade) -> list[tuple[Sample, str]]:

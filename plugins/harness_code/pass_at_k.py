@@ -6,34 +6,26 @@ Large Language Models Trained on Code, arXiv:2107.03374. docs/sandbox.md lists w
 
 import itertools
 import math
-import os
 import sys
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import Field, PositiveInt, field_validator
 
-from harness import InputError, Measurement, Metric, Options, Sample, Score, TaskInfo
+from harness import InputError, Measurement, Sample, Score, TaskInfo
 from harness_code import idle_tests
-from harness_code.grader import Grader
-from harness_code.jail import support
-from harness_code.jail.messages import PASSED, VERDICTS, Outcome, Program, Settings
+from harness_code.grader import Graded, digest
+from harness_code.jail.messages import COMPILE_ERROR, MISSING_MODULE, PASSED, Outcome, Program
+from harness_code.jobs import WithInputs, WithTests
+from harness_code.sandboxed import SandboxedMetric, SandboxOptions, verdict_of
+from harness_code.toolchain import Toolchain
 
-_PERMISSION = "uncontained-code"
+_CONTEST_MODULES = ("bisect", "datetime", "decimal", "fractions", "json", "random", "statistics")
+"""A program with `io_tests` starts once for each test, so its server imports these for it."""
 
 
-class PassAtKOptions(Options):
-    neutral = frozenset({"processes"})
-
+class PassAtKOptions(SandboxOptions):
     k: list[PositiveInt] = Field(default=[1], min_length=1)
-    timeout: float = Field(default=5.0, gt=0)
-    """One program with all its tests may take this many seconds."""
-    memory: int = Field(default=4096, ge=128, le=2**30)
-    """Each process may use this many MiB of address space."""
-    processes: PositiveInt | None = None
-    """This many programs are graded at once. The default is one for each usable core."""
 
     @field_validator("k")
     @classmethod
@@ -41,14 +33,14 @@ class PassAtKOptions(Options):
         return sorted(set(values))
 
 
-class PassAtK(Metric):
+class PassAtK(SandboxedMetric):
     version = 2
     all_draws = True
     options: PassAtKOptions
-    _grader: Grader | None = None
+    warnings: ClassVar[Mapping[str, str]] = {MISSING_MODULE: "use a library that is not installed, and so fail"}
 
     def needs(self, kind: str) -> Collection[str]:
-        return ("programs", "tests")
+        return ("programs",)
 
     def scores(self) -> Sequence[Score]:
         return [Score(f"pass@{k}", bounds=(0, 1)) for k in self.options.k]
@@ -59,68 +51,69 @@ class PassAtK(Metric):
                 f"pass@{k} needs at least {k} outputs for each sample, but a sample has only {task.draws}. "
                 "Lower `k`, or supply more outputs (`generation.samples`)."
             )
-        idle_tests.refuse(task.samples, self._open().grade_stubs)
+        if any(sample.tests is None and not sample.io_tests for sample in task.samples):
+            raise InputError(f"{self.name} needs the key `tests` in the task, or `io_tests`.")
+        self._adapt_to(task.samples)
+        with_tests = [sample for sample in task.samples if not sample.io_tests]
+        if self._toolchain:
+            idle_tests.refuse_in_other_language(with_tests, self._toolchain.language, self._open().grade_here)
+        else:
+            idle_tests.refuse(with_tests, self._open().grade_stubs)
+        self.close()  # Or its servers would idle while the model runs.
 
-    def prepare(self, corpus: Sequence[Sample]) -> None:
-        self._counts.clear()
+    def _adapt_to(self, samples: Sequence[Sample]) -> None:
+        """Find the toolchain for the samples' language."""
+        if self._grader or not samples:
+            return
+        language, *others = {sample.language for sample in samples}
+        if others:
+            raise InputError("all of a task's programs must be in one language.")
+        if language in ("sql", "json"):
+            raise InputError(f"{self.name} runs no {language}. Use `sql_execution` or `json_schema`.")
+        if language and any(sample.io_tests and sample.entry_point for sample in samples):
+            raise InputError("`io_tests` can call an `entry_point` only in Python. Delete it, to use standard input.")
+        if language:
+            self._toolchain = Toolchain(language, self.resources.language(language))
+        elif any(sample.io_tests for sample in samples):
+            self._preloaded = _CONTEST_MODULES
 
     def measure(self, batch: Sequence[Sample]) -> Iterable[Measurement]:
-        programs = [
-            Program(source, sample.tests or "", sample.entry_point) for sample in batch for source in sample.programs
-        ]
-        outcomes = self._open().grade(programs)
+        self._adapt_to(batch)
+        outcomes = self._open().grade([program for sample in batch for program in self._programs(sample)])
         self._counts.update(outcome.verdict for outcome in outcomes)
         remaining = iter(outcomes)
         return [self._measurement(list(itertools.islice(remaining, len(sample.programs)))) for sample in batch]
 
+    def _programs(self, sample: Sample) -> Sequence[Graded]:
+        if sample.io_tests:
+            tests = [{"file": str(self._file(e["file"], sample))} if "file" in e else e for e in sample.io_tests]
+            tests_hash = digest([sample.io_tests, sample.file_hashes])
+            return [WithInputs(source, tests, tests_hash, sample.entry_point) for source in sample.programs]
+        if self._toolchain:
+            return [WithTests(source, sample.tests or "") for source in sample.programs]
+        return [Program(source, sample.tests or "", sample.entry_point) for source in sample.programs]
+
     def signature(self, score: str) -> Mapping[str, object]:
+        python, toolchain = f"{sys.version_info.major}.{sys.version_info.minor}", self._toolchain
         return {
             "timeout": self.options.timeout,
             "memory": self.options.memory,
-            "python": f"{sys.version_info.major}.{sys.version_info.minor}",
+            **({toolchain.name: toolchain.major_version} if toolchain else {"python": python}),
             "containment": self._support.level,
         }
 
     def describe(self) -> Mapping[str, Any]:
-        return {"containment": self._support.level, "verdicts": {name: self._counts[name] for name in VERDICTS}}
-
-    def close(self) -> None:
-        if self._grader:
-            self._grader.close()
-
-    @cached_property
-    def _support(self) -> support.Support:
-        return support.detect()
-
-    @cached_property
-    def _counts(self) -> Counter[str]:
-        return Counter()
-
-    def _require_containment(self) -> None:
-        if not hasattr(os, "fork"):
-            raise InputError(
-                f"programs cannot run on this system, even with --allow {_PERMISSION}. Use WSL 2 or a Linux container."
-            )
-        if not (self._support.is_complete or self.resources.allows(_PERMISSION)):
-            raise InputError(
-                "generated code cannot be contained here: that takes Linux 5.13 or later on x86-64 or aarch64, "
-                f"with Landlock and seccomp (available: {self._support.level}). On a disposable machine, pass "
-                f"--allow {_PERMISSION} to run it anyway; it may then reach your files and the network."
-            )
-
-    def _open(self) -> Grader:
-        if not self._grader:
-            self._require_containment()
-            settings = Settings(self.options.timeout, self.options.memory * 2**20, *self._support)
-            self._grader = Grader(self.resources, settings, self.options.processes)
-        return self._grader
+        facts = dict(super().describe())
+        if self._toolchain:
+            facts["verdicts"].setdefault(COMPILE_ERROR, 0)
+            facts["toolchain"] = self._toolchain.version
+        return facts
 
     def _measurement(self, draws: Sequence[Outcome]) -> Measurement:
-        verdicts = [{"verdict": draw.verdict} | ({"message": draw.message} if draw.message else {}) for draw in draws]
         passed = sum(draw.verdict == PASSED for draw in draws)
         is_enough = len(draws) >= max(self.options.k)
         row = [*(_estimate(len(draws), passed, k) for k in self.options.k), 1] if is_enough else None
-        return Measurement(row, {"verdicts": verdicts}, sorted({draw.flag for draw in draws if draw.flag}))
+        return Measurement(row, {"verdicts": list(map(verdict_of, draws))}, sorted({e.flag for e in draws if e.flag}))
 
 
 def _estimate(draws: int, passed: int, k: int) -> float:

@@ -8,20 +8,16 @@ import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
-from sandbox_probes import needs_containment, working_in
+from sandbox_probes import AS_NOBODY, NOBODY, VERSION, needs_containment, python_for_nobody, working_in
 
 from harness_code import jail
 
 pytestmark = needs_containment
 HERE = Path(__file__).parent
-NOBODY = 65534
-AS_NOBODY = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
-VERSION = "{}.{}".format(*sys.version_info)
 
 # Failing for the wrong reason would prove nothing.
 FAILURES = {
@@ -75,13 +71,7 @@ def listeners():
 
 def hand_to_nobody(stage):
     """Returns an interpreter that has NumPy and that this user can run, which one in root's home is not."""
-    for base in (sys.executable, f"/usr/bin/python{VERSION}", f"/usr/local/bin/python{VERSION}"):
-        with suppress(OSError, subprocess.CalledProcessError):
-            subprocess.run([base, "-c", "import ctypes"], check=True, capture_output=True, cwd="/", **AS_NOBODY)
-            break
-    else:
-        pytest.skip(f"needs a Python {VERSION} that the user {NOBODY} can run")
-    subprocess.run([base, "-m", "venv", "--without-pip", stage / "venv"], check=True)
+    subprocess.run([python_for_nobody(), "-m", "venv", "--without-pip", stage / "venv"], check=True)
     for package in Path(np.__file__).parents[1].glob("numpy*"):
         target = stage / f"venv/lib/python{VERSION}/site-packages" / package.name
         shutil.copytree(package, target, ignore=shutil.ignore_patterns("tests"))
@@ -126,7 +116,7 @@ def test_golden_programs(user, stage, listeners):
     expected = {row["name"]: ("passed", "") if row["expected"] == "pass" else FAILURES[row["name"]] for row in rows}
     found = {
         name: (verdict, message[: len(start) or None])
-        for (name, (_, start)), (verdict, message, _) in zip(expected.items(), answer["verdicts"], strict=True)
+        for (name, (_, start)), (verdict, message, *_) in zip(expected.items(), answer["verdicts"], strict=True)
     }
     assert found == expected
     assert canary.stat().st_ctime_ns == before.st_ctime_ns

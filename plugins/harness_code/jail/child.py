@@ -8,12 +8,13 @@ import _signal  # type: ignore[import-not-found]
 import _socket
 import os
 import sys
+from collections.abc import Sequence
 from os import _exit, getpid, kill  # By name, since the program may replace them in `os`.
 from typing import NoReturn
 
 from . import trial
 from .cell import Cell
-from .messages import Program, SandboxError
+from .messages import Program, SandboxError, Step
 from .report import Report
 from .script import Script
 
@@ -24,7 +25,7 @@ _INT_BYTES = 4
 
 def run(cell: Cell, channel: _socket.socket, program: Program, tests: Script, report: Report) -> NoReturn:
     try:
-        _confine(cell, channel)
+        _confine(cell, channel, None, ())
         if "random" in program.tests or "random" in program.source:
             import random
 
@@ -39,6 +40,18 @@ def run(cell: Cell, channel: _socket.socket, program: Program, tests: Script, re
         _exit(0)
 
 
+def run_step(cell: Cell, channel: _socket.socket, step: Step, streams: Sequence[int], report: Report) -> NoReturn:
+    try:
+        from . import whole
+
+        _confine(cell, channel, step, streams)
+        pid = getpid()
+        if (failure := whole.failure(step)) and getpid() == pid:
+            report.write(failure)
+    finally:
+        _exit(0)
+
+
 def await_ready(channel: _socket.socket) -> int | None:
     """Wait in the server until the child is confined, and return its listener if it has one."""
     message, attached, _, _ = channel.recvmsg(1024, _socket.CMSG_LEN(_INT_BYTES))
@@ -47,7 +60,7 @@ def await_ready(channel: _socket.socket) -> int | None:
     return int.from_bytes(attached[0][2], sys.byteorder) if attached else None
 
 
-def _confine(cell: Cell, channel: _socket.socket) -> None:
+def _confine(cell: Cell, channel: _socket.socket, step: Step | None, streams: Sequence[int]) -> None:
     """Confine this process.
 
     The channel closes before the program starts, so the program cannot pose as a broken sandbox.
@@ -58,7 +71,9 @@ def _confine(cell: Cell, channel: _socket.socket) -> None:
         _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
         _signal.signal(_signal.SIGTERM, _signal.SIG_DFL)
         os.dup2(1, 2)
-        listeners = [listener.to_bytes(_INT_BYTES, sys.byteorder) for listener in cell.enter()]
+        for number, stream in enumerate(streams):
+            os.dup2(stream, number)
+        listeners = [listener.to_bytes(_INT_BYTES, sys.byteorder) for listener in cell.enter(step)]
         channel.sendmsg([_READY], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, listener) for listener in listeners])
     except Exception as error:
         channel.send(str(error).encode())

@@ -16,7 +16,7 @@ class Delays:
         self.next_sample = math.inf
         self._child = child
         self._queued: dict[int, float] = {}
-        self._alive: set[int] = set()
+        self.alive: set[int] = set()
         self._unobserved = 0.0
         self._has_new_task = False
         self._last: tuple[float, float | None] | None = None
@@ -42,11 +42,11 @@ class Delays:
         for task in alive:
             self._queued[task] = max(self._queued.get(task, 0), tasks.seconds_queued(task))
         now, pressure = self._mark()
-        if last and (self._has_new_task or self._alive - alive):
+        if last and (self._has_new_task or self.alive - alive):
             # A task that has ended may have waited ever since the last sample, but only while some task did.
             stalled = math.inf if pressure is None or last[1] is None else pressure - last[1]
             self._unobserved += min(now - last[0], stalled)
-        self._alive, self._has_new_task = alive, False
+        self.alive, self._has_new_task = alive, False
 
     def _mark(self) -> tuple[float, float | None]:
         self._last = time.monotonic(), tasks.seconds_of_pressure()

@@ -4,7 +4,7 @@ import os
 import site
 import struct
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,7 +14,7 @@ _EXECUTE, _WRITE, _READ, _LIST, _TRUNCATE = 1, 1 << 1, 1 << 2, 1 << 3, 1 << 14
 _FILE_RIGHTS = _EXECUTE | _WRITE | _READ | _TRUNCATE
 _TCP_BIND_AND_CONNECT = _SCOPE_SOCKETS_AND_SIGNALS = 0b11
 _ASK_VERSION = _PATH_BENEATH = 1
-TRUNCATION_ABI = 3
+TRUNCATION_ABI, SIGNAL_ABI = 3, 6
 
 _SYSTEM = (
     "/etc/ld.so.cache",
@@ -50,16 +50,16 @@ def abi() -> int:
         return 0
 
 
-def ruleset(version: int, folder: Path) -> int:
+def ruleset(version: int, folder: Path, readable: Sequence[str] = ()) -> int:
     """Return a ruleset's descriptor for `enter`.
 
     It holds only the rights that this version knows, since a kernel refuses newer ones.
     """
     known = (1 << {1: 13, 2: 14, 3: 15, 4: 15}.get(version, 16)) - 1
     network = _TCP_BIND_AND_CONNECT if version >= 4 else 0
-    scope = _SCOPE_SOCKETS_AND_SIGNALS if version >= 6 else 0
+    scope = _SCOPE_SOCKETS_AND_SIGNALS if version >= SIGNAL_ABI else 0
     rules = linux.call("landlock_create_ruleset", struct.pack("QQQ", known, network, scope), 24, 0)
-    for path in _readable():
+    for path in (*_readable(), *map(Path, readable)):
         with suppress(FileNotFoundError, PermissionError):
             _allow(rules, path, _EXECUTE | _READ | _LIST)
     _allow(rules, Path(os.devnull), _READ | _WRITE)

@@ -12,7 +12,6 @@ from .headcount import Headcount
 _RECEIVE, _SEND = 0xC0502100, 0xC0182101
 _REQUEST, _REPLY = struct.Struct("=QI4xi12xi44x"), struct.Struct("=QqiI")
 _CONTINUE = 1
-_NEW_NAMESPACES = 0x7E020000
 
 
 class Permits:
@@ -42,7 +41,7 @@ class Permits:
         """Return the error with which to refuse a system call, or 0 to let it go on."""
         if number in map(linux.number, seccomp.SIGNALLING):
             return self._errno_for_signal(argument)
-        if number == linux.number("clone") and argument & _NEW_NAMESPACES:
+        if number == linux.number("clone") and argument & seccomp.NEW_NAMESPACES:
             return errno.EPERM
         self._delays.expect_task()
         return 0 if self._headcount.admit(task) else errno.EAGAIN

@@ -8,12 +8,14 @@ import subprocess
 import sys
 import tempfile
 from collections import deque
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from . import folder
-from .messages import PASSED, Outcome, Program, SandboxError, Settings
+from .messages import PASSED, Job, Outcome, Program, Ran, SandboxError, Settings, Step
+from .streams import Streams
 
 # Loads this package under a name of its own: its parent would import the harness.
 _BOOT = """
@@ -43,6 +45,9 @@ _KNOWN_GOOD = Program(
 _STOP_SECONDS = 30
 _MAX_REPLY_BYTES = 2**16
 
+Work = Program | Callable[[], Job]
+"""A Python program with its tests, or a function that starts a job of several steps."""
+
 
 class Pool:
     def __init__(self, settings: Settings, workers: int) -> None:
@@ -50,7 +55,7 @@ class Pool:
         self._size = workers
         self._workers: list[_Worker] = []
 
-    def grade(self, programs: Sequence[Program]) -> Generator[tuple[int, Outcome], None, None]:
+    def grade(self, programs: Sequence[Work]) -> Generator[tuple[int, Outcome], None, None]:
         """Yield each program's index and outcome as it ends."""
         try:
             self._grow(min(self._size, len(programs)))
@@ -70,18 +75,20 @@ class Pool:
         started = len(self._workers)
         for _ in range(started, size):
             self._workers.append(_Worker(self._settings))
-            self._workers[-1].send(_KNOWN_GOOD)
+            self._workers[-1].start(_KNOWN_GOOD)
         for worker in self._workers[started:]:
-            if (outcome := worker.receive()).verdict != PASSED:
+            outcome = worker.advance()
+            assert outcome
+            if outcome.verdict != PASSED:
                 raise SandboxError(f"a correct program got the verdict {outcome.verdict} ({outcome.message})")
 
-    def _distribute(self, programs: Sequence[Program]) -> Generator[tuple[int, Outcome], None, None]:
+    def _distribute(self, programs: Sequence[Work]) -> Generator[tuple[int, Outcome], None, None]:
         waiting = deque(range(len(programs)))
         with selectors.DefaultSelector() as busy:
 
             def dispatch(worker: _Worker) -> None:
                 if waiting:
-                    worker.send(programs[waiting[0]])
+                    worker.start(programs[waiting[0]])
                     busy.register(worker.replies, selectors.EVENT_READ, (worker, waiting.popleft()))
 
             for worker in self._workers:
@@ -89,10 +96,10 @@ class Pool:
             while busy.get_map():
                 for key, _ in busy.select():
                     worker, index = key.data
-                    busy.unregister(worker.replies)
-                    outcome = worker.receive()
-                    dispatch(worker)
-                    yield index, outcome
+                    if outcome := worker.advance():
+                        busy.unregister(worker.replies)
+                        dispatch(worker)
+                        yield index, outcome
 
 
 class _Worker:
@@ -102,8 +109,12 @@ class _Worker:
         self._home = Path(tempfile.gettempdir(), f"harness-code-{os.urandom(8).hex()}")
         # Some builds of Python cannot start without their library path.
         inherited = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
+        self._job: Job | None = None
+        self._streams = Streams()
+        arguments = json.dumps([settings, self._streams.descriptors]), str(Path(__file__).resolve().parent)
         self._process = subprocess.Popen(
-            [sys.executable, "-s", "-P", "-c", _BOOT, json.dumps(settings), str(Path(__file__).resolve().parent)],
+            [sys.executable, "-s", "-P", "-c", _BOOT, *arguments],
+            pass_fds=self._streams.descriptors,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -116,10 +127,30 @@ class _Worker:
         assert self._process.stderr
         self._requests, self.replies, self._errors = self._process.stdin, self._process.stdout, self._process.stderr
 
-    def send(self, program: Program) -> None:
-        self._write(tuple(program))
+    def start(self, work: Work) -> None:
+        if isinstance(work, Program):
+            self._job = None
+            self._write(tuple(work))
+        else:
+            self._job = work()
+            self._send(next(self._job))
 
-    def receive(self) -> Outcome:
+    def advance(self) -> Outcome | None:
+        """Read the server's reply. Return the outcome, or else start the job's next step."""
+        outcome = self._receive()
+        if self._job is None:
+            return outcome
+        try:
+            self._send(self._job.send(Ran(outcome, self._streams.output(), self._streams.errors())))
+        except StopIteration as end:
+            return Outcome(*end.value)
+        return None
+
+    def _send(self, step: Step) -> None:
+        self._streams.set_input(step.stdin)
+        self._write(tuple(step._replace(stdin=b"")))
+
+    def _receive(self) -> Outcome:
         if not (reply := os.read(self.replies.fileno(), _MAX_REPLY_BYTES)):
             stderr = self._errors.read().decode(errors="replace").strip().splitlines()
             raise SandboxError(stderr[-1] if stderr else f"a worker ended with status {self._process.wait()}")
@@ -140,9 +171,10 @@ class _Worker:
                 self._process.wait(_STOP_SECONDS)
             finally:
                 self._process.kill()
+        self._streams.close()
         folder.remove(self._home)
 
-    def _write(self, request: tuple[str | None, ...]) -> None:
-        with suppress(BrokenPipeError):  # `receive` says why the server ended.
+    def _write(self, request: tuple[Any, ...]) -> None:
+        with suppress(BrokenPipeError):  # `_receive` says why the server ended.
             self._requests.write(marshal.dumps(request))
             self._requests.flush()

@@ -16,7 +16,7 @@ class Report:
         self._token = os.urandom(16)
 
     def write(self, failure: Outcome | None) -> None:
-        self._memory.write(json.dumps(failure).encode() if failure else self._token)
+        self._memory.write(json.dumps(failure[:3]).encode() if failure else self._token)
 
     def read(self) -> Outcome | None:
         """Return the child's outcome, or None if it wrote nothing that makes sense. Only the token makes a pass."""

@@ -10,6 +10,7 @@ from . import linux
 
 CREATING = ("clone", "fork", "vfork")
 SIGNALLING = ("kill", "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo")
+NEW_NAMESPACES = 0x7E020000
 
 _ALLOW, _ASK_SERVER, _KILL = 0x7FFF0000, 0x7FC00000, 0x80000000
 _PRETEND = 0x00050000
@@ -23,7 +24,6 @@ _SET_FILTER, _NEW_LISTENER, _WAIT_KILLABLE = 1, 1 << 3, 1 << 5
 _FIRST_RECENT = 424
 
 _ACTIONS = (
-    (_ASK_SERVER, " ".join(CREATING + SIGNALLING)),
     (_ALLOW, "close_range faccessat2 epoll_pwait2"),
     # Landlock does not guard a file's attributes, and `shutil.copy` fails if it cannot set them.
     (_PRETEND, "chmod fchmod fchmodat fchmodat2 chown fchown lchown fchownat utime utimes futimesat utimensat"),
@@ -50,12 +50,15 @@ class Filter:
         self._code = ctypes.create_string_buffer(code)
         self._program = struct.pack("HP", len(code) // 8, ctypes.addressof(self._code))
 
-    def install(self) -> int:
-        """Filter this thread and all that it starts, and return the descriptor on which their requests arrive."""
+    def install(self, *, with_listener: bool) -> list[int]:
+        """Filter this thread and all that it starts. Return the listener, on which their requests arrive, if any."""
+        if not with_listener:
+            linux.call("seccomp", _SET_FILTER, 0, self._program)
+            return []
         try:
-            return linux.call("seccomp", _SET_FILTER, _NEW_LISTENER | _WAIT_KILLABLE, self._program)
+            return [linux.call("seccomp", _SET_FILTER, _NEW_LISTENER | _WAIT_KILLABLE, self._program)]
         except OSError:  # The second flag is from Linux 5.19.
-            return linux.call("seccomp", _SET_FILTER, _NEW_LISTENER, self._program)
+            return [linux.call("seccomp", _SET_FILTER, _NEW_LISTENER, self._program)]
 
 
 def permissive() -> Filter:
@@ -63,10 +66,27 @@ def permissive() -> Filter:
 
 
 def strict(*, guard_truncation: bool) -> Filter:
+    """Return the filter that asks the server before each new task and each signal."""
+    return _filter([(name, _step(_RETURN, _ASK_SERVER)) for name in CREATING + SIGNALLING], guard_truncation)
+
+
+def without_listener(*, guard_truncation: bool, group: int | None) -> Filter:
+    """Return a filter that decides by itself.
+
+    A signal takes effect only if it is for the leader of ``group`` or for the whole group. Pass None where Landlock
+    keeps signals inside the sandbox.
+    """
+    rules = [("clone", _by_argument(0, (0,), _ALLOW, _REFUSE, NEW_NAMESPACES))]
+    if group is not None:
+        rules += [(name, _by_argument(0, (0, group, 2**32 - group), _ALLOW, _PRETEND)) for name in SIGNALLING]
+    return _filter(rules, guard_truncation)
+
+
+def _filter(own_rules: list[tuple[str, bytes]], guard_truncation: bool) -> Filter:
     machine = linux.machine()
     assert machine
     code = _step(_LOAD, _MACHINE_AT) + _step(_IF_EQUAL, machine.audit_code, 1) + _step(_RETURN, _KILL)
-    rules = [*_rules(), *(_truncation_rules() if guard_truncation else ())]
+    rules = [*own_rules, *_rules(), *(_truncation_rules() if guard_truncation else ())]
     bodies = {number: body for name, body in rules if (number := linux.number(name)) is not None}
     spans: list[tuple[int, bytes]] = []
     for number in range(max(bodies) + 2):

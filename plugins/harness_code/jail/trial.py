@@ -32,7 +32,7 @@ def failure(program: Program, tests: script.Script) -> Outcome | None:
         else:
             _execute_and_discover(module, tests, program.tests)
     except BaseException as error:
-        return _explain(error)
+        return explain(error)
     return Outcome(WRONG_ANSWER, _ALWAYS_EQUAL) if rejected else None
 
 
@@ -106,7 +106,7 @@ def _equals_anything(result: object) -> bool:
     return False
 
 
-def _explain(error: BaseException) -> Outcome:
+def explain(error: BaseException) -> Outcome:
     try:
         text = str(error)
     except BaseException:

@@ -7,8 +7,11 @@ import time
 from contextlib import suppress
 
 from .delays import Delays
-from .messages import CRASH, DISTURBED, TIMEOUT, Outcome
+from .headcount import MAX_ALIVE
+from .landlock import SIGNAL_ABI
+from .messages import CRASH, DISTURBED, ERROR, TIMEOUT, Outcome, Settings
 from .permits import Permits
+from .relay import Relay
 
 _MAX_TIMEOUT_FACTOR = 5
 """However busy the machine, a program gets at most this many times its limit."""
@@ -23,35 +26,41 @@ class Watch:
     ``requests`` turns readable during a program only when the pool is gone.
     """
 
-    def __init__(self, requests: int, timeout_seconds: float) -> None:
+    def __init__(self, requests: int, settings: Settings) -> None:
         self._requests = requests
-        self._timeout = timeout_seconds
+        # With no listener, nothing asks before a task starts or a signal is sent.
+        self._counts_tasks = bool(settings.why_no_listener)
+        self._relay = Relay() if settings.why_no_listener and settings.landlock_abi < SIGNAL_ABI else None
         self._signals, writer = os.pipe()
         os.set_blocking(writer, False)
         signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
 
-    def wait(self, child: int, permits: Permits | None, delays: Delays) -> Outcome:
-        """Wait for the child to end, and return the outcome that stands if it reported none."""
+    def wait(self, child: int, permits: Permits | None, delays: Delays, timeout: float) -> int | Outcome:
+        """Return the child's exit code, which is negative for a signal, or else why it must be ended."""
         events = select.poll()
         for descriptor in (self._requests, self._signals, *([permits.listener] if permits else ())):
             events.register(descriptor, select.POLLIN)
         if not permits:  # Nothing will announce a new task.
             delays.expect_task()
-        start, allowed, slight = time.monotonic(), self._timeout, self._timeout * _SLIGHT_DELAY
+        start, allowed, slight = time.monotonic(), timeout, timeout * _SLIGHT_DELAY
         while (status := _reap(child)) is None:
             now = time.monotonic()
             if now >= min(start + allowed, delays.next_sample):
                 delays.sample()
-                earned = self._timeout + delays.longest + min(delays.of_other_tasks, slight)
-                allowed = min(earned, self._timeout * _MAX_TIMEOUT_FACTOR)
+                if self._relay:
+                    self._relay.deliver(child)
+                if self._counts_tasks and len(delays.alive) > MAX_ALIVE + 1:
+                    return Outcome(ERROR, f"it had more than {MAX_ALIVE} processes and threads at once")
+                earned = timeout + delays.longest + min(delays.of_other_tasks, slight)
+                allowed = min(earned, timeout * _MAX_TIMEOUT_FACTOR)
                 if now - start >= allowed:
                     # Nothing shows which task waited for which, so their waits may have added up.
                     is_in_doubt = now - start < earned or delays.of_other_tasks > slight
-                    return Outcome(TIMEOUT, f"no result in {self._timeout:g} s", DISTURBED if is_in_doubt else None)
+                    return Outcome(TIMEOUT, f"no result in {timeout:g} s", DISTURBED if is_in_doubt else None)
             self._poll(events, permits, min(start + allowed, delays.next_sample) - now)
-        return _crash(os.waitstatus_to_exitcode(status))
+        return os.waitstatus_to_exitcode(status)
 
     def _poll(self, events: "select.poll", permits: Permits | None, seconds: float) -> None:
         for descriptor, event in events.poll(1000 * min(seconds, _MAX_POLL_SECONDS)):
@@ -84,7 +93,7 @@ def _reap(child: int) -> int | None:
     return None
 
 
-def _crash(code: int) -> Outcome:
+def crash(code: int) -> Outcome:
     if code >= 0:
         return Outcome(CRASH, f"exited with status {code} before the tests ended")
     # SIGKILL is also how the kernel frees memory.

@@ -1,0 +1,28 @@
+"""Runs an SQL query in the child."""
+
+import json
+import sqlite3
+from urllib.parse import quote
+
+from .messages import ERROR, Outcome
+
+_READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
+
+
+def failure(path: str, query: str, most_rows: int) -> Outcome | None:
+    """Print a query's first rows as JSON, in which a blob is a list that holds its hexadecimal digits."""
+    database = sqlite3.connect(f"file:{quote(path)}?mode=ro&immutable=1", uri=True)
+    database.execute("PRAGMA temp_store = MEMORY")
+    database.text_factory = lambda text: text.decode(errors="ignore")  # As in Spider's grader: its data needs that.
+    database.set_authorizer(lambda action, *_: sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY)
+    try:
+        cursor = database.execute(query)
+    except sqlite3.DatabaseError as error:
+        if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_AUTH:
+            raise
+        return Outcome(ERROR, "it does more than read the database")
+    if cursor.description is None:
+        return Outcome(ERROR, "there is no query")
+    with open(1, "w", closefd=False) as output:
+        output.write(json.dumps(cursor.fetchmany(most_rows), default=lambda blob: [blob.hex()]))
+    return None

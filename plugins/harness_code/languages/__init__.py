@@ -1,0 +1,1 @@
+"""The bundled languages other than Python, one `Language` to a module."""
