@@ -16,6 +16,8 @@ _TASKS = {
     "cnn_dailymail": "CNN/DailyMail: summaries of SummEval's 100 articles",
     "code": "Suite: HumanEval, MBPP and their extended tests",
     "core": "Suite: ARC, PIQA, WinoGrande and LAMBADA",
+    "cruxeval_input": "CRUXEval: an input on which a Python function gives an output",
+    "cruxeval_output": "CRUXEval: what a Python function returns",
     "demo": "Suite: four small tasks that need no data download",
     "demo_arithmetic": "Demo: sums in words, generated",
     "demo_code": "Demo: short Python functions, run against tests",
@@ -26,6 +28,9 @@ _TASKS = {
     "gsm8k": "GSM8K: maths word problems, five shots",
     "hellaswag": "HellaSwag: the likeliest ending of a scene",
     "humaneval": "HumanEval: Python functions from docstrings",
+    "humaneval_cpp": "HumanEval-X: the same problems in C++",
+    "humaneval_java": "HumanEval-X: the same problems in Java",
+    "humaneval_js": "HumanEval-X: the same problems in JavaScript",
     "humaneval_plus": "HumanEval+: the same with extended tests",
     "ifeval": "IFEval: instructions that a program can verify",
     "kobest": "Suite: five Korean choice tasks",
@@ -37,6 +42,7 @@ _TASKS = {
     "komt_bench": "KoMT-Bench: MT-Bench in Korean, rated by a judge",
     "lambada": "LAMBADA: the last word of a passage",
     "language_modeling": "Suite: WikiText-2, PTB and LAMBADA",
+    "livecodebench": "LiveCodeBench: dated contest problems in Python",
     "math500": "MATH-500: competition mathematics",
     "mbpp": "MBPP: short Python problems, three shots",
     "mbpp_plus": "MBPP+: 378 of them with extended tests",
@@ -48,6 +54,7 @@ _TASKS = {
     "ptb": "Penn Treebank: perplexity of news sentences",
     "reasoning": "Suite: a reasoning model's card, with room to think",
     "rocstories": "ROCStories: a short story from its first sentence",
+    "spider": "Spider: questions to SQL, on databases that you download",
     "stories": "Suite: short and long stories, scored without references",
     "stories_long": "Stories for 96 writing prompts, by UNION, MANPLTS and StoryER",
     "stories_short": "500 short stories from their first sentence, by the same",
@@ -105,6 +112,7 @@ _CHAT_READERS = {
     "bfcl": "BFCL's questions and possible answers",
     "mt_bench": "FastChat's questions and reference answers",
 }
+_CODE_READERS = {"livecodebench": "LiveCodeBench's problems, with their tests unpacked into files"}
 _READERS = {
     "aligned": "Line-aligned files, side by side",
     "olmo_requests": "The questions in a file of AI2's stored evaluation requests",
@@ -128,6 +136,7 @@ def harness_readers() -> list[Record]:
     modules = {
         "readers": _READERS,
         "chat_readers": _CHAT_READERS,
+        "code_readers": _CODE_READERS,
         "rated_readers": _RATED_READERS,
         "story_readers": _STORY_READERS,
     }

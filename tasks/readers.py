@@ -59,10 +59,10 @@ def summeval(files: Mapping[str, Path]) -> list[dict[str, Any]]:
 
 def plain_pickle(path: Path) -> Any:
     with path.open("rb") as file:
-        return _PlainValues(file).load()
+        return PlainValues(file).load()
 
 
-class _PlainValues(pickle.Unpickler):
+class PlainValues(pickle.Unpickler):
     """Refuses every class and function that a pickle names, since only through those can it run code."""
 
     def find_class(self, module: str, name: str) -> NoReturn:

@@ -14,11 +14,18 @@ from support.models import hub_model
 
 FOUND = {each["name"]: find(each["name"]) for each in harness.catalog("tasks") if not each["name"].startswith("demo")}
 TASKS = {name: file.spec for name, file in FOUND.items() if not isinstance(file, SuiteFile)}
+UNPINNED = ("spider",)
+"""The user downloads its folder."""
 
 
 def pinned_files(spec):
     datasets = [spec.dataset, *([spec.fewshot.dataset] if spec.fewshot else [])]
-    return [file for each in datasets if not each.hub for file in each.files.values() or [each]]
+    return [
+        file
+        for each in datasets
+        if not each.hub and spec.name not in UNPINNED
+        for file in each.files.values() or [each]
+    ]
 
 
 def test_every_file_is_listed_under_its_own_name():
@@ -31,7 +38,8 @@ def test_a_task_is_credited_and_pinned(name):
     spec = TASKS[name]
     assert all([spec.licence, spec.citation, spec.description])
     assert "version" in yaml.safe_load((files("harness_tasks") / f"{name}.yaml").read_text())
-    assert len(spec.dataset.revision) == 40 if spec.dataset.hub else all(each.url for each in pinned_files(spec))
+    if name not in UNPINNED:
+        assert len(spec.dataset.revision) == 40 if spec.dataset.hub else all(each.url for each in pinned_files(spec))
 
 
 def test_addresses_and_hashes_are_those_of_the_datas_sources(data):
@@ -64,7 +72,7 @@ def runnable(name, data):
 @pytest.mark.slow
 def test_every_task_runs_on_a_real_model(data):
     # distilgpt2 has no tools, a short window and no judge. Those tasks have their tests elsewhere.
-    names = [name for name, spec in TASKS.items() if not (spec.tools or spec.turns)]
+    names = [name for name, spec in TASKS.items() if not (spec.tools or spec.turns or spec.io_tests or spec.database)]
     tasks = [runnable(name, data) for name in names]
     results = harness.run(tasks, hub_model("distilbert/distilgpt2"), limit=1, overrides={"generation.max_tokens": 128})
     assert [each.task.name for each in results] == names
