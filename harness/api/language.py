@@ -27,6 +27,8 @@ class Language:
     """What a user who lacks the toolchain should install."""
     example: tuple[str, str]
     """A correct program and its tests. If they do not pass, the toolchain is broken, and nothing is graded."""
+    required_in_tests: Mapping[str, str] = field(default_factory=dict)
+    """Regular expressions that all tests must hold, or else they check nothing, each with its name for a message."""
     labels: Sequence[str] = ()
     """The language's other names, in lower case, as they stand on a fence in a reply."""
     readable: Sequence[str] = ()

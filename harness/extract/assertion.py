@@ -21,14 +21,24 @@ def asserted(reply: str, side: str) -> str | None:
     text = tagged[-1] if tagged else _CLOSING_TAG.split(reply, maxsplit=1)[0]
     if whole := _expression(text.strip()):
         return _side(*whole, side)
-    starts = [match.end() for match in _ASSERT.finditer(text)][-_MOST_TRIED:]
     blocks = [piece.text for piece in pieces(text) if piece.language is not None][-1:]
     last_line = text.strip().rpartition("\n")[2]
-    candidates = [text[start : start + _LONGEST] for start in reversed(starts)]
-    for candidate in (*candidates, *blocks, *_INLINE.findall(last_line)[-1:], last_line):
+    for candidate in (
+        *_assertions("".join(blocks)),
+        *_assertions(text),
+        *blocks,
+        *_INLINE.findall(last_line)[-1:],
+        last_line,
+    ):
         if (parsed := _leading_expression(candidate)) and (found := _side(*parsed, side, is_strict=True)):
             return found
     return None
+
+
+def _assertions(text: str) -> list[str]:
+    """Return the text after each of the last few `assert` words, the last first."""
+    starts = [match.end() for match in _ASSERT.finditer(text)][-_MOST_TRIED:]
+    return [text[start : start + _LONGEST] for start in reversed(starts)]
 
 
 def _expression(text: str) -> tuple[str, ast.expr] | None:
@@ -43,7 +53,12 @@ def _leading_expression(text: str) -> tuple[str, ast.expr] | None:
     """Return the fewest lines that are an expression. In a sentence, it ends at a backtick or a full stop."""
     lines = text.strip().split("\n")[:_MOST_LINES]
     beginnings = ["\n".join(lines[:count]).strip() for count in range(1, len(lines) + 1)]
-    in_prose = [lines[0].rpartition("`")[0], lines[0].partition("`")[0], lines[0].rstrip(".* ")]
+    in_prose = [
+        lines[0].rpartition("`")[0],
+        lines[0].partition("`")[0],
+        lines[0].rstrip(".*; "),
+        lines[0].rpartition("}")[0],
+    ]
     return next(filter(None, map(_expression, [*beginnings, *in_prose])), None)
 
 

@@ -16,8 +16,8 @@ def program(before: str, output: str, after: str, tests: str) -> str:
     opened = open_names(before)
     merged = _merged(before, output, opened) if opened else before + output
     testing = defined(parts(tests))
-    calls = "|".join(map(re.escape, {"main", *opened, *testing}))
-    demonstration = re.compile(rf"\s*(?:console\.|assert\b|(?:{calls}|test\w*)\s*\()")
+    calls = "|".join(map(re.escape, {*opened, *testing, "describe", "it"}))
+    demonstration = re.compile(rf"\s*(?:console\.|assert\b|(?:{calls}|test(?:[A-Z]\w*)?)\s*\()")
 
     def is_kept(part: Part) -> bool:
         return part.name not in testing & {"main", "Main"} and (bool(part.name) or not demonstration.match(part.code))
@@ -35,22 +35,35 @@ def open_names(text: str) -> list[str]:
 
 def _merged(before: str, output: str, opened: list[str]) -> str:
     *earlier, unfinished = parts(before)
-    own = parts(output)
-    names = defined(own)
-    if not names & set(opened) or own[-1].open_braces < 0:
+    reply = parts(output)
+    is_class = len(opened) > 1
+    if is_class and opened[0] not in defined(reply):
+        reply = [_renamed(part, *opened[:2]) for part in reply]
+    names = defined(reply)
+    if not names & set(opened) or reply[-1].open_braces < 0:
         first, *later = parts(unfinished.text + output)
-        # A base model goes on after the function, until it is cut off.
-        whole = [part for part in later if not part.open_braces and part.code.rstrip()[-1:] in ("}", ";", "")]
-        own = [part for part in whole if part.name not in {*opened, *defined(earlier)} or not part.name]
-        return joined(earlier) + _closed(first, opened) + joined(own)
+        return joined(earlier) + _closed(first, opened) + _sequel(later, {*opened, *defined(earlier)})
     kept = joined([part for part in earlier if part.name not in names]) + "\n"
     header, members = unfinished.opened()
     if opened[0] in names:
-        is_class = len(opened) > 1
-        return kept + "".join(_with_members(e, members) if is_class and e.name == opened[0] else e.text for e in own)
-    imports = [part for part in own if _IMPORT.match(part.code)]
-    rest = joined([part for part in own if not _IMPORT.match(part.code)])
+        return kept + "".join(_with_members(e, members) if is_class and e.name == opened[0] else e.text for e in reply)
+    imports = [part for part in reply if _IMPORT.match(part.code)]
+    rest = joined([part for part in reply if not _IMPORT.match(part.code)])
     return f"{kept}{joined(imports)}\n{header}{_merged(members, rest, opened[1:])}\n}}\n"
+
+
+def _renamed(part: Part, class_name: str, method: str) -> Part:
+    """Give the prompt's name to a class that holds the method under another."""
+    if not (part.name and "{" in part.code and part.name != method and method in defined(parts(part.opened()[1]))):
+        return part
+    return parts(re.sub(rf"\b{part.name}\b", class_name, part.text))[0]
+
+
+def _sequel(later: list[Part], taken: set[str]) -> str:
+    """Return what a base model wrote after the function, without the part in which it was cut off."""
+    if later and (later[-1].open_braces or not later[-1].code.rstrip().endswith(("}", ";"))):
+        later = later[:-1]
+    return joined([part for part in later if part.name not in taken and not part.code.lstrip().startswith("import ")])
 
 
 def _with_members(rewritten: Part, members: str) -> str:
@@ -70,12 +83,6 @@ def _closed(part: Part, opened: list[str]) -> str:
         return part.text + "\n}\n" if part.open_braces == 1 else part.text
     header, body = part.opened()
     *members, last = parts(body) or [Part("", "")]
-    is_unfinished = last.open_braces > 0 and last.name == opened[1]
-    ending = (
-        _closed(last, opened[1:])
-        if is_unfinished
-        else last.text
-        if last.code.rstrip().endswith("}") and not last.open_braces
-        else ""
-    )
-    return f"{header}{joined(members)}{ending}\n}}\n"
+    if last.open_braces > 0 and last.name == opened[1]:
+        return f"{header}{joined(members)}{_closed(last, opened[1:])}\n}}\n"
+    return f"{header}{_sequel([*members, last], set())}\n}}\n"

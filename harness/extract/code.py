@@ -73,7 +73,8 @@ def code(reply: str, context: CodeContext) -> str:
     if is_body and not context.is_chat:
         return lead.text if rest else reply
     blocks = _parsed([lead, *rest])
-    if not (rest or context.is_chat) and (len(blocks) < len(_runs_of_code(reply)) or not _defines(blocks)):
+    is_whole = _defines(blocks) or (not context.tests and any(map(_is_a_script, blocks)))
+    if not (rest or context.is_chat) and (len(blocks) < len(_runs_of_code(reply)) or not is_whole):
         return reply  # Code that is broken, or was cut short, is not mended.
     tested = _tested_names(context.tests) | {context.entry_point or ""}
     main = _main_block(blocks, tested, context)
@@ -186,6 +187,11 @@ def _defines(blocks: Sequence[_Block]) -> bool:
     return any(defined(each.statements) or each.statements[0].is_body for each in blocks)
 
 
+def _is_a_script(block: _Block) -> bool:
+    """Return whether it both reads and prints, as a whole program does and a quoted line of one does not."""
+    return any(each.reads_input for each in block.statements) and bool(re.search(r"\b(?:print|write)\b", block.text))
+
+
 def _is_unindented_body(block: _Block) -> bool:
     return any(isinstance(each.node, ast.Return) for each in block.statements)
 
@@ -203,6 +209,7 @@ def _main_block(blocks: Sequence[_Block], tested: Collection[str], context: Code
         [context.entry_point in own for own in names],
         [any(name in tested for name in own) for own in names],
         [context.continues_prompt and is_body(each) for each in blocks],
+        [_is_a_script(each) and not context.tests for each in blocks],
         [any(statement.reads_input for statement in each.statements) and not context.tests for each in blocks],
         [bool(own & first_names) for own in names],
         [is_body(each) for each in blocks],

@@ -1,37 +1,31 @@
 """The code in a reply, where the task's `language` is not Python."""
 
-import json
 import re
 from collections.abc import Collection, Sequence
 
 from harness.extract.brace_program import MAX_CHARACTERS
-from harness.extract.braces import Part, defined, joined, parts
+from harness.extract.braces import Part, defined, parts
 from harness.extract.code import COUNTEREXAMPLE, CodeContext, fenced_by_tags
 from harness.extract.fences import Piece, pieces
+from harness.extract.json_value import is_json, json_value
+from harness.extract.sql import query
 
 _SENTENCE = re.compile(r"(?:\*\*|#+ |\d+\. |- )|[^\s/*#][^;{}]*\s[^;{}]*[:.!]\**\s*$|[A-Z]\w*[:.!]\s*$")
-_WITH = r"WITH\s++(?:RECURSIVE\s++)?\w++\s*+(?:\([^()]{0,400}\)\s*+)?AS\s*+\("
-_QUERY = re.compile(rf"(?i)\bSELECT\s|\b{_WITH}")
-_STATEMENT = re.compile(rf"(?i)(?:\s|--[^\n]*+)*+(?:SELECT\s|{_WITH})")
-_STATEMENT_IN_CAPITALS = re.compile(rf"\b(?:(?:SELECT|INSERT|UPDATE|DELETE|DROP|ATTACH|CREATE)\s|{_WITH})")
-_WHOLE_QUERY = re.compile(
-    r"""(?: '[^']*+' | "[^"]*+" | --[^\n]*+ | \n\s*+\n(?=\s*+(?:SELECT|FROM|WHERE|[A-Z]*\ ?JOIN|[A-Z]+\ BY|UNION)\b)
-          | [^;\n] | \n(?![ \t\r]*+\n|(?:This|The|Here|It|Note|Explanation)\b) )*+;?""",
-    re.VERBOSE,
-)
+_IMPORT = re.compile(r"\s*(?:import [\w.* ]+;|#include\s*<|using )")
+_NO_IMPLEMENTATION = re.compile(r"[^{]*+\{[\s.]*+\}|[^={]*+=\s*+require\(")
 _MOST_BLOCKS = 50
 
 
 def code(reply: str, context: CodeContext) -> str:
     """Return the last version of the solution, or the whole reply if it is a base model's plain continuation."""
-    if context.language == "json" and _is_json(reply):
+    if context.language == "json" and is_json(reply):
         return reply
     lead, *rest = pieces(fenced_by_tags(reply))
     blocks = _blocks([lead, *rest], context.labels)
     if context.language == "json":
-        return _json(blocks, reply)
+        return json_value(blocks, reply)
     if context.language == "sql":
-        return _sql(blocks, lead.text if rest else reply, context.is_chat)
+        return query(blocks, lead.text if rest else reply, is_chat=context.is_chat)
     is_continuation = context.continues_prompt and not context.is_chat and re.match(r"\s*?^[ \t}]", lead.text, re.M)
     if not blocks or (is_continuation and lead.text.strip()):
         return _without_prose(lead.text if rest else reply)
@@ -53,24 +47,24 @@ def _solution(blocks: Sequence[str], context: CodeContext) -> str:
     split = list(map(parts, blocks))
     if context.tests:
         wanted = set(re.findall(r"\b(\w+)\s*\(", context.tests)) - defined(parts(context.tests)) - {"main"}
-        marks = [bool(_names_within(block) & wanted) for block in split]
+        marks = [bool(_implemented(block) & wanted) for block in split]
     else:
         marks = [bool(re.search(r"\bmain\s*\(|\bstdin\b|readFileSync", block)) for block in blocks]
     main = max(range(len(blocks)), key=lambda n: (marks[n], n if marks[n] else len(blocks[n])))
-    if not context.tests:
+    if not (context.tests and marks[main]):
         return blocks[main]
-    own, words = defined(split[main]), set(re.findall(r"\w+", blocks[main]))
-    others = [part for number, block in enumerate(split) if number != main for part in block if not part.open_braces]
-    imports = {part.code.strip(): part for part in others if re.match(r"\s*(?:import |#include|using )", part.code)}
-    helpers = {part.name: part for part in others if part.name in words - own - _names_within(split[main])}
-    borrowed = [Part(part.text + "\n", part.code) for part in (*imports.values(), *helpers.values())]
-    return joined(borrowed) + blocks[main] if marks[main] else blocks[main]
+    # A later block's imports are those of a test or an example.
+    imports = {part.code.strip(): part for block in split[:main] for part in block if _IMPORT.match(part.code)}
+    missing = set(re.findall(r"\w+", blocks[main])) - _implemented(split[main]) - defined(split[main])
+    helpers = {part.name: part for block in split for part in block if part.is_whole and part.name in missing}
+    return "".join(part.text + "\n" for part in (*imports.values(), *helpers.values())) + blocks[main]
 
 
-def _names_within(block: list[Part]) -> set[str]:
-    """Return what a block defines, with the methods of its classes."""
+def _implemented(block: list[Part]) -> set[str]:
+    """Return what a block defines, with the methods of its classes. An empty body or a `require` does not count."""
     classes = [part for part in block if "{" in part.code and re.match(r"[^({]*\b(?:class|struct)\b", part.code)]
-    return defined(block).union(*(defined(parts(part.opened()[1])) for part in classes))
+    members = [member for part in classes for member in parts(part.opened()[1])]
+    return defined([part for part in (*block, *members) if not _NO_IMPLEMENTATION.match(part.code)])
 
 
 def _without_prose(text: str) -> str:
@@ -84,42 +78,3 @@ def _without_prose(text: str) -> str:
         if parts("".join(lines[start:end]))[-1].open_braces <= 0:
             return "".join(lines[start:end])
     return "".join(lines[start:])
-
-
-def _sql(blocks: Sequence[str], lead: str, is_chat: bool) -> str:
-    queries = list(filter(_STATEMENT.match, blocks)) or list(filter(_QUERY.search, blocks))
-    is_continuation = not is_chat and re.match(r"\s*SELECT\b", lead)
-    if queries and not is_continuation:
-        return queries[-1].strip()
-    # Capitals tell a query from a sentence such as "Select the names".
-    opening = None if lead.lstrip().startswith("Select the ") else _STATEMENT.match(lead)
-    found = opening or _STATEMENT_IN_CAPITALS.search(lead) or _QUERY.search(lead)
-    if not found:
-        return (blocks[-1] if blocks else lead).strip()
-    text = lead[found.start() :]
-    whole = _WHOLE_QUERY.match(text.partition("`")[0] if lead[: found.start()].endswith("`") else text)
-    assert whole
-    return whole[0].strip()
-
-
-def _is_json(text: str) -> bool:
-    try:
-        json.loads(text)
-    except (ValueError, RecursionError):
-        return False
-    return True
-
-
-def _json(blocks: Sequence[str], reply: str) -> str:
-    """Return the last block, or else the longest value in the prose. No part of a broken value is taken."""
-    if blocks:
-        return blocks[-1].strip()
-    values, depth, start = [], 0, 0
-    for match in re.finditer(r'"(?:\\.|[^"\\\n])*+"|[\[\]{}]', reply):
-        if match[0] in "[{":
-            start, depth = start if depth else match.start(), depth + 1
-        elif match[0] in "]}" and depth:
-            depth -= 1
-            values += [] if depth else [reply[start : match.end()]]
-    values += [reply[start:]] if depth else []
-    return max(reversed(values), key=len, default=reply).strip()

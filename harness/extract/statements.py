@@ -12,6 +12,7 @@ _MAX_STATEMENTS = 1000
 _HEADER = "def _():\n"
 _READS_INPUT = frozenset({"input", "stdin", "argv"})
 _DEMONSTRATES = frozenset({"print", "pprint", "exit", "quit", "doctest", "unittest", "pytest", "timeit", "__name__"})
+_OPENS_STDIN = re.compile(r"\b(?:open|os\.read)\((?:0\b|./dev/stdin)")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
@@ -35,6 +36,7 @@ class Statement:
             local |= {each.id for each in names if isinstance(each.ctx, ast.Store)}
             reads -= local - {name for each in ast.walk(node) if isinstance(each, ast.Global) for name in each.names}
         reads |= {each.attr for each in ast.walk(node) if isinstance(each, ast.Attribute)} & _READS_INPUT
+        reads |= {"stdin"} if _OPENS_STDIN.search(text) else set()
         return cls(text, node, frozenset(_bound(node)), frozenset(reads))
 
     @property

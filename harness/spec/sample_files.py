@@ -14,6 +14,8 @@ from harness.folders import data_folder
 from harness.spec.datasets import locate
 from harness.spec.schema import File
 
+_LONGEST_PATH = 1000
+
 
 class SampleFile(NamedTuple):
     name: str
@@ -51,10 +53,12 @@ class SampleFiles:
         return self._schemas[name]
 
 
-_LONGEST_PATH = 1000
-
-
 def _schema(path: Path) -> str:
+    if (log := path.with_name(f"{path.name}-wal")).is_file() and log.stat().st_size:
+        raise InputError(
+            f"some of the rows of {path} may still be in {log.name}, which is not read. Close the programs that use "
+            "it, and run `sqlite3 FILE 'PRAGMA wal_checkpoint(TRUNCATE)'`."
+        )
     query = "SELECT sql FROM sqlite_master WHERE type IN ('table', 'view') AND substr(name, 1, 7) != 'sqlite_'"
     try:
         with contextlib.closing(sqlite3.connect(f"{path.as_uri()}?mode=ro&immutable=1", uri=True)) as database:

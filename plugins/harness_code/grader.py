@@ -76,12 +76,12 @@ class Grader:
         by_key = dict(zip(keys, programs, strict=True))
         fresh: dict[str, Outcome] = {}
         # The key lists Python's packages, but nothing can list another language's libraries.
-        passing = (DISTURBED, MISSING_MODULE) if self._toolchain else (DISTURBED,)
+        uncached = (DISTURBED, MISSING_MODULE) if self._toolchain else (DISTURBED,)
 
         def compute(missing: list[str]) -> Iterator[dict[int, Outcome | None]]:
             for batch in run([by_key[key] for key in missing]):
                 fresh.update((missing[index], outcome) for index, outcome in batch.items())
-                yield {index: None if outcome.flag in passing else outcome for index, outcome in batch.items()}
+                yield {index: None if outcome.flag in uncached else outcome for index, outcome in batch.items()}
 
         stored = self._resources.cached(name, keys, compute)
         return [fresh.get(key) or Outcome(*value) for key, value in zip(keys, stored, strict=True)]
@@ -96,7 +96,7 @@ class _Runner:
         self._is_proven = toolchain is None
         self.pool = Pool(settings, processes or _usable_cores())
         # What the first format lacked is added only where it applies, so that its verdicts are still found.
-        limits = [*settings[:4], settings.preloaded, *(["no listener"] if settings.why_no_listener else [])]
+        limits = [value for key, value in settings._asdict().items() if key != "why_no_listener" or value]
         tools = [toolchain.identity()] if toolchain else [sys.version, sys.platform, _installed()]
         self.conditions = digest([VERSION, limits, *tools])
 

@@ -6,6 +6,7 @@ tests that would accept any wrong number.
 """
 
 import builtins
+import itertools
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -16,7 +17,7 @@ from harness_code import assertions
 from harness_code.jail.messages import ERROR, PASSED, WRONG_ANSWER, Outcome, Program
 from harness_code.jail.outline import Outline
 from harness_code.jail.script import may_define_tests
-from harness_code.jobs import WithTests
+from harness_code.jobs import ENDED_EARLY, WithTests
 
 Grade = Callable[[Sequence[Program]], list[Outcome]]
 
@@ -58,12 +59,15 @@ def refuse_in_other_language(
 
     In a language with a build, tests cannot be built without their program, so that trial would show nothing.
     """
-    tried = [sample for sample in samples if not language.build or not (sample.tests or "").strip()]
+    for sample, (pattern, name) in itertools.product(samples, {r"\S": "code", **language.required_in_tests}.items()):
+        if not re.search(pattern, sample.tests or ""):
+            raise InputError(f"the `tests` of sample {sample.id!r} check nothing: they have no {name}.")
+    tried = [] if language.build else samples
     _, *outcomes = grade([WithTests(*language.example), *(WithTests("", sample.tests or "") for sample in tried)])
     for sample, outcome in zip(tried, outcomes, strict=True):
-        if outcome.verdict == PASSED or not (sample.tests or "").strip():
+        if outcome.verdict == PASSED or outcome.message == ENDED_EARLY:
             raise InputError(
-                f"the `tests` of sample {sample.id!r} check nothing: an empty program passes them. If they define a "
+                f"the `tests` of sample {sample.id!r} check nothing: an empty program fails none. If they define a "
                 "function, call it at their end."
             )
 

@@ -26,6 +26,7 @@ from harness_code.jail.messages import (
 )
 from harness_code.toolchain import Toolchain
 
+ENDED_EARLY = "exited with status 0 before the tests ended"
 _SHOWN_CHARACTERS = 400
 
 
@@ -57,7 +58,7 @@ class WithTests:
         if ran.outcome.verdict != PASSED:
             return toolchain.failure(ran)
         if token.encode() not in ran.stdout:
-            return Outcome(CRASH, "exited with status 0 before the tests ended", ran.outcome.flag)
+            return Outcome(CRASH, ENDED_EARLY, ran.outcome.flag)
         return Outcome(PASSED)
 
 
@@ -70,9 +71,11 @@ class WithInputs:
     """Each is ``{input, output}``, or ``{file}`` with an absolute path."""
     tests_hash: str
     entry_point: str | None = None
+    is_exact: bool = False
 
     def key(self, toolchain: Toolchain | None) -> object:
-        return [toolchain.files(self.source, None, "") if toolchain else self.source, self.tests_hash, self.entry_point]
+        program = toolchain.files(self.source, None, "") if toolchain else self.source
+        return [program, self.tests_hash, self.entry_point, self.is_exact]
 
     def job(self, settings: Settings, toolchain: Toolchain | None) -> Job:
         if toolchain:
@@ -101,7 +104,10 @@ class WithInputs:
             return toolchain.failure(ran) if toolchain else ran.outcome
         if self.entry_point and not actual:
             return Outcome(CRASH, "exited with status 0 before the function returned", ran.outcome.flag)
-        difference = _other_value(actual, expected) if self.entry_point else other_output(actual, expected)
+        if self.entry_point:
+            difference = _other_value(actual, expected)
+        else:
+            difference = other_output(actual, expected, is_exact=self.is_exact)
         return Outcome(WRONG_ANSWER, difference, ran.outcome.flag) if difference else None
 
 
@@ -114,13 +120,13 @@ def _tests_in(file: str, tests_hash: str) -> list[Mapping[str, str]]:
     return list(rows)
 
 
-def other_output(actual: str, expected: str) -> str | None:
+def other_output(actual: str, expected: str, *, is_exact: bool = False) -> str | None:
     """Say where two outputs differ. As in LiveCodeBench, lines are stripped, and a line of numbers is read exactly."""
     actual_lines, expected_lines = actual.strip().split("\n"), expected.strip().split("\n")
     if len(actual_lines) != len(expected_lines):
         return f"the output has {len(actual_lines)} lines, and not {len(expected_lines)}"
     for number, (ours, theirs) in enumerate(zip(actual_lines, expected_lines, strict=True), 1):
-        if ours.strip() != theirs.strip() and not _are_same_numbers(ours, theirs):
+        if ours.strip() != theirs.strip() and (is_exact or not _are_same_numbers(ours, theirs)):
             return f"line {number} is {ours.strip()!r:.80}, and not {theirs.strip()!r:.80}"
     return None
 
@@ -134,7 +140,11 @@ def _are_same_numbers(first: str, second: str) -> bool:
 
 def _other_value(actual: str, expected: str) -> str | None:
     try:
-        is_same = json.loads(actual) == json.loads(expected)
+        value = json.loads(expected)
+    except (ValueError, RecursionError):
+        raise InputError(f"with an `entry_point`, a test's output is JSON, and {expected!r:.80} is not.") from None
+    try:
+        is_same = json.loads(actual) == value
     except (ValueError, RecursionError):
         is_same = False
     return None if is_same else f"the result is {actual:.80}, and not {expected.strip():.80}"

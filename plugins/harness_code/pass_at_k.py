@@ -27,6 +27,9 @@ _CONTEST_MODULES = ("bisect", "datetime", "decimal", "fractions", "json", "rando
 class PassAtKOptions(SandboxOptions):
     k: list[PositiveInt] = Field(default=[1], min_length=1)
 
+    exact_output: bool = False
+    """In `io_tests`, compare lines only as text, so that `11` is not `0011`."""
+
     @field_validator("k")
     @classmethod
     def _each_once(cls, values: list[int]) -> list[int]:
@@ -88,7 +91,8 @@ class PassAtK(SandboxedMetric):
         if sample.io_tests:
             tests = [{"file": str(self._file(e["file"], sample))} if "file" in e else e for e in sample.io_tests]
             tests_hash = digest([sample.io_tests, sample.file_hashes])
-            return [WithInputs(source, tests, tests_hash, sample.entry_point) for source in sample.programs]
+            is_exact = self.options.exact_output
+            return [WithInputs(source, tests, tests_hash, sample.entry_point, is_exact) for source in sample.programs]
         if self._toolchain:
             return [WithTests(source, sample.tests or "") for source in sample.programs]
         return [Program(source, sample.tests or "", sample.entry_point) for source in sample.programs]
@@ -99,6 +103,7 @@ class PassAtK(SandboxedMetric):
             "timeout": self.options.timeout,
             "memory": self.options.memory,
             **({toolchain.name: toolchain.major_version} if toolchain else {"python": python}),
+            **({"exact_output": True} if self.options.exact_output else {}),
             "containment": self._support.level,
         }
 

@@ -18,6 +18,8 @@ from harness_code.toolchain import Toolchain
 
 _log = logging.getLogger("harness.code")
 _PERMISSION = "uncontained-code"
+_UNPACKED = "_unpacked/"
+"""A reader's files are named by their contents, as the hook `harness_readers` requires, and are not hashed."""
 
 
 class SandboxOptions(Options):
@@ -84,7 +86,7 @@ class SandboxedMetric(Metric):
     def _file(self, name: str, sample: Sample) -> Path:
         """Return a file that a sample names, unless it has changed since the task was loaded."""
         path = self.resources.data_file(name).absolute()
-        if not name.startswith("_unpacked/") and self.resources.file_digest(path) not in sample.file_hashes:
+        if not name.startswith(_UNPACKED) and self.resources.file_digest(path) not in sample.file_hashes:
             raise InputError(
                 f"{path} has changed since sample {sample.id!r} was asked. Restore it, or run the task again."
             )

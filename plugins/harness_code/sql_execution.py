@@ -8,6 +8,8 @@ import functools
 import hashlib
 import json
 import logging
+import os
+import re
 import sqlite3
 import tempfile
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
@@ -20,11 +22,16 @@ from pydantic import Field, PositiveInt
 from harness import InputError, Measurement, Sample, Score, TaskInfo
 from harness_code import tables
 from harness_code.grader import digest
-from harness_code.jail.messages import ERROR, PASSED, QUERY, WRONG_ANSWER, Job, Outcome, Ran, Settings, Step
+from harness_code.jail.messages import ERROR, PASSED, QUERY, TIMEOUT, WRONG_ANSWER, Job, Outcome, Ran, Settings, Step
 from harness_code.sandboxed import SandboxedMetric, SandboxOptions, verdict_of
 from harness_code.toolchain import Toolchain
 
 _log = logging.getLogger("harness.code")
+_CHANGEABLE = re.compile(
+    r"""(?i)['"]now['"]|\bcurrent_(?:date|time)|\brandom|\b(?:date|time|datetime|unixepoch)\(\s*\)"""
+)
+_THIS_RUN = os.urandom(8).hex()
+"""It enters the key of a query that depends on the time or on chance, so that no later process reuses the rows."""
 _SHOWN_ROWS, _SHOWN_CHARACTERS = 3, 300
 
 
@@ -47,7 +54,8 @@ class _Query:
     max_rows: int
 
     def key(self, toolchain: Toolchain | None) -> object:
-        return [sqlite3.sqlite_version, self.database_hash, self.text, self.max_rows]
+        this_run = [_THIS_RUN] if _CHANGEABLE.search(self.text) else []
+        return [sqlite3.sqlite_version, self.database_hash, self.text, self.max_rows, *this_run]
 
     def step(self, settings: Settings) -> Step:
         arguments = (self.path, self.text, self.max_rows + 1)
@@ -55,6 +63,8 @@ class _Query:
 
     def job(self, settings: Settings, toolchain: Toolchain | None) -> Job:
         ran = yield self.step(settings)
+        if ran.outcome.verdict == TIMEOUT:
+            return ran.outcome._replace(message=f"{ran.outcome.message}, which is the option `timeout`")
         if ran.outcome.verdict != PASSED:
             return ran.outcome
         if len(_rows(ran.stdout.decode())) > self.max_rows:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 Table = Sequence[Sequence[Hashable]]
 
@@ -31,9 +31,16 @@ def difference(actual: Table, expected: Table, *, is_ordered: bool) -> str | Non
     ours, theirs = Counter(zip(*actual, strict=True)), list(zip(*expected, strict=True))
     if ours == Counter(theirs):
         return None
-    if not _can_be_arranged(ours, theirs):
+    # This cheap test spares the search nearly all of its worst cases, which take factorial time.
+    bags = [(_bags(table), _bags(zip(*table, strict=True))) for table in (actual, expected)]
+    if bags[0] != bags[1] or not _can_be_arranged(ours, theirs):
         return "its rows have other values"
     return "its rows are in another order" if is_ordered else None
+
+
+def _bags(lines: Iterable[Sequence[Hashable]]) -> Counter[frozenset[tuple[Hashable, int]]]:
+    """Return some rows or columns with no order, either among them or within each."""
+    return Counter(frozenset(Counter(line).items()) for line in lines)
 
 
 def _can_be_arranged(unused: Counter[tuple[Hashable, ...]], wanted: Sequence[tuple[Hashable, ...]]) -> bool:

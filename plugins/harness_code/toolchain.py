@@ -29,6 +29,10 @@ _BUILD_BYTES = 2048 * 2**20
 """A compiler gets at least this much memory, however little the program gets."""
 _MESSAGE_CHARACTERS = 300
 _BUILD_OUTPUT_BYTES = 2**16
+_MACHINE_FAULT = re.compile(
+    "No space left on device|Disk quota exceeded|Killed signal terminated|v?fork: Resource temporarily unavailable"
+    "|Error occurred during initialization of VM"
+)
 _VERSION_SECONDS = 60
 
 
@@ -52,12 +56,14 @@ class Toolchain:
         return Toolchain, (self.name, self.language)
 
     def _find(self, program: str) -> str:
-        if not (path := shutil.which(program)):
+        # Links are followed, since their folder may be one that a program cannot read, such as ~/bin.
+        paths = [os.path.realpath(e) for folder in os.get_exec_path() if (e := shutil.which(program, path=folder))]
+        if not paths:
             raise InputError(
                 f"programs in {self.name} need `{program}`, which is not on PATH. Install {self.language.package}."
             )
-        # Its folder may be one that a program cannot read, such as ~/bin.
-        return os.path.realpath(path)
+        # A shim such as ccache acts by the name that it is called under, so the real program is taken.
+        return next((path for path in paths if program in Path(path).name), paths[0])
 
     def _version(self) -> str:
         command = self._command(self.language.version, 0)
@@ -108,7 +114,7 @@ class Toolchain:
         return Outcome(outcome.verdict, message, outcome.flag or self._flag(ran.stderr))
 
     def _flag(self, said: str) -> str | None:
-        if "No space left on device" in said:
+        if _MACHINE_FAULT.search(said):
             return DISTURBED
         return (
             MISSING_MODULE if self.language.missing_library and re.search(self.language.missing_library, said) else None

@@ -40,7 +40,7 @@ class JsonSchema(Metric):
     libraries = ("jsonschema",)
     options: JsonSchemaOptions
     warnings: ClassVar[Mapping[str, str]] = {
-        "undecided": f"are missing: a pattern took over {patterns.SECONDS} s on them, or the schema recursed too deeply"
+        "undecided": f"are missing: a pattern took over {patterns.SECONDS} s on them, or they are too deep or large"
     }
 
     def needs(self, kind: str) -> Collection[str]:
@@ -98,7 +98,7 @@ class JsonSchema(Metric):
             return Measurement((0, 0, 1), {"error": f"not JSON: {fault}"[:_MESSAGE_CHARACTERS]})
         try:
             error = best_match(validator.iter_errors(value)) if validator else None
-        except (TimeoutError, RecursionError):
+        except (TimeoutError, RecursionError, OverflowError):
             return Measurement(None, flags=["undecided"])
         if error is None:
             return Measurement((1, 1, 1))

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,6 +18,7 @@ from harness_structured import patterns
 
 _KNOWN: Any = jsonschema_specifications.REGISTRY
 """The drafts' own schemas. A registry with no way to retrieve others refuses every remote reference."""
+_NOTES = {"$schema", "$id", "$comment", "title", "description"}
 
 
 def _pattern(validator: Validator, pattern: str, instance: Any, schema: Any) -> Iterator[jsonschema.ValidationError]:
@@ -34,6 +36,11 @@ def validator_for(text: str) -> Validator:
         is_named = isinstance(schema, dict) and isinstance(schema.get("$schema"), str)
         draft: Any = jsonschema.validators.validator_for(schema if is_named else {}, jsonschema.Draft202012Validator)
         draft.check_schema(schema, format_checker=None)
+        if isinstance(schema, dict) and (unknown := schema.keys() - _NOTES) and not unknown & draft.VALIDATORS.keys():
+            raise InputError(
+                f"the schema has no keyword that checks anything, only {sorted(unknown)!r:.80}, so any JSON passes. "
+                "If it is wrapped, as in OpenAI's `response_format`, give the inner `schema`."
+            )
         specification = referencing.jsonschema.specification_with(draft.META_SCHEMA["$schema"])
         root = specification.create_resource(schema)
         _check_parts(root, _KNOWN.resolver_with_root(root))
@@ -63,5 +70,12 @@ def _check_parts(resource: "referencing.Resource[Any]", resolver: Any) -> None:
             ) from None
     if isinstance(pattern := contents.get("pattern"), str):
         patterns.compiled(pattern)
+    for key in contents.get("patternProperties", ()):
+        try:
+            re.compile(key)
+        except re.error as error:
+            raise InputError(
+                f"{key!r:.80} in `patternProperties` is no regular expression of Python's: {error}."
+            ) from None
     for part in resource.subresources():
         _check_parts(part, resolver.in_subresource(part))

@@ -49,6 +49,12 @@ def test_a_program_runs_as_python_would_run_it():
     assert verdicts["second"].items() >= {"test": 2, "input": "20 22", "expected": "42", "actual": "3\n"}.items()
 
 
+def test_digits_are_numbers_unless_the_output_must_be_exact():
+    tests, metrics = [{"input": "", "output": "0011"}], ("pass_at_k", "pass_at_k:exact_output=true")
+    loose, exact = (graded({"a": "print(11)"}, io_tests=tests, metric=each)[0].scores["pass@1"] for each in metrics)
+    assert (loose.value, exact.value, loose.signature == exact.signature) == (1, 0, False)
+
+
 def test_each_test_has_its_own_time_limit_and_none_follows_a_failure():
     programs = {
         "slow": f"import time\ntime.sleep(0.5)\nprint({ADD})",

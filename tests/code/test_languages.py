@@ -27,6 +27,8 @@ REPLIES = {
             "First:\n```cpp\nint next(int x) { return x; }\n```\nFixed:\n```cpp\nint one() { return 1; }\n"
             "int next(int x) { return x + one(); }\n```\nUse it so:\n```cpp\nint main() { next(2); }\n```",
             "```cpp\n    return x + 1;\n```",
+            "```cpp\nint next(int x) { return x + 1; }\n```\nTest:\n```cpp\n#include <gtest/gtest.h>\n"
+            "int main() {}\n```",
         ],
     ),
     "java": (
@@ -39,6 +41,8 @@ REPLIES = {
             "```java\npackage demo;\nimport java.util.stream.*;\n\npublic class Solution {\n"
             "    public int next(int x) { return x + one(); }\n"
             "    public static void main(String[] a) { System.exit(3); }\n}\n\npublic class Main { }\n```",
+            '```java\npublic class Main {\n  static int next(int x) { return "public class A".length() - 12; }\n}\n```',
+            "        return x + 1;\n    }\n}\n\nimport java.util.*;\nclass Solution {\n /** next",
             "The method:\n\n```java\nimport java.math.*;\n\npublic int next(int x) {\n"
             "    return x + BigInteger.ONE.intValue();\n}\n```",
         ],
@@ -53,6 +57,9 @@ REPLIES = {
             "Here it is:\n\nconst next = x => x + 1;\n\nThis adds one to the number.",
             "A helper:\n```javascript\nconst plus = (a, b) => a + b;\n```\nThen:\n```javascript\n"
             "const next = (x) => plus(x, 1);\n```\n```\n2\n```",
+            "  return `${[x].map((y) => `{${y}`)}`.length\n}\n\n/* The next problem\n >>> other(",
+            "```js\nexport const next = (x) => x + 1;\nexport default next;\ndescribe('it', () => {});\n```\n"
+            "Use:\n```js\nconst next = require('./next');\n```\nor\n```js\nconst next = (x) => {\n // ...\n}\n```",
             "  return x + 1;\n};\n```\nThat is all.",
         ],
     ),
@@ -86,7 +93,11 @@ def test_a_program_cannot_get_past_javascripts_tests(language):
     result, verdicts = graded(programs, language="JS", tests="console.assert(await f() === 1)")
     assert_verdicts(verdicts, {name: case[1:] for name, case in cases.items()})
     assert result.metrics[0].flags == {"missing_module": 1}
-    with pytest.raises(InputError, match="an empty program passes"):
+    unawaited = graded(programs, language=language, tests="Promise.resolve(f()).then((x) => console.assert(x === 1))")
+    assert [name for name, each in unawaited[1].items() if each["verdict"] == "passed"] == ["late_and_right"]
+    with pytest.raises(InputError, match="they have no `assert` or `throw`"):
+        graded(programs, language=language, tests="console.log(f() === 1)")
+    with pytest.raises(InputError, match="an empty program fails none"):
         graded(programs, language=language, tests="const test = () => console.assert(f() === 1)")
 
 

@@ -39,6 +39,7 @@ def test_rows_are_a_bag_unless_the_reference_orders_them():
         "distinct": ("SELECT DISTINCT colour FROM fruit", "SELECT colour FROM fruit", "wrong_answer", "more rows"),
         "columns": (both, "SELECT * FROM fruit", "wrong_answer", "3 columns"),
         "types": ("SELECT 1, x'01', NULL", "SELECT NULL, 1.0, x'01'", "passed", ""),
+        "virtual_table": ("SELECT 7", "SELECT value FROM json_each('[7]')", "passed", ""),
         "text_is_no_number": ("SELECT 1", "SELECT '1'", "wrong_answer", "other values"),
         "nothing": (f"{both} WHERE 0", "-- no idea", "error", "no query"),
         "column": (both, "SELECT weight FROM fruit", "error", "no such column: weight"),
@@ -59,6 +60,18 @@ def test_the_search_for_an_order_of_columns_equals_trying_them_all(data, width, 
     orders = itertools.permutations(range(width))
     is_same = any(form(tuple(row[column] for column in each) for row in actual) == form(expected) for each in orders)
     assert (tables.difference(actual, expected, is_ordered=is_ordered) is None) == is_same
+
+
+def test_rows_that_depend_on_chance_are_not_reused_and_a_write_ahead_log_is_refused(monkeypatch):
+    database()
+    pairs = {"a": ("SELECT random()", "SELECT 1")}
+    first = judged(pairs)[1]["a"]["expected"]
+    monkeypatch.setattr("harness_code.sql_execution._THIS_RUN", "another process")
+    assert judged(pairs)[1]["a"]["expected"] != first
+    with closing(sqlite3.connect("shop.sqlite")) as connection:
+        connection.executescript("PRAGMA journal_mode = WAL; DELETE FROM fruit;")
+        with pytest.raises(InputError, match="wal_checkpoint"):
+            judged(pairs)
 
 
 def test_a_failing_reference_is_the_datas_fault(caplog):

@@ -71,6 +71,7 @@ def test_a_faulty_schema_is_refused_and_no_reference_is_fetched():
             ({"type": "text"}, r"not valid at \$\.type"),
             ({"pattern": "("}, "no regular"),
         ]
+        faults += [({"name": "person", "schema": PERSON}, "no keyword that checks")]
         for schema, message in faults:
             with pytest.raises(InputError, match=message):
                 harness.score(["{}"], metrics={"name": "json_schema", "schema": schema})

@@ -130,7 +130,7 @@ class _Worker:
     def start(self, work: Work) -> None:
         if isinstance(work, Program):
             self._job = None
-            self._write(tuple(work))
+            self._write((False, *work))
         else:
             self._job = work()
             self._send(next(self._job))
@@ -148,7 +148,7 @@ class _Worker:
 
     def _send(self, step: Step) -> None:
         self._streams.set_input(step.stdin)
-        self._write(tuple(step._replace(stdin=b"")))
+        self._write((True, *step._replace(stdin=b"")))
 
     def _receive(self) -> Outcome:
         if not (reply := os.read(self.replies.fileno(), _MAX_REPLY_BYTES)):

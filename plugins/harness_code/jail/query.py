@@ -7,6 +7,13 @@ from urllib.parse import quote
 from .messages import ERROR, Outcome
 
 _READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
+_FOR_VIRTUAL_TABLES = ((sqlite3.SQLITE_UPDATE, "sqlite_master"), (sqlite3.SQLITE_PRAGMA, "data_version"))
+"""SQLite asks for these itself when it opens `json_each` or a full-text table. Neither writes."""
+
+
+def _authorize(action: int, name: str | None, *_: object) -> int:
+    is_allowed = action in _READING or (action, name) in _FOR_VIRTUAL_TABLES
+    return sqlite3.SQLITE_OK if is_allowed else sqlite3.SQLITE_DENY
 
 
 def failure(path: str, query: str, most_rows: int) -> Outcome | None:
@@ -14,7 +21,7 @@ def failure(path: str, query: str, most_rows: int) -> Outcome | None:
     database = sqlite3.connect(f"file:{quote(path)}?mode=ro&immutable=1", uri=True)
     database.execute("PRAGMA temp_store = MEMORY")
     database.text_factory = lambda text: text.decode(errors="ignore")  # As in Spider's grader: its data needs that.
-    database.set_authorizer(lambda action, *_: sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY)
+    database.set_authorizer(_authorize)
     try:
         cursor = database.execute(query)
     except sqlite3.DatabaseError as error:

@@ -1,6 +1,7 @@
 """Runs a worker, which is a small, warm interpreter that forks a child for each program that the pool sends."""
 
 import _socket
+import fcntl
 import gc
 import importlib
 import json
@@ -67,8 +68,8 @@ def _serve(settings: Settings, home: Path, streams: Sequence[int]) -> None:
     supervisor = _Supervisor(settings, Cell(settings, home), watch, streams)
     with suppress(EOFError):
         while request := marshal.load(requests):
-            kind = Program if len(request) == len(Program._fields) else Step
-            os.write(replies, marshal.dumps(supervisor.grade(kind(*request))[:3]))
+            is_step, *fields = request
+            os.write(replies, marshal.dumps(supervisor.grade(Step(*fields) if is_step else Program(*fields))[:3]))
 
 
 def _warm_up(settings: Settings) -> None:
@@ -121,6 +122,7 @@ class _Supervisor:
         if step.kind == COMMAND and step.arguments[0].rpartition("/")[0] == ".":
             self._cell.make_executable(step.arguments[0])
         for number, stream in enumerate(self._streams):
+            fcntl.fcntl(stream, fcntl.F_SETFL, 0)  # An earlier program may have set a flag, which would last.
             os.lseek(stream, 0, os.SEEK_SET)
             if number:
                 os.ftruncate(stream, 0)

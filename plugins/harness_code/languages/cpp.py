@@ -38,6 +38,7 @@ LANGUAGE = Language(
     version=("g++", "--version"),
     package="the package g++",
     example=("#include <vector>\nint f() { return std::vector<int>(3).size(); }", "int main() { return f() != 3; }"),
+    required_in_tests={r"\bmain\s*\(": "function `main`"},
     readable=("/usr/include", "/usr/local/include", "{prefix}/*-linux-gnu*"),
     stack_mib=128,
     failed_assertion=r"Assertion .*failed",

@@ -13,16 +13,21 @@ final class HarnessRunner {
     }
 }
 """
+_HIDDEN = r"""//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)|"{3}(?s:.*?)(?:"{3}|\Z)|"(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])'"""
+"""Comments and literals."""
 _TYPE = r"(?:(?:final|abstract)\s+)?(?:class|interface|enum|record)\s+(\w+)"
 # A run this short is over before a second collector thread or a statistics file would pay.
 _FLAGS = ("-XX:+UseSerialGC", "-XX:-UsePerfData", "-XX:MaxRAM={memory}m", "-XX:MaxRAMPercentage=60", "-Xshare:auto")
 
 
 def _main_class(source: str) -> str:
-    """Return the least indented class before the last `main` method."""
-    before = source[: max((match.start() for match in re.finditer(r"\bvoid\s+main\s*\(", source)), default=0)]
-    classes = re.findall(rf"(?m)(?:^|(?<=[;}}]))([ \t]*+)(?:public\s+)?{_TYPE}", before)
-    return str(min(reversed(classes), key=lambda found: len(found[0]), default=("", "Main"))[1])
+    """Return the top-level class that holds the last `main` method."""
+    depth, outer, found = 0, "Main", "Main"
+    for match in re.finditer(rf"{_HIDDEN}|[{{}}]|\b{_TYPE}|\bvoid\s+main\s*\(", source):
+        depth += (match[0] == "{") - (match[0] == "}")
+        outer = match[1] if match[1] and not depth else outer
+        found = outer if match[0].startswith("void") else found
+    return found
 
 
 def files(program: str, tests: str | None, token: str) -> dict[str, str]:
@@ -31,7 +36,7 @@ def files(program: str, tests: str | None, token: str) -> dict[str, str]:
         imports = re.compile(r"(?m)^import [\w.* ]+;")
         source = f"{' '.join(imports.findall(tests))} {source}\n{imports.sub('', tests)}".lstrip(" ")
     # A public class would need a file of its own name.
-    source = re.sub(rf"\bpublic\s+(?={_TYPE})", "", source)
+    source = re.sub(rf"({_HIDDEN})|\bpublic\s+(?={_TYPE})", lambda match: match[1] or "", source)
     main = _main_class(source)
     if tests is None:
         return {"Main.java": source, "arguments": main}
@@ -53,6 +58,7 @@ LANGUAGE = Language(
         "class Solution { int f() { return java.util.List.of(1).size(); } }",
         "public class Main { public static void main(String[] a) { assert new Solution().f() == 1; } }",
     ),
+    required_in_tests={r"\bmain\s*\(": "method `main`", r"(?i)assert|throw|exit": "`assert` or `throw`"},
     readable=("{prefix}/conf", "{prefix}/release", "/etc/java*", "/etc/crypto-policies", "/usr/share/javazi*"),
     reserves_memory=True,
     failed_assertion=r"java\.lang\.AssertionError",
