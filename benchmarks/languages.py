@@ -21,6 +21,7 @@ import harness
 DATA = Path(os.environ["HARNESS_DATA"]).resolve()
 WORKERS = len(os.sched_getaffinity(0))
 COMPILED = 60
+TIMEOUT_SECONDS = 5
 PLAIN = {
     "js": ("main.js", [["node", "main.js"]]),
     "cpp": ("main.cpp", [["g++", "-std=gnu++17", "-w", "main.cpp", "-o", "main"], ["./main"]]),
@@ -30,7 +31,12 @@ Check = Callable[[dict], bool]
 
 
 def run(command: Sequence[str], folder: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
-    return subprocess.run(command, cwd=folder, input=stdin, capture_output=True, text=True, timeout=60)
+    try:
+        return subprocess.run(
+            command, cwd=folder, input=stdin.replace("\r", ""), capture_output=True, text=True, timeout=TIMEOUT_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        return subprocess.CompletedProcess(command, 1, "", "")
 
 
 def with_tests(language: str) -> Check:

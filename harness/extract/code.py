@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from harness.extract.fences import PYTHON, Piece, pieces
 from harness.extract.solution import assembled, defined
-from harness.extract.statements import Statement, starts_indented, statements
+from harness.extract.statements import Statement, is_python, starts_indented, statements
 
 _MAX_CHARACTERS = 60_000
 """The most characters of Python that are parsed in one reply. Code past this limit is taken as it stands."""
@@ -102,10 +102,10 @@ def ends_in_a_function(code: str) -> bool:
 
 def _is_plain_continuation(reply: str, context: CodeContext) -> bool:
     """Return whether the whole reply is Python, and does not start again the function that the prompt began."""
-    if len(reply) > _MAX_CHARACTERS or (parsed := statements(reply)) is None:
+    if len(reply) > _MAX_CHARACTERS or not is_python(reply):
         return False
     restarts = context.continues_prompt and not starts_indented(reply) and not reply.startswith("\n")
-    return not (restarts and defined(parsed))
+    return not (restarts and defined(statements(reply) or []))
 
 
 @functools.lru_cache(maxsize=1)

@@ -68,16 +68,25 @@ class Statement:
         return bool(self.reads & _DEMONSTRATES) or any(isinstance(each, ast.Assert) for each in ast.walk(self.node))
 
 
-def statements(code: str) -> list[Statement] | None:
-    """Return the top-level statements of some code, or None if it is not Python. The code may start indented."""
-    is_body = starts_indented(code)
-    source = _HEADER + code if is_body else code
+def is_python(code: str) -> bool:
+    """Return whether `statements` would give any list. This is several times as quick."""
+    return _nodes(_HEADER + code if starts_indented(code) else code) is not None
+
+
+def _nodes(source: str) -> list[ast.stmt] | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             nodes = ast.parse(source).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
-    if len(nodes) > _MAX_STATEMENTS:
+    return nodes if len(nodes) <= _MAX_STATEMENTS else None
+
+
+def statements(code: str) -> list[Statement] | None:
+    """Return the top-level statements of some code, or None if it is not Python. The code may start indented."""
+    is_body = starts_indented(code)
+    source = _HEADER + code if is_body else code
+    if (nodes := _nodes(source)) is None:
         return None
     lines, start = _LINE.findall(source), int(is_body)
     found: list[Statement] = []

@@ -2,9 +2,12 @@
 
 import ast
 import builtins
+import re
 import warnings
 
 _FAILING_CALLS = ("fail", "exit", "quit")
+_BYPASS = re.compile(r"(?i)exit|quit|yield")
+_LONGEST_PARSED = 20_000
 
 
 def parse(code: str) -> ast.Module:
@@ -18,14 +21,44 @@ def end_in_a_comparison(tests: str) -> bool:
     if not last.startswith("assert ") or "exit" in before.lower() or "quit" in before:
         return False
     try:
-        match parse(last).body:
-            case [ast.Assert(ast.Compare(ast.Call(ast.Name(name)), [ast.Eq()], [expected]))]:
-                setup = "\n".join(line for line in before.split("\n") if not line.startswith("assert "))
-                is_the_tests_own = name in setup or "import *" in setup or name in vars(builtins)
-                return not is_the_tests_own and ast.literal_eval(expected) is not None
+        if len(statements := parse(last).body) == 1 and (name := _compared_function(statements[0])):
+            setup = "\n".join(line for line in before.split("\n") if not line.startswith("assert "))
+            return not (name in setup or "import *" in setup or name in vars(builtins))
     except (SyntaxError, ValueError, TypeError):
         pass
     return False
+
+
+def call_a_check_that_compares(tests: str) -> bool:
+    """Return whether they have HumanEval's form: `check(f)`, which cannot bypass `assert candidate(...) == VALUE`."""
+    if len(tests) > _LONGEST_PARSED or _BYPASS.search(tests):
+        return False
+    try:
+        match parse(tests).body:
+            case [
+                *setup,
+                ast.FunctionDef("check", ast.arguments(args=[ast.arg(candidate)]), body, []),
+                ast.Expr(ast.Call(ast.Name("check"), [ast.Name(name)])),
+            ]:
+                before = "\n".join(map(ast.unparse, setup))
+                first = next((each for each in body if not _is_trivially_true(each)), None)
+                is_the_tests_own = name in before or "import *" in before or name == "check" or name in vars(builtins)
+                return not is_the_tests_own and _compared_function(first) == candidate
+    except (SyntaxError, ValueError, TypeError):
+        pass
+    return False
+
+
+def _is_trivially_true(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Assert) and isinstance(statement.test, ast.Constant) and bool(statement.test.value)
+
+
+def _compared_function(statement: ast.stmt | None) -> str | None:
+    """Return the f of `assert f(...) == VALUE`. A VALUE that is no literal raises `ValueError`."""
+    match statement:
+        case ast.Assert(ast.Compare(ast.Call(ast.Name(name)), [ast.Eq()], [expected])):
+            return None if ast.literal_eval(expected) is None else name
+    return None
 
 
 def falsified(tests: str) -> str:

@@ -39,7 +39,8 @@ def refuse(samples: Sequence[Sample], grade: Grade) -> None:
                 f"the `tests` of sample {sample.id!r} never run `{unreachable[-1]}`, which needs arguments or yields. "
                 "Call it, or give it a name that does not start with `test_`."
             )
-    doubtful = [sample for sample in distinct if not assertions.end_in_a_comparison(sample.tests or "")]
+    sound_forms = (assertions.end_in_a_comparison, assertions.call_a_check_that_compares)
+    doubtful = [sample for sample in distinct if not any(has_form(sample.tests or "") for has_form in sound_forms)]
     try:
         idle = _idle(doubtful, grade)
     except RunError:

@@ -10,6 +10,7 @@ from sandbox_probes import needs_containment
 
 import harness
 from harness import InputError
+from harness_code.assertions import call_a_check_that_compares
 from harness_code.jail import pool
 from support.command import cli
 from support.fakes import Scripted
@@ -203,3 +204,19 @@ def test_the_three_problems_of_mbpp_plus_that_assert_nothing_as_published_fail_a
     stubs = "\n".join(f"def {name}(x): pass" for name in ("check_str", "text_match_three", "text_starta_endb"))
     (result,) = harness.run("three.yaml", Scripted(lambda _: stubs))
     assert result.metrics[0].details["verdicts"]["wrong_answer"] == 3
+
+
+@pytest.mark.parametrize(
+    ("tests", "is_sound"),
+    [
+        ("def check(c):\n    assert True\n    assert c(1) == 2\ncheck(f)", True),
+        ("def check(c):\n    return\n    assert c(1) == 2\ncheck(f)", False),
+        ("def check(c):\n    assert c(1) == None\ncheck(f)", False),
+        ("def check(c):\n    assert c(1) == 2\n    yield\ncheck(f)", False),
+        ("def check(c):\n    assert abs(1) == 1\ncheck(f)", False),
+        ("def f(x): return 2\ndef check(c):\n    assert c(1) == 2\ncheck(f)", False),
+        ("@skip\ndef check(c):\n    assert c(1) == 2\ncheck(f)", False),
+    ],
+)
+def test_only_a_check_that_must_meet_its_comparison_goes_without_a_stub(tests, is_sound):
+    assert call_a_check_that_compares(tests) is is_sound
