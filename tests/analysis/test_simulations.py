@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from harness import Metric, Options, Sample
+from harness import Metric, Options, Sample, Score
 from harness.analysis.leaderboard.evidence import Evidence
 from harness.scoring.paired import differences
 from harness.scoring.summarize import Summary, values_of
@@ -87,7 +87,7 @@ def test_equal_systems_are_told_apart_about_one_time_in_twenty(population, monke
         sides = first[drawn], second[drawn]
         (found,) = differences(metric, *(side.tolist() for side in sides)).values()
         values = np.array([found.first, found.second])
-        effects = np.array([Evidence.of(metric, metric.name, (), side.tolist()).influence for side in sides])
+        effects = np.array([Evidence.of(metric, Score(metric.name), (), side.tolist()).influence for side in sides])
         approximate = paired.normal_p_values(values, paired.swap_variances(values, effects, SAMPLES), 0, SAMPLES)[0, 1]
         rates.append([found.p_value <= 0.05, approximate <= 0.05, found.low <= 0 <= found.high])
     compare, leaderboard, coverage = np.mean(rates, axis=0)

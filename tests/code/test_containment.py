@@ -124,7 +124,7 @@ def stage(request, monkeypatch):
         assert (working_in(folder), list((folder / "temporary").iterdir())) == ([], [])
 
 
-@pytest.mark.parametrize("language", map(with_toolchain, LANGUAGES))
+@pytest.mark.parametrize("language", list(map(with_toolchain, LANGUAGES)))
 def test_programs_that_misbehave(language, stage):
     cases, frame, tests = LANGUAGES[language]
     with socket.create_server(("127.0.0.1", 0)) as listener:

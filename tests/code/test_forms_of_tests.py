@@ -176,10 +176,11 @@ def test_a_program_cannot_skip_or_end_the_tests(form):
 def test_the_stubs_run_once(monkeypatch):
     graded, original = [], pool.Pool.grade
     monkeypatch.setattr(pool.Pool, "grade", lambda self, programs: graded.extend(programs) or original(self, programs))
-    write([CHECK + "check(f)", CHECK + "check(f)", "assert f(3) == 6"])
+    looped = "for number in [3]:\n    assert f(number) == 6"
+    write([looped, looped, CHECK + "check(f)", "assert f(3) == 6"])
     for _ in range(2):
         harness.run("tiny.yaml", "file:outputs.jsonl")
-        assert [each.tests for each in graded if each.source.strip() != RIGHT] == [CHECK + "check(f)"]
+        assert [each.tests for each in graded if each.source.strip() != RIGHT] == [looped]
 
 
 @pytest.mark.slow

@@ -102,7 +102,7 @@ WHOLE_PROGRAMS = {
 }
 
 
-@pytest.mark.parametrize("language", map(with_toolchain, WHOLE_PROGRAMS))
+@pytest.mark.parametrize("language", list(map(with_toolchain, WHOLE_PROGRAMS)))
 def test_whole_programs_in_other_languages(language):
     cases = {"+": ("passed", ""), "*": ("wrong_answer", "'2', and not '3'"), "@": ("compile_error", "rror")}
     replies = {

@@ -66,7 +66,7 @@ REPLIES = {
 }
 
 
-@pytest.mark.parametrize("language", map(with_toolchain, REPLIES))
+@pytest.mark.parametrize("language", list(map(with_toolchain, REPLIES)))
 def test_a_reply_may_continue_the_prompt_or_write_the_function_anew(language):
     prompt, tests, replies = REPLIES[language]
     rows = [{"id": str(number), "start": prompt, "tests": tests} for number in range(len(replies))]

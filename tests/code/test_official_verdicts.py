@@ -52,7 +52,9 @@ def test_spider_on_dail_sqls_queries(options, column, right, data):
     assert (sum(passed), len(passed)) == (right, 972)
 
 
-@pytest.mark.parametrize(("mode", "published"), [("input", 0.3595), ("output", 0.342125)])
+@pytest.mark.parametrize(
+    ("mode", "published"), [pytest.param("input", 0.3595, marks=pytest.mark.slow), ("output", 0.342125)]
+)
 def test_cruxeval_on_code_llamas_ten_draws(mode, published, data):
     stored = json.loads(data(f"cruxeval/codellama-7b_temp0.2_{mode}_scored.json").read_text())
     result = run(f"cruxeval_{mode}", stored["raw_generations"])

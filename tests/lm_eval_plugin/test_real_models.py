@@ -68,7 +68,7 @@ def hard_cases():
     return TaskManager(include_path=str(Path("mine").absolute()), include_defaults=False)
 
 
-@pytest.mark.parametrize("is_chat", [False, True], ids=["plain", "chat"])
+@pytest.mark.parametrize("is_chat", [pytest.param(False, marks=pytest.mark.slow), True], ids=["plain", "chat"])
 def test_smollm2_with_an_open_turn_an_empty_delimiter_and_truncated_prompts(is_chat):
     results = both("all", hub_model(SMOLLM2), window=80, is_chat=is_chat, manager=hard_cases())
     assert all(results[name].counts["truncated"] == 1 for name in ("write", "open", "pick", "pick_open", "joined"))
@@ -84,6 +84,7 @@ def test_a_tokenizer_that_adds_a_start_token_and_a_checkpoint_with_a_repetition_
     both("all", saved(model=model, tokenizer=tiny_tokenizer(template)), is_chat=is_chat, manager=hard_cases())
 
 
+@pytest.mark.slow
 def test_t5_whose_tokenizer_is_sentencepiece():
     both("all", hub_model("google-t5/t5-small"), window=64, manager=hard_cases())
 
@@ -96,6 +97,7 @@ def test_its_own_tasks_on_distilgpt2(name, owner, limit, window, data):
     both(name, hub_model("distilbert/distilgpt2"), limit=limit, window=window)
 
 
+@pytest.mark.slow
 def test_gsm8k_as_a_chat_with_a_system_prompt(data):
     lay_out(data("hub/openai"))
     ours = {"system": "Be brief.", "fewshot.count": 1, "generation.max_tokens": 12}

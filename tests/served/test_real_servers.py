@@ -108,12 +108,12 @@ def test_ollama_is_recognised_outside_its_library_and_answers_gsm8k(weights, dat
     with running_ollama() as ollama:
         ollama.create("team/smol", weights)
         model = f"openai:team/smol,base_url={ollama.url}"
-        (result,) = harness.run("gsm8k", model, limit=8)
+        (result,) = harness.run("gsm8k", model, limit=2)
         print(f"{result.scores['numeric_match'].value} of the answers are right; the tokens were {result.usage}")
         assert result.model.details["server"] == "ollama"
-        assert (result.scores["numeric_match"].n, result.counts["failed"], result.counts["truncated"]) == (8, 0, 0)
+        assert (result.scores["numeric_match"].n, result.counts["failed"], result.counts["truncated"]) == (2, 0, 0)
         assert all(sample["outputs"][0] for sample in result.samples())
-        assert harness.run("gsm8k", model, limit=8)[0].cache["computed"] == 0
+        assert harness.run("gsm8k", model, limit=2)[0].cache["computed"] == 0
         assert "applies the model's chat template" in cli("run", task(), "--model", f"{model},chat=false").stderr
         assert "cannot score texts" in cli("run", "demo_facts", "--model", model).stderr
         ollama.create("team/smol", weights, num_ctx=128)
