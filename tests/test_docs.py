@@ -13,6 +13,7 @@ import harness
 from harness.cli import main
 from harness.spec.find import find
 from harness_instructions.checks import KINDS
+from support.code_tasks import database
 from support.command import cli
 from support.files import jsonl, write
 
@@ -134,3 +135,13 @@ def test_the_examples_of_graders_run(capsys):
     exec(example := blocks("graders.md", "python")[0], {})
     assert example.endswith(f"# {capsys.readouterr().out}")
     assert [kind for kind in KINDS if f"`{kind}`" not in (ROOT / "docs/graders.md").read_text()] == []
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs node on PATH")
+def test_the_examples_of_programs_and_sql_are_valid():
+    jsonl("problems.jsonl", [{"statement": "Add.", "tests": [{"input": "1 2", "output": "3"}]}])
+    jsonl("questions.jsonl", [{"question": "How many?", "query": "SELECT count(*) FROM fruit"}])
+    database("shop.sqlite")
+    examples = blocks("programs.md", "yaml") + blocks("sql.md", "yaml")
+    files = [write(f"{number}.yaml", text) for number, text in enumerate(examples)]
+    assert harness.validate(files, allow=["uncontained-code"]) == [("sums", 1), ("doubles", 1), ("shop", 1)]

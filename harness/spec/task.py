@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.api.errors import InputError
+from harness.api.errors import DataError, InputError
 from harness.api.sample import Sample
 from harness.data.fetch import public_url
 from harness.digest import digest
@@ -150,7 +150,13 @@ class TaskFile:
 
     def _rows(self, dataset: Dataset, *location: str) -> Rows:
         columns = self.templates.columns - {"row"}
-        return load_dataset(dataset, self.folder, columns, self.document.place(*location))
+        try:
+            return load_dataset(dataset, self.folder, columns, self.document.place(*location))
+        except DataError as error:
+            # A bundled task that cannot download its data says in its description where to get it.
+            if dataset.path and not dataset.url and self.spec.description and self.source in registry().names("tasks"):
+                raise DataError(f"{error} The task says: {self.spec.description}") from error
+            raise
 
     def _views(self, data: Rows) -> list[RowView]:
         files = SampleFiles([self.folder, *filter(None, [data.folder])])

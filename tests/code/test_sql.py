@@ -134,3 +134,8 @@ def test_what_is_no_database_is_refused(name, message):
     write("empty.db", "")
     with pytest.raises(InputError, match=message):
         harness.validate(sql_task(database=name))
+
+
+def test_spider_says_where_to_get_its_data():
+    with pytest.raises(InputError, match="Download the makers' archive"):
+        harness.validate("spider")
