@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from harness.api.errors import InputError
+from harness.extract.json_value import is_json
 from harness.spec.templates import as_text
 
 EXAMPLE = "{input, output}"
@@ -20,11 +21,9 @@ def io_test(given: Mapping[str, Any], *, is_call: bool) -> dict[str, str]:
         return {"input": "\n".join(map(json.dumps, arguments)), "output": json.dumps(expected)}
     test = {"input": as_text(arguments), "output": as_text(expected)}
     for text in (*filter(str.strip, test["input"].split("\n")), test["output"]) if is_call else ():
-        try:
-            json.loads(text)
-        except (ValueError, RecursionError):
+        if not is_json(text):
             raise InputError(
                 f"with an `entry_point`, each line of a test's input is an argument as JSON, and so is its output; "
                 f"{text!r:.80} is not JSON. For standard input and output, delete `entry_point`."
-            ) from None
+            )
     return test

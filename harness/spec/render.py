@@ -120,9 +120,10 @@ class RowView:
 
     def _value(self, template: Template, **more: Any) -> Any:
         """Evaluate a template. In a task with a database, `schema` describes it, unless that is a column's name."""
-        database = self._templates.get("database", [template])[0]
-        if "schema" in template.names and "schema" not in self.row and template is not database:
-            more |= {"schema": self._files.schema(as_text(database.value(self.row)))}
+        if "schema" in template.names and "schema" not in self.row and "database" in self._templates:
+            (database,) = self._templates["database"]
+            if template is not database:
+                more |= {"schema": self._files.schema(as_text(database.value(self.row)))}
         return template.value(self.row, **more)
 
     def id(self) -> str:
@@ -169,8 +170,10 @@ class RowView:
 
     def _io_tests(self) -> tuple[tuple[dict[str, str], ...], list[SampleFile]]:
         """Return the tests, and the files that some of them stand for."""
+        if not self._task.io_tests:
+            return (), []
         tests, files, is_call = [], [], bool(self.text("entry_point"))
-        for position, written in enumerate(self._task.io_tests or ()):
+        for position, written in enumerate(self._task.io_tests):
             with self._blame("io_tests", position):
                 if isinstance(written, dict):
                     value = written | {key: self._value(e) for key, e in self._written_tests[position].items()}
@@ -179,10 +182,10 @@ class RowView:
                 for test in conversation.objects([value], EXAMPLE):
                     if test.keys() == {"file"}:
                         files.append(self._files.find(as_text(test["file"])))
-                    tests.append(
-                        {"file": files[-1].name} if test.keys() == {"file"} else io_test(test, is_call=is_call)
-                    )
-        if self._task.io_tests and not tests:
+                        tests.append({"file": files[-1].name})
+                    else:
+                        tests.append(io_test(test, is_call=is_call))
+        if not tests:
             with self._blame("io_tests"):
                 raise InputError("there is no test, so every program would pass. Leave such rows out with `where`.")
         return tuple(tests), files

@@ -285,9 +285,16 @@ def code_context(sample: Sample, before: str) -> CodeContext:
 def asked(sample: Sample) -> Sample:
     """Return a sample without what is no part of a fingerprint: the answers, the raw row and the paths of files."""
     io_tests = tuple({} if "file" in test else test for test in sample.io_tests)
-    without_paths = dataclasses.replace(sample, database=None, io_tests=io_tests)
     return dataclasses.replace(
-        without_paths, row={}, prompt="", prompt_with_shots=None, outputs=(), programs=(), likelihoods=()
+        sample,
+        row={},
+        prompt="",
+        prompt_with_shots=None,
+        outputs=(),
+        programs=(),
+        likelihoods=(),
+        database=None,
+        io_tests=io_tests,
     )
 
 

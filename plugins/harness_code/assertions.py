@@ -23,7 +23,7 @@ def end_in_a_comparison(tests: str) -> bool:
     try:
         if len(statements := parse(last).body) == 1 and (name := _compared_function(statements[0])):
             setup = "\n".join(line for line in before.split("\n") if not line.startswith("assert "))
-            return not (name in setup or "import *" in setup or name in vars(builtins))
+            return _is_the_programs(name, setup)
     except (SyntaxError, ValueError, TypeError):
         pass
     return False
@@ -40,13 +40,17 @@ def call_a_check_that_compares(tests: str) -> bool:
                 ast.FunctionDef("check", ast.arguments(args=[ast.arg(candidate)]), body, []),
                 ast.Expr(ast.Call(ast.Name("check"), [ast.Name(name)])),
             ]:
-                before = "\n".join(map(ast.unparse, setup))
                 first = next((each for each in body if not _is_trivially_true(each)), None)
-                is_the_tests_own = name in before or "import *" in before or name == "check" or name in vars(builtins)
-                return not is_the_tests_own and _compared_function(first) == candidate
+                is_the_programs = name != "check" and _is_the_programs(name, "\n".join(map(ast.unparse, setup)))
+                return is_the_programs and _compared_function(first) == candidate
     except (SyntaxError, ValueError, TypeError):
         pass
     return False
+
+
+def _is_the_programs(name: str, setup: str) -> bool:
+    """Return whether a name can come only from the program, and not from the tests' set-up or from Python."""
+    return not (name in setup or "import *" in setup or name in vars(builtins))
 
 
 def _is_trivially_true(statement: ast.stmt) -> bool:

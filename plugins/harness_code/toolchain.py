@@ -43,7 +43,7 @@ class Toolchain:
         self.name, self.language = name, language
         commands = [command for command in (language.version, language.build, language.run) if command]
         self._programs = {command[0]: self._find(command[0]) for command in commands if "/" not in command[0]}
-        self._prefixes = list(dict.fromkeys(str(Path(path).resolve().parents[1]) for path in self._programs.values()))
+        self._prefixes = list(dict.fromkeys(str(Path(path).parents[1]) for path in self._programs.values()))
         patterns = [*(f"{{prefix}}/{folder}" for folder in _UNDER_PREFIX), *language.readable]
         paths = (
             each.replace("{prefix}", glob.escape(prefix)) for prefix in self._prefixes or [""] for each in patterns

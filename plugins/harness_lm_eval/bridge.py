@@ -316,7 +316,7 @@ def _rows(metric: str, aggregate: Any, items: list[Any], value: Any) -> dict[str
 
 
 def _definition(task: Any) -> str:
-    """Return a hash of how a task asks and marks. It covers the source of functions that are not lm-eval's own."""
+    """Return a hash of how a task asks and marks. It covers the source files of its functions."""
 
     def signed(value: Any) -> Any:
         if dataclasses.is_dataclass(value) and not isinstance(value, type):

@@ -26,10 +26,7 @@ _INT_BYTES = 4
 def run(cell: Cell, channel: _socket.socket, program: Program, tests: Script, report: Report) -> NoReturn:
     try:
         _confine(cell, channel, None, ())
-        if "random" in program.tests or "random" in program.source:
-            import random
-
-            random.seed(0)  # Tests that draw their inputs must give one verdict.
+        trial.seed_random(program.tests, program.source)
         pid = getpid()
         failure = trial.failure(program, tests)
         if getpid() == pid:  # A copy that the program forked has no say.

@@ -18,6 +18,14 @@ _PLAIN = frozenset({bool, int, float, complex, str, bytes, type(None)})
 _ALWAYS_EQUAL = "the result is equal to everything"
 
 
+def seed_random(*sources: str) -> None:
+    """Seed `random` if any source mentions it, since code that draws its inputs must give one verdict."""
+    if any("random" in source for source in sources):
+        import random
+
+        random.seed(0)
+
+
 def failure(program: Program, tests: script.Script) -> Outcome | None:
     """Return how the program failed, or None if the tests ran to their end and none that they define failed."""
     rejected: list[object] = []

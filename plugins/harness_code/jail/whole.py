@@ -23,10 +23,7 @@ def failure(step: Step) -> Outcome | None:
             from . import query
 
             return query.failure(*step.arguments)
-        if "random" in step.arguments[0]:
-            import random
-
-            random.seed(0)
+        trial.seed_random(step.arguments[0])
         return _call(*step.arguments) if step.kind == CALL else _main(*step.arguments)
     except BaseException as error:
         return trial.explain(error)
