@@ -43,7 +43,7 @@ WORKLOADS = {
 }
 
 
-class _Recorder(harness.Model):
+class Recorder(harness.Model):
     requests: Sequence[Any] = ()
 
     def generate(self, requests: Sequence[Any]) -> Iterator[dict[int, Any]]:
@@ -69,7 +69,7 @@ def requests_of(work: Workload, folder: Path) -> Sequence[Any]:
     if work.generation:
         spec["generation"] |= work.generation
     (folder / "task.yaml").write_text(yaml.safe_dump(spec))
-    recorder = _Recorder("recorder", harness.Options())
+    recorder = Recorder("recorder", harness.Options())
     harness.run(folder / "task.yaml", recorder, limit=work.samples, out=folder, cache=False)
     return recorder.requests
 

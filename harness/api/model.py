@@ -88,6 +88,13 @@ class Model:
         """
         return Identity({"name": self.name, "options": significant(self.options)})
 
+    def cache_version(self, *, is_sampled: bool) -> int:
+        """Return the version under which sampled generations are cached, or all the other answers.
+
+        Override this if a new ``version`` changed only one of the two, so that the cached answers of the other stay.
+        """
+        return self.version
+
     def check_capability(self, capability: str) -> None:
         """Raise ``InputError`` if this very model lacks what its adapter can do, and say why in a whole sentence.
 

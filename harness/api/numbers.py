@@ -9,6 +9,7 @@ from typing import NamedTuple
 _WINDOW = 4000
 """The number of characters read before the last digit, so that a long reply costs no more than a short one."""
 _CONTEXT = 80
+_NEARBY = 200
 _VULGAR = "¼-¾⅐-⅞"
 _GAP = r"(?:[ ~\u00a0\u2009\u202f]|\\[,;: !])"
 _COMMA = r"(?:[,，٬'’](?:\\[!,])?|\{,\})"
@@ -100,9 +101,14 @@ def last_number(text: str) -> str | None:
     Decimals use a point. A fraction comes as ``7/2``, also for ``3½``, and a power of ten as ``4.2e3``. The 2 of
     ``cm^2`` is passed over. If the last number is part of a time, or of an expression such as ``5√2``, there is none.
     """
-    if not (last := _NUMERAL.search(text[::-1])):
+    if not (last := _NUMERAL.search(text[:-_WINDOW:-1]) or _NUMERAL.search(text[::-1])):
         return None
     end = len(text) - last.start()
+    # No number spans lines, so the last few settle it, unless all their digits belong to units.
+    if (start := text.rfind("\n", max(0, end - _WINDOW), max(0, end - _NEARBY))) > 0:
+        found = list(_NUMBER.finditer(window := without_units(text[start : end + _CONTEXT])))
+        if found and found[-1].start() > 2 * _CONTEXT:
+            return _number(found[-1], window).value
     start = len(text[: max(0, end - _WINDOW)].rstrip("0123456789"))
     found = list(_NUMBER.finditer(window := without_units(text[start : end + _CONTEXT])))
     return _number(found[-1], window).value if found else None

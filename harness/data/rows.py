@@ -10,12 +10,13 @@ from typing import Any
 from harness.api.errors import InputError
 from harness.data.layouts import refuse_a_test_set_in_markup
 from harness.data.table import read_table
-from harness.data.text import file_format, read_bytes, read_lines, read_text
+from harness.data.text import file_format, read_bytes, read_lines, read_text, stream_lines
 from harness.data.workbook import WORKBOOKS, read_workbook
 
 DataRow = dict[str, Any]
 STRUCTURED = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".arrow", ".feather", *WORKBOOKS)
 _MAX_DEPTH = 100
+_SCALARS, _LISTS = (str, int), (list, tuple)
 
 
 def read_rows(
@@ -48,19 +49,19 @@ def plain_data(value: Any) -> Any:
     """Convert a value to what strict JSON can hold, so that a row is the same before and after it is stored."""
     if isinstance(value, float):
         return value if math.isfinite(value) else None
-    if value is None or isinstance(value, str | int):
+    if value is None or isinstance(value, _SCALARS):
         return value
+    if isinstance(value, _LISTS):
+        return list(map(plain_data, value))
     if isinstance(value, Mapping):
         return {str(key): plain_data(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain_data(item) for item in value]
     if hasattr(value, "tolist"):
         return plain_data(value.tolist())
     return None if isinstance(value, bytes) else str(value)
 
 
 def _json_lines(path: Path, encoding: str | None) -> list[DataRow]:
-    lines = enumerate(read_lines(path, encoding), 1)
+    lines = enumerate(stream_lines(path, encoding), 1)
     return [_row(_parse(line, path, number), f"{path}:{number}") for number, line in lines if line.strip()]
 
 

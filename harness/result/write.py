@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import functools
 import json
 import os
 import re
@@ -22,13 +23,21 @@ from harness.result.schema import RESULT, SAMPLES, STATISTICS, ModelRecord, Resu
 
 Kind = TypeVar("Kind", bound=Result)
 _ABANDONED_SECONDS = 3600
-_LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
+_LINE_BREAKS = "\x85\u2028\u2029"
+
+
+@functools.cache
+def _encoder(indent: int | None) -> json.JSONEncoder:
+    return json.JSONEncoder(ensure_ascii=False, allow_nan=False, indent=indent)
 
 
 def json_text(value: object, indent: int | None = None) -> str:
     """Return strict JSON that stays one line even for a reader that splits at Unicode's line separators."""
-    text = json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent)
-    text = _LINE_BREAKS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+    text = _encoder(indent).encode(value)
+    if text.isascii():
+        return text
+    for separator in _LINE_BREAKS:
+        text = text.replace(separator, f"\\u{ord(separator):04x}")
     return text.encode(errors="backslashreplace").decode()  # A lone surrogate becomes its JSON escape.
 
 

@@ -16,7 +16,7 @@ from harness.api.task import Prediction
 from harness.data.rows import plain_data
 from harness.digest import digest
 from harness.runtime.columns_read import with_plain_row
-from harness.runtime.memo import progress
+from harness.runtime.memo import names_in, progress
 from harness.runtime.metrics import BoundMetric
 from harness.runtime.rows import checked, measured_as_json, measured_batches
 from harness.runtime.session import Session
@@ -135,7 +135,8 @@ def _through_cache(
     units = list(map(with_plain_row, units))
     if not bound.is_bundled:
         bound.columns_read.add_all()
-    stored = session.memo.compute(space, units, compute, label=bound.metric.name, keep=_has_row, is_sound=_has_row)
+    names = names_in(space, units)
+    stored = session.memo.compute(names, units, compute, label=bound.metric.name, keep=_has_row, is_sound=_has_row)
     return [Measurement(**each) for each in stored]
 
 

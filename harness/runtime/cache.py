@@ -16,6 +16,7 @@ from harness.api.errors import RunError
 FORMAT_VERSION = 1
 _TIMEOUT_SECONDS = 120
 _KEYS_PER_QUERY = 500
+_ENCODER = json.JSONEncoder(separators=(",", ":"))
 
 
 class Cache:
@@ -37,6 +38,8 @@ class Cache:
             raise RunError(f"the cache {self.path} is from a later release. Upgrade, or set HARNESS_CACHE.")
         self._use_write_ahead_log()
         self._connection.execute("PRAGMA synchronous = NORMAL")
+        # Keys are hashes, so each batch touches pages all over the index. These keep them from being written often.
+        self._connection.executescript("PRAGMA cache_size = -32768; PRAGMA wal_autocheckpoint = 8192")
         if version == 0:
             self._connection.executescript(
                 "BEGIN IMMEDIATE;"
@@ -63,14 +66,14 @@ class Cache:
     def get(self, keys: Sequence[str], is_sound: Callable[[Any], bool] = lambda value: True) -> dict[str, Any]:
         """Return the values of those keys that are stored. ``is_sound`` tells a value from a damaged one."""
         found: dict[str, Any] = {}
-        damaged = []
+        damaged, ordered = [], sorted(keys)  # In this order the index is read from end to end.
         with self._explained():
             for start in range(0, len(keys), _KEYS_PER_QUERY):
-                batch = keys[start : start + _KEYS_PER_QUERY]
+                batch = ordered[start : start + _KEYS_PER_QUERY]
                 query = f"SELECT key, CAST(value AS BLOB) FROM entries WHERE key IN ({','.join('?' * len(batch))})"
                 for key, text in self._connection.execute(query, batch):
                     try:
-                        found[key] = json.loads(text)
+                        found[key] = json.loads(text.decode())
                     except (ValueError, TypeError):
                         damaged.append(key)
         if damaged := damaged + [key for key, value in found.items() if not is_sound(value)]:
@@ -93,7 +96,7 @@ class Cache:
             self._journal |= entries
         if self._is_isolated:
             return
-        rows = [(key, json.dumps(value, separators=(",", ":"))) for key, value in entries.items()]
+        rows = [(key, _ENCODER.encode(value)) for key, value in entries.items()]
         with self._explained(), self._connection:
             self._connection.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", rows)
 

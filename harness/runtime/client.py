@@ -33,7 +33,7 @@ from harness.result.card import read_card
 from harness.result.redact import message_without_secrets, without_secrets
 from harness.result.schema import ModelRecord, is_chat_format
 from harness.runtime.answers import checked_likelihood, is_answer, is_final, stored_likelihood
-from harness.runtime.memo import Memo
+from harness.runtime.memo import Memo, names_in
 from harness.runtime.replies import ReplyReader, renew_cut_replies
 from harness.runtime.vectors import Array
 from harness.runtime.workers import ModelName, Workers
@@ -259,12 +259,15 @@ class Client:
 
     @property
     def key(self) -> list[object]:
-        """Of everything that can change its answers."""
-        code = code_key(self.plugin, self.model.__module__)
-        return ["model", self.adapter, self.model.version, self.identity.key, *code]
+        """Everything that can change its answers, other than sampled ones."""
+        return self._key(is_sampled=False)
 
-    def _space(self, capability: str) -> object:
-        return [*self.key, capability]
+    def _key(self, *, is_sampled: bool) -> list[object]:
+        code = code_key(self.plugin, self.model.__module__)
+        return ["model", self.adapter, self.model.cache_version(is_sampled=is_sampled), self.identity.key, *code]
+
+    def _space(self, capability: str, *, is_sampled: bool = False) -> object:
+        return [*self._key(is_sampled=is_sampled), capability]
 
     def answers(self, capability: str, requests: Sequence[Any]) -> Iterator[dict[int, dict[str, Any]]]:
         """Ask the model directly, bypassing the cache, and yield its answers as JSON."""
@@ -279,21 +282,30 @@ class Client:
             for batch in getattr(self.model, capability)(given):
                 yield {index: stored(given[index], answer) for index, answer in batch.items()}
 
+    def _names(self, capability: str, requests: Sequence[Any]) -> list[str]:
+        names = names_in(self._space(capability), requests)
+        if capability != "generate" or self._key(is_sampled=True) == self.key:
+            return names
+        sampled = iter(names_in(self._space(capability, is_sampled=True), (e for e in requests if e.temperature)))
+        return [next(sampled) if request.temperature else name for request, name in zip(requests, names, strict=True)]
+
     def _ask(self, capability: str, requests: Sequence[Any], *, anew: bool = False) -> list[dict[str, Any]]:
         def compute(absent: list[Any]) -> Iterator[dict[int, dict[str, Any]]]:
-            self._asked.update(map(digest, absent) if self._may_be_stale else ())
+            if self._may_be_stale:
+                by_identity = dict(zip(map(id, requests), names, strict=True))
+                self._asked.update(by_identity[id(request)] for request in absent)
             for stored in self.answers(capability, absent):
                 self._count_tokens(stored.values(), "new_")
                 yield stored
             self.describe()
 
         self.require(capability)
-        space = self._space(capability)
+        names = self._names(capability, requests)
         is_sound = functools.partial(is_answer, capability)
         answers = self._memo.compute(
-            space, requests, compute, label=self.label, keep=is_final, is_sound=is_sound, anew=anew
+            names, requests, compute, label=self.label, keep=is_final, is_sound=is_sound, anew=anew
         )
-        if self._may_be_stale and not self._has_warned and not self._asked.issuperset(map(digest, requests)):
+        if self._may_be_stale and not self._has_warned and not self._asked.issuperset(names):
             self._has_warned = True
             _log.warning(
                 "%s: answers come from the cache, which knows this object only by its name and options. If it has "
@@ -311,8 +323,9 @@ class Client:
 
     def _count_tokens(self, answers: Iterable[Mapping[str, Any]], prefix: str = "") -> None:
         for answer in answers:
-            for key in answer.keys() & {"input_tokens", "output_tokens"}:
-                self._memo.usage[self.label][prefix + key] += answer[key]
+            for key in ("input_tokens", "output_tokens"):
+                if key in answer:
+                    self._memo.usage[self.label][prefix + key] += answer[key]
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:

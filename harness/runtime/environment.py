@@ -21,7 +21,8 @@ def versions(metrics: Iterable[BoundMetric], model: Client | None) -> dict[str, 
     for name in ["metric-harness", *sorted(names)]:
         with contextlib.suppress(metadata.PackageNotFoundError):
             found[name] = metadata.version(name)
-    return found
+    # An adapter's version can change its answers, such as the draw that a seed gives.
+    return found | {f"{each.adapter} adapter": str(each.model.version) for each in clients if each.model.version != 1}
 
 
 def hardware() -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from tqdm import tqdm
 
 from harness.api.errors import RunError
-from harness.digest import digest, file_sha256
+from harness.digest import digest, digests, file_sha256
 from harness.runtime.cache import Cache
 from harness.runtime.vectors import VectorStore
 
@@ -18,6 +18,12 @@ Key = TypeVar("Key")
 def progress(label: str, total: int, done: int = 0, *, shown: bool = True) -> "tqdm[Any]":
     """Return a progress bar for a terminal's standard error. Quick work never shows one."""
     return tqdm(desc=label, total=total, initial=done, delay=0.5, leave=False, disable=None if shown else True)
+
+
+def names_in(space: object, keys: Iterable[object]) -> list[str]:
+    """Return the names under which the cache holds these keys of a space, such as one model's requests."""
+    prefix = digest(space)
+    return digests((prefix, key) for key in keys)
 
 
 class Memo:
@@ -30,7 +36,7 @@ class Memo:
 
     def compute(
         self,
-        space: object,
+        names: Sequence[str],
         keys: Sequence[Key],
         compute: Callable[[list[Key]], Iterable[Mapping[int, Any]]],
         *,
@@ -39,12 +45,10 @@ class Memo:
         is_sound: Callable[[Any], bool] = lambda value: True,
         anew: bool = False,
     ) -> list[Any]:
-        """Return the value of each key within ``space``. Values that ``keep`` rejects are returned but not stored.
+        """Return the value of each key, which the cache holds under its name. ``keep`` says which may be stored.
 
         A stored value that ``is_sound`` rejects is damaged. With ``anew``, the stored values are ignored and replaced.
         """
-        prefix = digest(space)
-        names = [digest([prefix, key]) for key in keys]
         distinct = dict(zip(names, keys, strict=True))
         values = {} if anew else self.cache.get(list(distinct), is_sound)
         absent = [name for name in distinct if name not in values]

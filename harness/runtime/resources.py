@@ -16,7 +16,7 @@ from harness.api.sample import Sample
 from harness.data.fetch import named_folder
 from harness.digest import digest
 from harness.runtime.client import Client
-from harness.runtime.memo import Memo
+from harness.runtime.memo import Memo, names_in
 from harness.runtime.workers import Workers
 from harness.spec.datasets import locate
 from harness.spec.languages import language_named
@@ -120,7 +120,7 @@ class MetricResources:
         self, name: str, keys: Sequence[Key], compute: Callable[[list[Key]], Iterable[Mapping[int, Any]]]
     ) -> list[Any]:
         return self._shared.memo.compute(
-            ["plugin", name], keys, compute, label=name, keep=lambda value: value is not None
+            names_in(["plugin", name], keys), keys, compute, label=name, keep=lambda value: value is not None
         )
 
     def spread(

@@ -1,5 +1,6 @@
 """The state that one command's tasks share: the cache, the loaded models, any workers and the user's permissions."""
 
+import gc
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -17,6 +18,8 @@ from harness.runtime.memo import Memo
 from harness.runtime.resources import MetricResources
 from harness.runtime.workers import ModelName, Workers
 from harness.spec.selector import Origin, Selector, model_selector
+
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 def find_entry(kind: str, name: str, origin: Origin) -> Entry:
@@ -40,6 +43,10 @@ class Session:
         self._clients: dict[str, Client] = {}
 
     def __enter__(self) -> Self:
+        # A run makes many objects that last as long as it does, and Python would search them for cycles too often.
+        thresholds = gc.get_threshold()
+        gc.set_threshold(thresholds[0] and max(thresholds[0], _OBJECTS_BETWEEN_COLLECTIONS))
+        self.closers.append(lambda: gc.set_threshold(*thresholds))
         return self
 
     def __exit__(self, *exception: object) -> None:

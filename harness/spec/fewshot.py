@@ -22,6 +22,7 @@ class Shots:
         self._place = place
         self._random = random.Random(spec.seed)
         self._shot = functools.cache(lambda index: pool[index].shot())
+        self._latest: tuple[Shot, ...] = ()
         self._groups: dict[str | None, list[int]] = defaultdict(list)
         for index, view in enumerate(pool):
             self._groups[self._group(view)].append(index)
@@ -50,7 +51,9 @@ class Shots:
             if self._shot(index) != own:
                 shots.append(self._shot(index))
             if len(shots) == count:
-                return tuple(shots)
+                # Rows with the same shots share one tuple, which is then hashed once.
+                self._latest = self._latest if self._latest == tuple(shots) else tuple(shots)
+                return self._latest
         within = f" in the group {self._group(view)!r}" if self._spec.same_group else ""
         raise InputError(
             f"{self._place}: {count} shots are asked for, but there are only {len(shots)} other rows{within}. "

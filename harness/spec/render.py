@@ -1,9 +1,9 @@
 """One row to one sample, through a task's templates."""
 
-import contextlib
 import dataclasses
+import functools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -87,14 +87,13 @@ class RowView:
         self.row: DataRow = data.rows[index]
         self._label = data.label
         self._index = index
+        self._questions: dict[bool, Question] = {}
 
-    @contextlib.contextmanager
-    def _blame(self, key: str, position: int = 0) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            place = self._templates[key][position].place
-            raise type(error)(f"{place}: in row {self._index + 1} of {self._label}: {error}") from None
+    def _blame(self, key: str, position: int = 0) -> "_Blame":
+        return _Blame(self, key, position)
+
+    def place(self, key: str, position: int) -> str:
+        return f"{self._templates[key][position].place}: in row {self._index + 1} of {self._label}"
 
     def _values(self, key: str, **more: Any) -> list[Any]:
         """Return a field's values, with those of a template that gives a list spliced in."""
@@ -106,7 +105,8 @@ class RowView:
         return found
 
     def _texts(self, key: str) -> tuple[str, ...]:
-        values = self._values(key)
+        if not (values := self._values(key)):
+            return ()
         with self._blame(key):
             return tuple(map(as_text, values))
 
@@ -135,8 +135,7 @@ class RowView:
         if task.messages or task.turns:
             prompts: tuple[Prompt, ...] = (self._conversation(turns[:1], references),)
         else:
-            frame = self._frame(shots)
-            prompts = tuple(dataclasses.replace(frame, text=text) for text in question.prompts)
+            prompts = tuple(map(self._frame(shots), question.prompts))
         database, (io_tests, test_files) = self._database(), self._io_tests()
         sample = Sample(
             id=self.id(),
@@ -206,10 +205,11 @@ class RowView:
             )
         return question.prompts[0], answer
 
-    def _frame(self, shots: tuple[tuple[str, str], ...]) -> Prompt:
-        """Return a prompt that has all but its text."""
+    def _frame(self, shots: tuple[tuple[str, str], ...]) -> Callable[[str], Prompt]:
+        """Return a function that makes a prompt of its text."""
         task, tools = self._task, self._tools()
-        return Prompt(
+        return functools.partial(
+            Prompt,
             shots=shots,
             instruction=self.text("instruction") or "",
             delimiter="" if task.kind == "likelihood" else task.delimiter,
@@ -219,6 +219,12 @@ class RowView:
         )
 
     def _question(self, *, may_shuffle: bool = True) -> Question:
+        """Return the row's question. It is kept, since a row is rendered both as a sample and as a possible shot."""
+        if may_shuffle not in self._questions:
+            self._questions[may_shuffle] = self._new_question(may_shuffle=may_shuffle)
+        return self._questions[may_shuffle]
+
+    def _new_question(self, *, may_shuffle: bool) -> Question:
         task, prompts = self._task, self._prompts()
         choices = self._choices(prompts)
         question = Question(prompts, choices, self._answers(len(choices)))
@@ -321,6 +327,22 @@ class RowView:
                 if not 0 <= answer < count:
                     raise InputError(f"{answer} is not the index of one of {count} choices. Count from 0.")
         return tuple(dict.fromkeys(map(int, answers)))
+
+
+class _Blame:
+    """Puts a template's place and the row before the message of an error. It is quicker than a generator."""
+
+    __slots__ = ("_key", "_position", "_view")
+
+    def __init__(self, view: RowView, key: str, position: int) -> None:
+        self._view, self._key, self._position = view, key, position
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, InputError):
+            raise type(error)(f"{self._view.place(self._key, self._position)}: {error}") from None
 
 
 def _ends_in_an_answer(last: Mapping[str, Any], references: tuple[str, ...]) -> bool:

@@ -4,11 +4,10 @@ Whatever a template builds is charged to a budget, and so is each turn of a loop
 more than it is given is estimated before it runs.
 """
 
-import contextlib
 import functools
 import re
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, MutableMapping, Sequence
 from contextvars import ContextVar
 from typing import Any
 
@@ -23,6 +22,8 @@ from harness.api.errors import InputError
 
 MAX_CHARACTERS = 2**24
 MAX_SECONDS = 2
+_UNTIMED_SECONDS = 0.01
+"""Reading the processor's time is a system call, so an evaluation that is over sooner than this never makes it."""
 _ITEM = 16
 """The cost of one item of a list, in characters."""
 _MAX_BITS = 4096
@@ -39,27 +40,31 @@ _WITHHELD = frozenset({"encode", "from_bytes", "pprint", "to_bytes", "urlize"})
 
 
 class Budget:
+    """What one evaluation of a template may spend. It is in force inside its ``with`` block."""
+
     def __init__(self) -> None:
         self.spent = 0
-        self._deadline = time.thread_time() + MAX_SECONDS
+        self._untimed_until = time.monotonic() + _UNTIMED_SECONDS
+        self._deadline = 0.0
+
+    def __enter__(self) -> "Budget":
+        self._token = _BUDGET.set(self)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        _BUDGET.reset(self._token)
 
     def allow(self, size: int) -> None:
         if self.spent + size > MAX_CHARACTERS:
             raise InputError(f"the template builds over {MAX_CHARACTERS:,} characters, which is the size limit")
+        if time.monotonic() < self._untimed_until:
+            return
+        self._deadline = self._deadline or time.thread_time() + MAX_SECONDS
         if time.thread_time() > self._deadline:
             raise InputError(f"the template runs for over {MAX_SECONDS} seconds on one row, which is the time limit")
 
 
 _BUDGET: ContextVar[Budget] = ContextVar("budget")
-
-
-@contextlib.contextmanager
-def budgeted() -> Iterator[Budget]:
-    token = _BUDGET.set(budget := Budget())
-    try:
-        yield budget
-    finally:
-        _BUDGET.reset(token)
 
 
 def size_of(value: object) -> int:
@@ -76,7 +81,8 @@ def allow(size: int) -> None:
 
 
 def charged(value: Any) -> Any:
-    budget, size = _BUDGET.get(), 0 if isinstance(value, jinja2.Undefined) else size_of(value)
+    budget = _BUDGET.get()
+    size = len(value) if type(value) is str else 0 if isinstance(value, jinja2.Undefined) else size_of(value)
     budget.allow(size)
     budget.spent += size
     return value
@@ -159,6 +165,10 @@ class Environment(ImmutableSandboxedEnvironment):
         self.filters = {name: _guarded(name, each) for name, each in offered.items()}
         self.filters |= {"_charged": charged, "_turns": _turns}
         self.globals = {name: self.globals[name] for name in ("range", "dict")} | {"namespace": _Namespace, "zip": zip}
+
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
+        """Give a template a plain dictionary. Jinja copies it for each row, and its own ChainMap is slow to copy."""
+        return {**self.globals, **(d or {})}
 
     def is_safe_attribute(self, obj: Any, attribute: str, value: Any) -> bool:
         return attribute not in _WITHHELD and super().is_safe_attribute(obj, attribute, value)

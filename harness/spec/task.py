@@ -11,7 +11,7 @@ from typing import Any
 from harness.api.errors import DataError, InputError
 from harness.api.sample import Sample
 from harness.data.fetch import public_url
-from harness.digest import digest
+from harness.digest import digest, digests
 from harness.extract import brace_program
 from harness.extract.code import CodeContext, ends_in_a_function, with_future_imports_first
 from harness.registry import registry
@@ -226,10 +226,10 @@ class RenderedTask:
 
     @functools.cached_property
     def _questions(self) -> list[str]:
-        return [
-            digest([asked(item.sample), item.prompts, self.program(index, _ANY_OUTPUT), *item.later_turns])
+        return digests(
+            [asked(item.sample), item.prompts, self.program(index, _ANY_OUTPUT), *item.later_turns]
             for index, item in enumerate(self.items)
-        ]
+        )
 
     @functools.cached_property
     def clusters(self) -> list[int]:

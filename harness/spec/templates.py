@@ -15,11 +15,13 @@ MAX_TOTAL_CHARACTERS = 2**30
 MAX_SOURCE_CHARACTERS = 2**16
 _TAG = re.compile(r"\{[{%].*?(?:[%}]\}|\Z)", re.DOTALL)
 _ONE_EXPRESSION = re.compile(r"\{\{-?((?:(?!\{\{|\}\}).)*?)-?\}\}", re.DOTALL)
+_TEXT_LIKE = str | int | float | jinja2.Undefined
+_CELL = (str, int, float, list, dict)
 
 
 def as_text(value: object) -> str:
     """Convert a text or a number to text. Anything else is refused, since its Python spelling would enter a prompt."""
-    if isinstance(value, str | int | float | jinja2.Undefined):
+    if isinstance(value, _TEXT_LIKE):
         return str(value)
     if value is None:
         raise InputError("the value is null. Fill it in, or write `{{ column or '' }}`")
@@ -57,14 +59,19 @@ class Template:
 
     def __init__(self, source: str, place: str) -> None:
         self.source, self.place, self._built = source, place, 0
+        self._is_pure = "random" not in source
+        self._latest: tuple[list[Any], str] | None = None
+        """The columns from which a text was last made, and that text."""
         if sum(map(len, _TAG.findall(source))) > MAX_SOURCE_CHARACTERS:
             raise InputError(f"{place}: the template has over {MAX_SOURCE_CHARACTERS:,} characters of code.")
         try:
-            with sandbox.budgeted():
+            with sandbox.Budget():
                 self.names = meta.find_undeclared_variables(_ENVIRONMENT.parse(source))
                 single = _ONE_EXPRESSION.fullmatch(source)
                 self._expression = single and _ENVIRONMENT.compile_expression(single[1], undefined_to_none=False)
                 self._template = _ENVIRONMENT.from_string(source)
+                self._column = single[1].strip() if single and {single[1].strip()} == self.names else None
+                """The column, if the template is no more than its name."""
         except jinja2.TemplateSyntaxError as error:
             raise InputError(f"{place}: not a valid template: {error.message}") from None
         except (RecursionError, SyntaxError):
@@ -73,14 +80,23 @@ class Template:
     def value(self, row: Mapping[str, Any], **more: Any) -> Any:
         """Evaluate the template on a row. Errors name neither its place nor the row, because the caller knows both."""
         variables = {"row": row, **row, **more}
+        if self._column and isinstance(cell := variables.get(self._column), _CELL):
+            return cell
+        # A fixed text, or an instruction that names the subject, is the same for many rows in a row.
+        inputs = [variables.get(name) for name in self.names]
+        if self._latest and self._latest[0] == inputs:
+            return self._counted(self._latest[1], len(self._latest[1]))
+        value = self._evaluate(variables, row)
+        if self._is_pure and type(value) is str and all(type(cell) is str for cell in inputs):
+            self._latest = inputs, value
+        return value
+
+    def _evaluate(self, variables: Mapping[str, Any], row: Mapping[str, Any]) -> Any:
         try:
-            with sandbox.budgeted() as budget:
+            with sandbox.Budget() as budget:
                 value = self._expression(variables) if self._expression else self._template.render(variables)
                 value = list(value) if isinstance(value, Iterator | tuple | range) else value
-            self._built += budget.spent
-            if self._built > MAX_TOTAL_CHARACTERS:
-                raise InputError(f"over all rows so far the template builds over {MAX_TOTAL_CHARACTERS:,} characters")
-            return str(value) if isinstance(value, jinja2.Undefined) else value
+            return self._counted(str(value) if isinstance(value, jinja2.Undefined) else value, budget.spent)
         except jinja2.UndefinedError as error:
             absent = sorted(self.names - variables.keys())
             if absent and repr(absent[0]) in str(error):
@@ -88,3 +104,9 @@ class Template:
             raise InputError(str(error)) from None
         except Exception as error:
             raise InputError(explain(error)) from None
+
+    def _counted(self, value: Any, size: int) -> Any:
+        self._built += size
+        if self._built > MAX_TOTAL_CHARACTERS:
+            raise InputError(f"over all rows so far the template builds over {MAX_TOTAL_CHARACTERS:,} characters")
+        return value

@@ -7,6 +7,7 @@ import os
 import platform
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -50,6 +51,7 @@ Batch = TypeVar("Batch")
 
 class HFModel(Model):
     adapter = "hf"
+    version = 2
     libraries = ("torch", "transformers", "tokenizers")
     supports = ("tools", "open_turn")
     options: HFOptions
@@ -64,13 +66,15 @@ class HFModel(Model):
     @classmethod
     def from_object(cls, model: Any, tokenizer: Any, *, name: str | None = None, **options: Any) -> Self:
         """Wrap a model in memory, which is used where it is and left as it was. Each run hashes its weights."""
+        from harness_hf.loading import usable_tokenizer
+
         if fixed := options.keys() & {"revision", "tokenizer", "dtype", "device", "device_map"}:
             raise InputError(f"a model in memory takes no {min(fixed)!r}: set that when you load it.")
         try:
             instance = cls(name or model.config.name_or_path or type(model).__name__, HFOptions(**options))
         except ValidationError as error:
             raise InputError(str(error)) from None
-        instance._objects = model, tokenizer
+        instance._objects = model, usable_tokenizer(tokenizer)
         return instance
 
     def identify(self, resources: Resources) -> Identity:
@@ -93,6 +97,8 @@ class HFModel(Model):
         }
         if corrected := corrections(preview, options, decodes_in_16_bits):
             key["corrections"] = corrected
+        if not self._objects and find_spec("mistral_common") and self._tokenizer_files.file("tekken.json"):
+            key["tokenizer"] = "tekken.json"  # transformers then prefers it to tokenizer.json, which can differ.
         pinned = {} if self._objects or not self._source.commit else {"revision": self._source.commit}
         revision = "+".join(versions)
         return Identity(
@@ -105,6 +111,10 @@ class HFModel(Model):
             tool_format="tools in system" if options.tools_in_system else "",
             window=window,
         )
+
+    def cache_version(self, *, is_sampled: bool) -> int:
+        """Version 2 changed only which draw a seed gives. A subclass's version says what it changed."""
+        return self.version if is_sampled or type(self) is not HFModel else 1
 
     def check_capability(self, capability: str) -> None:
         if capability == "open_turn" and self._is_encoder_decoder():
@@ -126,6 +136,8 @@ class HFModel(Model):
     def _stated_window(self) -> int | None:
         """Return the context length that the options or the configuration state. An encoder's is the prompt's alone."""
         config = self._config()
+        if text_config := config.get("text_config"):
+            config = text_config if isinstance(text_config, Mapping) else vars(text_config)
         stated = (size for key in CONTEXT_LENGTH_KEYS if isinstance(size := config.get(key), int) and size > 0)
         return None if self._is_encoder_decoder() else self.options.window or next(stated, None)
 
@@ -133,7 +145,11 @@ class HFModel(Model):
         """Return a chat template that came with the model, without loading its tokenizer."""
         if self._objects:
             return named_template(self._objects[1].chat_template, name)
-        return stored_template(self._tokenizer_source or self._source.tokenizer, name)
+        return stored_template(self._tokenizer_files, name)
+
+    @property
+    def _tokenizer_files(self) -> Source:
+        return self._tokenizer_source or self._source.tokenizer
 
     def _unused_template_warnings(self) -> tuple[str, ...]:
         if self.options.is_chat or "chat" in self.options.model_fields_set or not self._model_template():
@@ -162,8 +178,8 @@ class HFModel(Model):
             model, tokenizer = self._objects
             decodes = model.can_generate() and not model.config.is_encoder_decoder
             return preview_objects(model, tokenizer, self._template), decodes and model.dtype.itemsize < 4
-        weights, tokenizer = self._source.weights, self._tokenizer_source or self._source.tokenizer
-        preview = preview_files(weights, tokenizer, self._template, self.options.is_chat)
+        weights = self._source.weights
+        preview = preview_files(weights, self._tokenizer_files, self._template, self.options.is_chat)
         return preview, may_decode_in_16_bits(weights, self.options, _may_have_accelerator())
 
     def _prompt_format(self) -> str:

@@ -7,6 +7,7 @@ import itertools
 import json
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -14,6 +15,7 @@ import transformers
 
 from harness import InputError
 from harness_hf.options import HFOptions
+from harness_hf.preview import stored_template
 from harness_hf.source import Source, hashed
 
 _HUB_KERNEL = re.compile(r'_implementation\w*": ("[^"]*|\{[^}]*)/')
@@ -56,17 +58,18 @@ class Loader:
     @property
     def tokenizer(self) -> Any:
         """The tokenizer that is stored at the location."""
-        tokenizer = self._load(transformers.AutoTokenizer)
+        tokenizer = usable_tokenizer(self._load(transformers.AutoTokenizer))
         # With no files to read, transformers makes a tokenizer of special tokens alone, and does not complain.
         if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
             raise InputError(f"{self._source.location} has no tokenizer. Name one with the option tokenizer=NAME.")
+        tokenizer.chat_template = tokenizer.chat_template or stored_template(self._source)
         return tokenizer
 
     def load_model(self, dtype: str = "auto", *, auto_class: Any = None, device_map: str | None = None) -> Any:
         """Return a new copy of the model, in evaluation mode.
 
-        It is a bare encoder, an encoder-decoder or a causal language model, as the configuration says, unless
-        ``auto_class`` is another of transformers' classes, such as ``AutoModelForMaskedLM``.
+        It is a bare encoder, an encoder-decoder, a causal language model or a vision-language model, as the
+        configuration says, unless ``auto_class`` is another of transformers' classes, such as ``AutoModelForMaskedLM``.
         """
         default_class = _model_class(self.config)
         # On a CPU the 16-bit types are slow as well as imprecise.
@@ -164,7 +167,27 @@ def is_encoder(config: Any) -> bool:
 def _model_class(config: Any) -> Any:
     if is_encoder(config):
         return transformers.AutoModel
-    return transformers.AutoModelForSeq2SeqLM if config.is_encoder_decoder else transformers.AutoModelForCausalLM
+    if config.is_encoder_decoder:
+        return transformers.AutoModelForSeq2SeqLM
+    is_causal = type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+    if not is_causal and type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
+        return transformers.AutoModelForImageTextToText
+    return transformers.AutoModelForCausalLM
+
+
+def usable_tokenizer(tokenizer: Any) -> Any:
+    """Return the tokenizer, or for one of mistral-common's an ordinary one with the same tokens.
+
+    mistral-common reads a special token's name as plain text, so it could not read a rendered chat prompt.
+    """
+    if type(tokenizer).__name__ != "MistralCommonBackend":
+        return tokenizer
+    from transformers.integrations.mistral.tokenizer import convert_tekken_tokenizer
+
+    path = Path(tokenizer.init_kwargs["tokenizer_path"])
+    if path.suffix != ".json":
+        raise InputError(f"{path} is in mistral-common's own format. Load the tokenizer with mistral_format=False.")
+    return convert_tekken_tokenizer(str(path))
 
 
 @contextlib.contextmanager

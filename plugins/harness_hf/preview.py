@@ -16,6 +16,7 @@ from harness_hf.template import TemplateProbe
 
 CONTEXT_LENGTH_KEYS = ("n_positions", "max_position_embeddings", "n_ctx", "max_seq_len")
 NO_TEMPLATE = "this model has no chat template. Drop chat=true, or give chat_template=FILE."
+_TEMPLATE_SETTINGS = ("tokenizer_config.json", "chat_template.json")
 _ADDED_TOKENS = re.compile(r'"added_tokens"\s*:\s*')
 _TRIAL_FUNCTION = {
     "name": "trial",
@@ -38,7 +39,7 @@ class Preview:
 
     def probe(self, options: HFOptions) -> TemplateProbe:
         variables = {**self.named_tokens, **options.template_args}
-        render = functools.partial(sandbox.render, self.template or "", variables)
+        render = functools.partial(sandbox.render, sandbox.for_plain_text(self.template or ""), variables)
         return TemplateProbe(render, options.system, options.thinking)
 
     def check_tools(self, options: HFOptions, tool_template: str | None) -> None:
@@ -49,7 +50,7 @@ class Preview:
         if not (template := (tool_template if tools else None) or self.template):
             raise InputError(NO_TEMPLATE)
         try:
-            rendered = sandbox.render(template, variables, messages, True)
+            rendered = sandbox.render(sandbox.for_plain_text(template), variables, messages, True)
         except sandbox.RefusalError as error:
             remedy = NO_SYSTEM_FOR_TOOLS if options.tools_in_system else TOOLS_REMEDY
             raise InputError(f"the chat template refuses tools ({error}). {remedy}") from None
@@ -109,7 +110,9 @@ def stored_template(tokenizer: Source, name: str = "default") -> str | None:
         "chat_template.jinja" if name == "default" else f"additional_chat_templates/{name}.jinja"
     ):
         return path.read_text(encoding="utf-8", errors="replace")
-    return named_template(read_settings(tokenizer, "tokenizer_config.json").get("chat_template"), name)
+    # An older vision-language checkpoint has its template only in the processor's file.
+    templates = (read_settings(tokenizer, file).get("chat_template") for file in _TEMPLATE_SETTINGS)
+    return named_template(next(filter(None, templates), None), name)
 
 
 def as_list(value: Any) -> list[Any]:

@@ -18,6 +18,7 @@ from harness_hf.conversation import (
 from harness_hf.loading import is_encoder
 from harness_hf.options import HFOptions
 from harness_hf.preview import CONTEXT_LENGTH_KEYS, NO_TEMPLATE, named_template
+from harness_hf.sandbox import for_plain_text
 from harness_hf.template import Message, TemplateProbe, Tool, reads_clock, with_pinned_date
 
 Tokens = tuple[int, ...]
@@ -35,10 +36,10 @@ class PromptEncoder:
         self.window = _window(config.get_text_config(), tokenizer, options.window)
         self._options = options
         tool_template = template or named_template(tokenizer.chat_template, "tool_use")
-        self._tool_template = tool_template and with_pinned_date(tool_template)
+        self._tool_template = tool_template and with_pinned_date(for_plain_text(tool_template))
         template = template or named_template(tokenizer.chat_template)
         self.is_dated = self.is_chat and reads_clock(template or "")
-        self._template = template and with_pinned_date(template)
+        self._template = template and with_pinned_date(for_plain_text(template) if self.is_chat else template)
         if self.is_chat and not (template or tokenizer.chat_template):
             raise InputError(NO_TEMPLATE)
         self.before, self.after = self._special_tokens(options.bos)

@@ -1,5 +1,6 @@
 """Renders a chat template without transformers, for trial conversations. Real prompts go through transformers."""
 
+import contextlib
 import functools
 import json
 import re
@@ -15,6 +16,13 @@ from harness_hf.template import Message, with_pinned_date
 
 # These tags mark the assistant's tokens for training, and print nothing.
 _GENERATION_TAG = re.compile(r"(\{%[-+]?\s*)(end)?generation(?=\s*[-+]?%\})")
+
+_QUESTION = "0trial0"
+_AS_PARTS = (
+    "{% set parted = namespace(turns=[]) %}{% for turn in messages %}"
+    "{% set parted.turns = parted.turns + [dict(turn, content=[{'type': 'text', 'text': turn.content}])] %}"
+    "{% endfor %}{% set messages = parted.turns %}\n"
+)
 
 
 class RefusalError(jinja2.TemplateError):
@@ -57,3 +65,16 @@ def _dictionary(*items: Any, **values: Any) -> dict[str, Any]:
 
 def _refuse(message: str) -> NoReturn:
     raise RefusalError(message)
+
+
+@functools.cache
+def for_plain_text(template: str) -> str:
+    """Return a template that takes a turn's content as text. Some vision-language ones print only a list of parts."""
+
+    def prints_question(candidate: str) -> bool:
+        with contextlib.suppress(Exception):  # A template can raise anything.
+            return _QUESTION in render(candidate, {}, [{"role": "user", "content": _QUESTION}], True)
+        return False
+
+    adapted = _AS_PARTS + template
+    return adapted if not prints_question(template) and prints_question(adapted) else template

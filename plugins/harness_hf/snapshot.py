@@ -9,7 +9,7 @@ from harness import RunError
 # Logs and results may be written beside a checkpoint while it runs, so only the files that a loader reads count.
 _MODEL_FILE = re.compile(
     r".*(\.(safetensors|bin|pt|pth|gguf|model|spm|tiktoken|vocab|codes|jinja|py|index\.json)|config\.json)"
-    r"|(.*[-_])?(tokenizer|vocab|merges|tokens|dict|tekken|modules)([-_.].*)?\.(json|txt)"
+    r"|(.*[-_])?(tokenizer|vocab|merges|tokens|dict|tekken|modules|chat_template)([-_.].*)?\.(json|txt)"
 )
 # A training checkpoint's own state is large, and changes no answer.
 _TRAINING_STATE = ("optimizer", "scheduler", "rng_state", "trainer_state", "training_args", "events.", "README")

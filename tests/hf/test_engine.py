@@ -8,12 +8,12 @@ import pytest
 import torch
 
 from harness import LikelihoodRequest, Prompt, RunError
-from harness_hf.engine import batching
+from harness_hf.engine import draws
 from support.asking import adapter, direct_logprobs, generations, likelihoods
 from support.models import ARCHITECTURES, PROSE, tiny_model, tiny_tokenizer
 
 ENGINES = dict.fromkeys(ARCHITECTURES, "packed")
-ENGINES |= dict.fromkeys(("bloom", "mamba", "lfm2"), "plain") | dict.fromkeys(("t5", "bart"), "shared_sources")
+ENGINES |= dict.fromkeys(("bloom", "mamba", "lfm2"), "own_cache") | dict.fromkeys(("t5", "bart"), "shared_sources")
 SHOTS = PROSE[0][:50] + "\n"
 PAIRS = [
     *((SHOTS + line[:size], f" {word}") for line, size in [(PROSE[1], 9), (PROSE[2], 30)] for word in line.split()[:4]),
@@ -49,8 +49,8 @@ def test_fast_and_plain_agree_at_any_budget(architecture, budget):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_random_trees_and_batches(seed, monkeypatch):
-    monkeypatch.setattr(batching, "_LONG_PREFIX", 3)
-    monkeypatch.setattr(batching, "_TOKENS_PER_ROW", 3)
+    monkeypatch.setattr(draws, "_LONG_PREFIX", 3)
+    monkeypatch.setattr(draws, "_TOKENS_PER_ROW", 3)
     chance, model = random.Random(seed), tiny_model("mistral")
     texts = ["".join(chance.choices("XY", k=chance.randint(1, 30 if n % 9 else 90))) for n in range(60)]
     fast, plain = adapter(model, batch_tokens=chance.randint(5, 300)), adapter(model, engine="plain")
@@ -133,7 +133,7 @@ def test_a_model_that_fails_the_trial_takes_the_plain_path():
 def test_a_window_that_is_only_in_the_models_mask_is_respected():
     """The trial is shorter than this window, and Llama's attention does not pass it on."""
     wrapped = adapter(tiny_model("llama", sliding_window=20))
-    assert wrapped.describe()["engine_note"] == "plain past 20 tokens"
+    assert wrapped.describe()["engine_note"] == "own_cache past 20 tokens"
 
 
 def test_long_and_short_texts_do_not_share_longropes_frequencies():

@@ -6,13 +6,13 @@ import pytest
 import torch
 from transformers.models.gemma2 import modeling_gemma2
 
-from harness_hf.engine.draws import Draw
-from harness_hf.engine.slots import Step
+from harness_hf.engine import sampling
+from harness_hf.engine.decoding import DecodeStep
 from support.asking import adapter, generations, likelihoods
 from support.models import PROSE, tiny_model
 
 APART = [line[:30] for line in PROSE[:4]]
-SHARING = [PROSE[5][:40] + prompt for prompt in APART]
+SHARING = [" ".join(PROSE[4:])[:150] + prompt for prompt in APART]
 
 
 def large_scores(architecture="qwen2", **changes):
@@ -33,11 +33,12 @@ def decoding_logprobs(model, prompts, monkeypatch, **options):
     """The distribution at each of eight steps, with the same tokens chosen whatever the model prefers."""
     seen = {}
 
-    def choose(draw, logits):
-        seen[draw.request.seed, len(draw.tokens)] = logits.double().log_softmax(-1)
-        return 50 + len(draw.tokens)
+    def choose(draws, logits):
+        for draw, row in zip(draws, logits, strict=True):
+            seen[draw.request.seed, len(draw.tokens)] = row.double().log_softmax(-1)
+        return [50 + len(draw.tokens) for draw in draws]
 
-    monkeypatch.setattr(Draw, "choose", choose)
+    monkeypatch.setattr(sampling, "_choose", choose)
     wrapped = adapter(model, **options)
     generations(wrapped, prompts, max_tokens=8, temperature=1.0)
     assert options or "engine_note" not in wrapped.describe()
@@ -87,14 +88,14 @@ def test_scoring_under_a_soft_cap_is_as_close_to_float32_as_plain():
 
 
 @pytest.mark.parametrize("after_prefix", [True, False])
-def test_a_model_that_fails_the_decoding_trial_generates_on_the_plain_path(after_prefix, monkeypatch):
-    decode = Step._decode
+def test_a_model_that_fails_the_decoding_trial_generates_through_its_own_cache(after_prefix, monkeypatch):
+    decode = DecodeStep.__call__
 
-    def faulty(step, layer, own):
-        return decode(step, layer, own) * (0 if bool(step._slots.prefix) is after_prefix else 1)
+    def faulty(step, layer):
+        return decode(step, layer) * (0 if bool(step._prefix_length) is after_prefix else 1)
 
-    monkeypatch.setattr(Step, "_decode", faulty)
+    monkeypatch.setattr(DecodeStep, "__call__", faulty)
     model, prompts = tiny_model("llama"), SHARING if after_prefix else APART
     wrapped, plain = adapter(model), adapter(model, engine="plain")
     assert generations(wrapped, prompts, max_tokens=6) == generations(plain, prompts, max_tokens=6)
-    assert "generation takes the plain path" in wrapped.describe()["engine_note"]
+    assert "generation takes the own_cache path" in wrapped.describe()["engine_note"]

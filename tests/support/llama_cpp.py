@@ -13,8 +13,8 @@ import huggingface_hub
 import safetensors.torch
 
 
-def write_gguf(name, path):
-    """conda-forge's llama.cpp comes without its converter. The weights stay in float32."""
+def write_gguf(name, path, dtype="float32"):
+    """conda-forge's llama.cpp comes without its converter. ``dtype`` is that of the matrices."""
     files = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
     *texts, weights = (huggingface_hub.hf_hub_download(name, file) for file in files)
     config, tokenizer, chat = (json.loads(Path(each).read_bytes()) for each in texts)
@@ -34,7 +34,8 @@ def write_gguf(name, path):
         if count := heads.get(key.split(".")[-2]):
             # transformers rotates the two halves of a head against each other, and llama.cpp its neighbours.
             tensor = tensor.reshape(count, 2, -1, tensor.shape[1]).transpose(1, 2).reshape(tensor.shape)
-        writer.add_tensor(names.get_name(key, try_suffixes=(".weight",)), tensor.float().numpy())
+        values = tensor.float().numpy().astype(dtype if tensor.dim() > 1 else "float32")
+        writer.add_tensor(names.get_name(key, try_suffixes=(".weight",)), values)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

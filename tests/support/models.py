@@ -72,10 +72,55 @@ ARCHITECTURES = {
     },
 }
 
+_EXPERTS = {"num_local_experts": 4, "num_experts_per_tok": 2}
+_DELTA_NET = _LLAMA_LIKE | {
+    "head_dim": 16,
+    "layer_types": ["linear_attention", "full_attention"],
+    **{f"linear_{side}_head_dim": 8 for side in ("key", "value")},
+    **{f"linear_num_{side}_heads": 2 for side in ("key", "value")},
+}
+RECENT_ARCHITECTURES = {
+    "qwen3_5_text": _DELTA_NET,
+    "qwen3_next": _DELTA_NET
+    | {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 16, "shared_expert_intermediate_size": 16},
+    "gpt_oss": _LLAMA_LIKE | _EXPERTS | {"head_dim": 8, "sliding_window": 6},
+    "llama4_text": _LLAMA_LIKE
+    | _EXPERTS
+    | {"head_dim": 8, "intermediate_size_mlp": 64, "no_rope_layers": [1, 0], "attention_chunk_size": 12}
+    | {"floor_scale": 10},
+    "nemotron_h": {key: value for key, value in _LLAMA_LIKE.items() if key != "num_hidden_layers"}
+    | {"layers_block_type": ["linear_attention", "full_attention", "mlp"], "head_dim": 8, "chunk_size": 16}
+    | {"ssm_state_size": 4, "mamba_num_heads": 4, "mamba_head_dim": 16, "n_groups": 1},
+    "falcon_h1": _LLAMA_LIKE
+    | {"mamba_d_ssm": 32, "mamba_n_heads": 4, "mamba_d_head": 8, "mamba_d_state": 4, "mamba_chunk_size": 16},
+    "jamba": _LLAMA_LIKE | {"num_experts": 1, "attn_layer_period": 2, "attn_layer_offset": 1, "mamba_dt_rank": 4},
+    "deepseek_v32": _LLAMA_LIKE
+    | {"num_key_value_heads": 4, "first_k_dense_replace": 2, "kv_lora_rank": 16, "q_lora_rank": 16, "v_head_dim": 8}
+    | {"qk_rope_head_dim": 8, "qk_nope_head_dim": 8, "index_topk": 20, "index_head_dim": 16, "index_n_heads": 16},
+}
+_VISION = {"hidden_size": 16, "intermediate_size": 16}
+_MROPE = {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [2, 1, 1]}
+VISION_LANGUAGE = {
+    "mistral3": (_LLAMA_LIKE | {"head_dim": 8}, _VISION | {"num_hidden_layers": 1, "num_attention_heads": 2}),
+    "qwen3_vl": (_LLAMA_LIKE | {"head_dim": 8, "rope_parameters": _MROPE}, _VISION | {"depth": 1, "num_heads": 2}),
+    "qwen3_5": (_DELTA_NET, _VISION | {"depth": 1, "num_heads": 2, "out_hidden_size": 32}),
+    "gemma3": (_LLAMA_LIKE | {"head_dim": 8}, _VISION | {"num_hidden_layers": 1, "num_attention_heads": 2}),
+}
+_TOKENS = {"vocab_size": VOCABULARY, "bos_token_id": 0, "eos_token_id": 1, "pad_token_id": 1}
+
+
+def tiny_vision_language_model(architecture):
+    text, vision = VISION_LANGUAGE[architecture]
+    if architecture == "qwen3_vl":
+        vision = vision | {"out_hidden_size": 32, "deepstack_visual_indexes": []}
+    config = transformers.AutoConfig.for_model(architecture, text_config=text | _TOKENS, vision_config=dict(vision))
+    torch.manual_seed(0)
+    return _enlarged(transformers.AutoModelForImageTextToText.from_config(config).eval())
+
 
 def tiny_model(architecture="gpt2", seed=0, **changes):
-    settings = {"vocab_size": VOCABULARY, "bos_token_id": 0, "eos_token_id": 1, "pad_token_id": 1}
-    config = transformers.AutoConfig.for_model(architecture, **settings | ARCHITECTURES.get(architecture, {}) | changes)
+    sizes = (ARCHITECTURES | RECENT_ARCHITECTURES).get(architecture, {})
+    config = transformers.AutoConfig.for_model(architecture, **_TOKENS | sizes | changes)
     torch.manual_seed(seed)
     kind = transformers.AutoModelForSeq2SeqLM if config.is_encoder_decoder else transformers.AutoModelForCausalLM
     return _enlarged(kind.from_config(config).eval())

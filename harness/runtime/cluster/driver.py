@@ -15,7 +15,7 @@ from harness.api.metric import TaskInfo
 from harness.api.model import Identity
 from harness.api.sample import Sample
 from harness.runtime.cluster import connect, worker
-from harness.runtime.cluster.chunks import by_prefix, chunks
+from harness.runtime.cluster.chunks import chunks, of_requests
 from harness.runtime.session import permissions_of
 from harness.runtime.workers import Batches, MetricName, ModelName
 
@@ -64,7 +64,7 @@ class Cluster:
         return dict(self._once(worker.describe, (model, key)))
 
     def answers(self, model: ModelName, key: str, capability: str, requests: Sequence[Any]) -> Batches:
-        parts = by_prefix([request.prompt.plain() for request in requests], self._size)
+        parts = of_requests(requests, capability, self._size)
         return self._spread(worker.Answering(model, key, capability), requests, parts)
 
     def rows(self, metric: MetricName, task: TaskInfo, corpus: Sequence[Sample], batch: Sequence[Sample]) -> Batches:

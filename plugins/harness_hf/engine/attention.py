@@ -2,6 +2,7 @@
 
 import contextlib
 import contextvars
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,7 +11,10 @@ import torch
 import transformers
 from torch import Tensor
 
+from harness_hf.engine.kernels import float_product
+
 _NAME = "harness_packed"
+_KNOWN_TENSORS = ("position_ids", "s_aux")
 
 
 class UnsupportedError(Exception):
@@ -28,42 +32,46 @@ class Layer:
     scale: float
     window: int | None
     softcap: float | None
+    sinks: Tensor | None
+    """Each head's score for attending to nothing, as in gpt-oss."""
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
         """Return the attention's output as [token, head, feature]. ``mask`` is added to the scores."""
-        mask = mask.to(query.device, query.dtype)
-        if self.softcap is None:
-            inputs = query[None], key[None], value[None], mask
-            mixed = torch.nn.functional.scaled_dot_product_attention(*inputs, scale=self.scale, enable_gqa=True)[0]
-        else:
-            grouped = upcast(query).unflatten(0, (len(key), -1)) * self.scale
-            mixed = (self.weights(grouped @ upcast(key)[:, None].mT, mask) @ value[:, None]).flatten(0, 1)
-        return mixed.transpose(0, 1)
+        grouped = query.unflatten(0, (len(key), -1))
+        if self.softcap is None and self.sinks is None:
+            # With a mask, `enable_gqa` would send CUDA to its slowest kernel. These views cost no copy either.
+            key, value = (states[:, None].expand(-1, grouped.shape[1], -1, -1) for states in (key, value))
+            mixed = torch.nn.functional.scaled_dot_product_attention(grouped, key, value, mask, scale=self.scale)
+            return mixed.flatten(0, 1).transpose(0, 1)
+        scores = self.scaled(float_product(grouped.flatten(1, 2), key.mT).view(*query.shape[:2], -1), mask)
+        peaks = scores.amax(-1, keepdim=True)
+        weights = scores.sub_(peaks).exp_()
+        totals = weights.sum(-1, keepdim=True)
+        if self.sinks is not None:
+            totals += (self.sinks.view(-1, 1, 1) - peaks).exp_()
+        mixed = weights.div_(totals).to(value.dtype).view(len(key), -1, key.shape[1]) @ value
+        return mixed.view(*query.shape[:2], -1).transpose(0, 1)
 
-    def weights(self, scores: Tensor, mask: Tensor) -> Tensor:
-        """Return the attention weights in the values' type. The scores must be products of ``widened`` tensors."""
+    def scaled(self, products: Tensor, mask: Tensor | None) -> Tensor:
+        """Turn products of queries and keys into masked attention scores, in place."""
+        factor = self.scale
         if self.softcap is not None:
-            scores = torch.tanh(scores / self.softcap) * self.softcap
-        return scores.add_(mask).softmax(-1, dtype=torch.float32).to(self.value.dtype)
-
-
-def upcast(states: Tensor) -> Tensor:
-    """Return 16-bit states in float32. Attention scores reach thousands, which bfloat16 rounds in steps of 16."""
-    return states.float() if states.dtype.itemsize < 4 else states
+            products, factor = products.mul_(self.scale / self.softcap).tanh_(), self.softcap
+        return products.mul_(factor) if mask is None else torch.add(mask, products, alpha=factor, out=products)
 
 
 Attend = Callable[[Layer], Tensor]
 
 
-def additive_mask(visible: Tensor, distance: Tensor, window: int | None) -> Tensor:
-    """Return 0 where a key is visible and its ``distance`` is within the sliding window, and -inf elsewhere."""
-    return torch.where(visible if window is None else visible & (distance < window), 0.0, -torch.inf)
+def additive_mask(visible: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
+    """Return 0 where a key is visible, and -inf elsewhere."""
+    return torch.full_like(visible, -torch.inf, dtype=dtype).masked_fill_(visible, 0)
 
 
 @dataclass
 class _ForwardPass:
     attend: Attend
-    windows: list[int | None] = field(default_factory=list)
+    numbers: Iterator[int] = field(default_factory=itertools.count)
 
 
 _current: contextvars.ContextVar[_ForwardPass] = contextvars.ContextVar(_NAME)
@@ -72,13 +80,13 @@ _current: contextvars.ContextVar[_ForwardPass] = contextvars.ContextVar(_NAME)
 def _attention(
     module: Any, query: Tensor, key: Tensor, value: Tensor, attention_mask: Tensor | None = None, **settings: Any
 ) -> tuple[Tensor, None]:
-    extra = [name for name, setting in settings.items() if isinstance(setting, Tensor) and name != "position_ids"]
+    extra = [name for name, setting in settings.items() if isinstance(setting, Tensor) and name not in _KNOWN_TENSORS]
     if extra or attention_mask is not None:
         raise UnsupportedError(f"its attention takes its own {(extra or ['mask'])[0]}")
-    current, window = _current.get(), settings.get("sliding_window")
+    current = _current.get()
     scale = settings.get("scaling") or query.shape[-1] ** -0.5
-    layer = Layer(len(current.windows), query[0], key[0], value[0], scale, window, settings.get("softcap"))
-    current.windows.append(window)
+    window, softcap, sinks = map(settings.get, ("sliding_window", "softcap", "s_aux"))
+    layer = Layer(next(current.numbers), query[0], key[0], value[0], scale, window, softcap, sinks)
     return current.attend(layer)[None], None
 
 
@@ -86,22 +94,18 @@ transformers.AttentionInterface.register(_NAME, _attention)
 
 
 @contextlib.contextmanager
-def packed(model: Any, attend: Attend) -> Iterator[list[int | None]]:
-    """Route the model's attention to ``attend``, and yield a list that gains each layer's sliding window."""
+def packed(model: Any, attend: Attend) -> Iterator[None]:
+    """Route the model's attention to ``attend``."""
     config = model.config.get_text_config()
-    current = _ForwardPass(attend)
-    saved, token = config._attn_implementation, _current.set(current)
+    saved, token = config._attn_implementation, _current.set(_ForwardPass(attend))
     config._attn_implementation = _NAME
     try:
-        yield current.windows
+        yield
     finally:
         config._attn_implementation = saved
         _current.reset(token)
 
 
-def flat_inputs(model: Any, tokens: Any, positions: Any) -> dict[str, Any]:
-    ids, places = (
-        torch.as_tensor(values, dtype=torch.long, device=model.device)[None] for values in (tokens, positions)
-    )
+def flat_inputs(tokens: Tensor, positions: Tensor) -> dict[str, Any]:
     # The mask is never used, but without one some models warn of padding or guess at packed sequences.
-    return {"input_ids": ids, "position_ids": places, "attention_mask": torch.ones_like(ids)}
+    return {"input_ids": tokens[None], "position_ids": positions[None], "attention_mask": torch.ones_like(tokens)[None]}

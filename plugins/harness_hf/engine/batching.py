@@ -1,125 +1,127 @@
-"""Generates with continuous batching: a row leaves when it stops, and the next prompt takes its slot.
+"""Generates with continuous batching: a row leaves when it stops, and waiting prompts take its place.
 
-Prompts are taken in sorted order, so each shares the most with the one before. It copies that part's keys and
-values and computes only the rest, which for another draw of the same prompt is nothing.
+Prompts are read as a prefix tree, so that another draw of the same prompt costs only a copy. When the key-value
+cache is full, the newest row goes back to wait with what it has written, and is read again when there is room.
 """
 
 import collections
-import statistics
-from collections.abc import Iterator, Mapping, Sequence
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from torch import Tensor
+import numpy as np
+import torch
 
-from harness_hf.engine.attention import flat_inputs, packed
-from harness_hf.engine.draws import Draw, advance
+from harness_hf.engine.attention import Layer, flat_inputs, packed
+from harness_hf.engine.decoding import DecodeStep
+from harness_hf.engine.devices import to_device
+from harness_hf.engine.draws import Draw, advance, groups, most_rows
 from harness_hf.engine.head import LMHead
-from harness_hf.engine.slots import KVCache, Prefill, Step
-from harness_hf.prompts import Tokens, shared_length
+from harness_hf.engine.packs import PackRunner, PastKeyValues
+from harness_hf.engine.pages import KVCache, pages_for
+from harness_hf.engine.sampling import Choose, next_tokens
+from harness_hf.engine.tree import Tree, common_length
+from harness_hf.prompts import Tokens
 
-CACHED_TOKENS_PER_BUDGET_TOKEN = 16
-"""This many times the token budget may wait in the key-value cache."""
-_TOKENS_PER_ROW = 16
-_LONG_PREFIX = 128
-_MANY_PROMPTS = 8
-
-
-def groups(draws: Mapping[int, Draw]) -> Iterator[list[int]]:
-    """Yield sorted groups of draws to batch together: many prompts with one long prefix, or else all the others."""
-    runs: list[list[int]] = []
-    for index in sorted(draws, key=lambda index: draws[index].prompt):
-        if runs and shared_length(draws[runs[-1][-1]].prompt, draws[index].prompt) >= _LONG_PREFIX:
-            runs[-1].append(index)
-        else:
-            runs.append([index])
-    others = []
-    for run in runs:
-        if len({draws[index].prompt for index in run}) >= _MANY_PROMPTS:
-            yield from _by_size(run, draws)
-        else:
-            others += run
-    yield from _by_size(others, draws)
+_REFILL_AT = 7 / 8
+"""New rows enter when the batch has shrunk to this share, so that one pass reads several prompts."""
+_ADMIT_UP_TO = 0.8
+"""New rows may fill this share of the memory. The rest is for the rows to grow into."""
 
 
-def _by_size(group: list[int], draws: Mapping[int, Draw]) -> Iterator[list[int]]:
-    """Put very long draws in groups of their own, since each slot is as wide as the longest draw needs."""
-    while group:
-        limit = 2 * statistics.median(draws[index].size for index in group)
-        yield [index for index in group if draws[index].size <= limit]
-        group = [index for index in group if draws[index].size > limit]
+class _Batch:
+    """Holds the rows that are being written. All start with the same ``prefix_length`` tokens, which no page holds."""
+
+    def __init__(self, runner: PackRunner, cache: KVCache, prefix_length: int) -> None:
+        self.rows: list[int] = []
+        self.cache = cache
+        self._runner = runner
+        self._prefix_length = prefix_length
+        self._last_read: Tokens = ()
+        self._past: PastKeyValues = {}
+        """The keys and values of ``_last_read``."""
+
+    def admit(self, waiting: collections.deque[int], draws: Mapping[int, Draw], budget: int) -> None:
+        """Move as many draws from the front of the queue into the batch as have room, and one if it is empty."""
+        free_pages = self.cache.limit() * _ADMIT_UP_TO - len(self.cache.owners)
+        sequences = []
+        while waiting and len(self.rows) < most_rows(budget):
+            sequence = draws[waiting[0]].sequence
+            free_pages -= pages_for(len(sequence) - self._prefix_length)
+            if free_pages < 0 and self.rows:
+                break
+            self.rows.append(waiting.popleft())
+            # The last token goes in as the row's first step, which gives its logits.
+            sequences.append(sequence[:-1])
+        if sequences:
+            self._read(sequences, budget)
+
+    def _read(self, sequences: Sequence[Tokens], budget: int) -> None:
+        lengths = [len(sequence) - self._prefix_length for sequence in sequences]
+        tree = Tree([self._last_read, *sequences], [0, *lengths])
+        nodes, places = np.concatenate(tree.tails), np.concatenate(self.cache.add_rows(lengths))
+
+        def writer(start: int, stop: int) -> Callable[..., None]:
+            here = (nodes >= start) & (nodes < stop)
+            return self.cache.writer(nodes[here] - start, places[here])
+
+        known = len(self._last_read)
+        copy = writer(0, known)
+        for number in self._past:
+            copy(number, *self._past[number])
+        self._keep_past(int(np.count_nonzero(tree.ends[:known] > known)))
+        for start in range(known, len(tree), budget):
+            pack = range(start, min(start + budget, len(tree)))
+            store = functools.partial(_store, writer(pack.start, pack.stop))
+            self._runner.hidden(tree, pack, self._past, np.arange(1), store)
+        self._last_read = sequences[-1]
+
+    def _keep_past(self, length: int) -> None:
+        self._past = {number: (key[:, :length], value[:, :length]) for number, (key, value) in self._past.items()}
+
+    def keep(self, is_kept: Sequence[bool]) -> None:
+        self.cache.keep(np.array(is_kept))
+        self.rows = [row for row, stays in zip(self.rows, is_kept, strict=True) if stays]
+
+    def step(self) -> DecodeStep:
+        self.cache.step()
+        return DecodeStep(self.cache, self._past, self._prefix_length)
+
+
+def _store(write: Callable[..., None], layer: Layer) -> None:
+    write(layer.number, layer.key, layer.value)
 
 
 class ContinuousBatcher:
-    def __init__(self, model: Any, head: LMHead) -> None:
+    def __init__(self, model: Any, head: LMHead, runner: PackRunner, shortest_prefix: int = 64) -> None:
+        """A shared prefix of fewer than ``shortest_prefix`` tokens is copied into each row, which is quicker."""
+        self._shortest_prefix = shortest_prefix
         self._model = model
         self._head = head
+        self._runner = runner
+        self._layers = runner.layers()
 
-    def generate(self, draws: Mapping[int, Draw], budget: int) -> Iterator[list[int]]:
+    @torch.inference_mode()
+    def generate(self, draws: Mapping[int, Draw], budget: int, choose: Choose = next_tokens) -> Iterator[list[int]]:
         """Yield the indices of the draws that have finished."""
+        cache = KVCache(self._layers)
         for group in groups(draws):
-            yield from self._run({index: draws[index] for index in group}, budget)
+            shared = common_length([draws[index].sequence[:-1] for index in group])
+            batch = _Batch(self._runner, cache, shared if shared >= self._shortest_prefix and len(group) > 1 else 0)
+            waiting = collections.deque(group)
+            while waiting or batch.rows:
+                if waiting and len(batch.rows) <= most_rows(budget) * _REFILL_AT:
+                    batch.admit(waiting, draws, budget)
+                while len(batch.rows) > 1 and not cache.can_step():
+                    waiting.appendleft(batch.rows[-1])
+                    batch.keep([row != waiting[0] for row in batch.rows])
+                self._decode(batch.step(), [draws[index] for index in batch.rows], choose)
+                if finished := [index for index in batch.rows if draws[index].result]:
+                    yield finished
+                    batch.keep([not draws[index].result for index in batch.rows])
 
-    def _run(self, draws: dict[int, Draw], budget: int) -> Iterator[list[int]]:
-        slots = self._slots_for(list(draws.values()), budget)
-        waiting = collections.deque(draws)
-        rows: list[int] = [-1] * slots.count
-        free = list(range(slots.count))
-        source_slot, source_tokens = 0, Tokens()
-        while True:
-            fills = []
-            while free and waiting:
-                slot = free.pop(0)
-                rows[slot] = waiting.popleft()
-                # The prompt's last token goes in as the row's first step, which gives its logits.
-                tokens = draws[rows[slot]].prompt[slots.offset : -1]
-                kept = shared_length(source_tokens, tokens)
-                fills.append(Prefill(slot, source_slot, kept, tokens[kept:]))
-                source_slot, source_tokens = slot, tokens
-            fills = self._run_prefills(slots, fills, budget, leave=0 if free else budget)
-            for slot in reversed(free):
-                last = rows.pop()
-                if slot < len(rows):
-                    rows[slot] = last
-                    slots.move(len(rows), slot, draws[last].position - slots.offset)
-            if not rows:
-                return
-            active = [draws[index] for index in rows]
-            advance(active, self._forward(slots, fills, active))
-            free = [slot for slot, draw in enumerate(active) if draw.result]
-            if free:
-                yield [rows[slot] for slot in free]
-
-    def _slots_for(self, draws: Sequence[Draw], budget: int) -> KVCache:
-        shared = draws[0].prompt[: shared_length(draws[0].prompt, draws[-1].prompt)]
-        shared = shared[: min(len(draw.prompt) for draw in draws) - 1]
-        prefix = KVCache(1, len(shared))
-        self._run_prefills(prefix, [Prefill(0, 0, 0, shared)] if shared else [], budget, leave=0)
-        width = max(draw.size for draw in draws) - len(shared)
-        count = min(len(draws), budget * CACHED_TOKENS_PER_BUDGET_TOKEN // width, budget // _TOKENS_PER_ROW)
-        return KVCache(max(1, count), width, prefix)
-
-    def _run_prefills(self, slots: KVCache, fills: list[Prefill], budget: int, leave: int) -> list[Prefill]:
-        """Run prefills by themselves, a budget at a time, until at most ``leave`` tokens remain for the next step."""
-        while sum(len(fill.tokens) for fill in fills) > leave:
-            now, room = [], budget
-            while fills and len(fills[0].tokens) <= room:
-                room -= len(fills[0].tokens)
-                now.append(fills.pop(0))
-            if fills and room:
-                cut = fills[0]
-                now.append(Prefill(cut.slot, cut.source_slot, cut.start, cut.tokens[:room]))
-                fills[0] = Prefill(cut.slot, cut.slot, cut.start + room, cut.tokens[room:])
-            self._forward(slots, now, [])
-        if not leave:
-            # What is left only copies, and must be done before any slot moves.
-            for fill in fills:
-                slots.move(fill.source_slot, fill.slot, fill.start)
-        return fills if leave else []
-
-    def _forward(self, slots: KVCache, fills: Sequence[Prefill], draws: Sequence[Draw]) -> Tensor:
-        """Run one forward pass, and return the logits of each draw's next token."""
-        tokens = [token for fill in fills for token in fill.tokens]
-        places = [slots.offset + fill.start + n for fill in fills for n in range(len(fill.tokens))]
-        inputs = flat_inputs(self._model, tokens + [d.last for d in draws], places + [d.position for d in draws])
-        with packed(self._model, Step(slots, fills, [draw.position - slots.offset for draw in draws])):
-            return self._head.forward(inputs, lambda hidden: hidden[0, len(tokens) :])
+    def _decode(self, step: DecodeStep, draws: Sequence[Draw], choose: Choose) -> None:
+        inputs = to_device(self._model.device, [draw.last for draw in draws], [draw.position for draw in draws])
+        with packed(self._model, step):
+            logits = self._head.forward(flat_inputs(*inputs), lambda hidden: hidden[0], self._head.decoding_forwards)
+        advance(draws, choose(draws, logits))

@@ -1,17 +1,19 @@
-"""Tracks one generation in progress: it samples the tokens, and notices when the reply has ended."""
+"""Tracks generations in progress: what each has written, when its reply has ended, and which go together."""
 
-from collections.abc import Collection, Sequence
+import collections
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-import torch
-
-from harness import Generation, GenerationRequest, RunError, Thinking
+from harness import Generation, GenerationRequest, Thinking
 from harness_hf.calls import CALL_MARKERS
+from harness_hf.engine.tree import longest_first, runs
 from harness_hf.preview import special_tokens
 from harness_hf.prompts import Tokens
 
 _CONTEXT_TOKENS = 4
+_TOKENS_PER_ROW = 16
+_LONG_PREFIX = 128
+_MANY_PROMPTS = 8
 
 
 class Detokenizer:
@@ -66,6 +68,8 @@ class Draw:
         self.repetition_penalty = repetition_penalty
         self._penalised_prompt = prompt if penalises_prompt else ()
         self.tokens: list[int] = []
+        self.seen = set(self._penalised_prompt if repetition_penalty != 1 else ())
+        """The tokens that the repetition penalty applies to."""
         self.result: Generation | None = None
         self._truncated = truncated
         self._detokenizer = detokenizer
@@ -84,9 +88,17 @@ class Draw:
         return len(self.prompt) + self.request.max_tokens
 
     @property
+    def sequence(self) -> Tokens:
+        """The prompt, and what has been written."""
+        return self.prompt + tuple(self.tokens)
+
+    @property
     def last(self) -> int:
         """The token that the model reads next."""
         return (self.tokens or self.prompt)[-1]
+
+    def token_at(self, position: int) -> int:
+        return self.prompt[position] if position < len(self.prompt) else self.tokens[position - len(self.prompt)]
 
     @property
     def position(self) -> int:
@@ -95,36 +107,16 @@ class Draw:
 
     def restart(self) -> None:
         self.tokens.clear()
+        self.seen = set(self._penalised_prompt if self.repetition_penalty != 1 else ())
         self.result = None
-
-    def choose(self, logits: torch.Tensor) -> int:
-        """Sample a token by the Gumbel-max trick. The noise depends on the seed and step alone, not on the batch."""
-        request, scores = self.request, self._penalised(logits.float().cpu())
-        if not request.temperature:
-            return int(scores.numpy().argmax())
-        scores = scores / request.temperature
-        if request.top_k and request.top_k < len(scores):
-            scores = scores.masked_fill(scores < scores.topk(request.top_k).values[-1], -torch.inf)
-        if request.top_p < 1:
-            ordered = scores[scores > -torch.inf].sort(descending=True).values
-            kept = int((ordered.softmax(0).cumsum(0)[:-1] < request.top_p).sum())
-            scores = scores.masked_fill(scores < ordered[kept], -torch.inf)
-        noise = torch.from_numpy(np.random.default_rng([request.seed, len(self.tokens)]).random(len(scores)))
-        return int((scores - noise.log_().neg_().log_()).numpy().argmax())
-
-    def _penalised(self, scores: torch.Tensor) -> torch.Tensor:
-        """Apply the repetition penalty of Keskar et al. (2019) to every token that the decoder has read."""
-        if (penalty := self.repetition_penalty) == 1:
-            return scores
-        seen = torch.tensor([*self._penalised_prompt, *self.tokens], dtype=torch.long)
-        own = scores[seen]
-        return scores.index_put((seen,), torch.where(own < 0, own * penalty, own / penalty))
 
     def add(self, token: int) -> None:
         """Append a token, and set ``result`` if it ends the draw."""
         request = self.request
         ended = token in self._detokenizer.end_ids
         self.tokens += [] if ended else [token]
+        if self.repetition_penalty != 1:
+            self.seen.add(token)
         is_full = len(self.tokens) >= request.max_tokens
         if not (ended or is_full or self._may_have_stopped()):
             return
@@ -140,7 +132,8 @@ class Draw:
         stops = self._stops
         if not stops:
             return False
-        tail = self._detokenizer.decode((self._prompt_tail + self.tokens)[-self._stop_lookback :], self._markers)
+        recent = (self._prompt_tail + self.tokens[-self._stop_lookback :])[-self._stop_lookback :]
+        tail = self._detokenizer.decode(recent, self._markers)
         return any(stop in tail for stop in stops)
 
     def raw_text(self) -> str:
@@ -158,15 +151,31 @@ class Draw:
         return self._opening + text
 
 
-def advance(draws: Sequence[Draw], logits: torch.Tensor) -> list[int]:
-    """Give each unfinished draw its next token, from its row of the logits."""
-    if logits.amax(-1).isnan().any():
-        raise RunError("the model gave NaN. Try a wider dtype, such as dtype=float32.")
-    greedy = logits.numpy().argmax(-1) if logits.is_cpu and logits.dtype == torch.float32 else logits.argmax(-1)
-    chosen: list[int] = greedy.tolist()
-    for row, draw in enumerate(draws):
+def advance(draws: Sequence[Draw], tokens: Sequence[int]) -> None:
+    """Give each unfinished draw its next token."""
+    for draw, token in zip(draws, tokens, strict=True):
         if draw.result is None:
-            if draw.request.temperature or draw.repetition_penalty != 1:
-                chosen[row] = draw.choose(logits[row])
-            draw.add(chosen[row])
-    return chosen
+            draw.add(token)
+
+
+def most_rows(budget: int) -> int:
+    """Return how many draws may be written at once."""
+    return max(1, budget // _TOKENS_PER_ROW)
+
+
+def groups(draws: Mapping[int, Draw]) -> Iterator[list[int]]:
+    """Yield groups of draws to batch together: many prompts with one long prefix, or else all the others.
+
+    The longest prompts come first, as far as keeping shared prefixes together allows.
+    """
+    by_prompt = collections.defaultdict(list)
+    for index, draw in draws.items():
+        by_prompt[draw.prompt].append(index)
+    parts: list[list[Tokens]] = [[]]
+    for run in runs(longest_first(by_prompt), _LONG_PREFIX):
+        if len(run) >= _MANY_PROMPTS:
+            parts.append(run)
+        else:
+            parts[0] += run
+    for part in sorted(filter(None, parts), key=lambda part: -len(part[0])):
+        yield [index for prompt in part for index in by_prompt[prompt]]

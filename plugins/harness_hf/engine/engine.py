@@ -1,4 +1,4 @@
-"""Sends spans and draws down the fast or the plain path, within the memory that there is."""
+"""Sends spans and draws down the quickest path that suits the model, within the memory that there is."""
 
 import contextlib
 import functools
@@ -9,14 +9,14 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from harness import RunError
-from harness_hf.engine.attention import UnsupportedError
-from harness_hf.engine.batching import CACHED_TOKENS_PER_BUDGET_TOKEN
+from harness_hf.engine.devices import is_out_of_memory
 from harness_hf.engine.draws import Draw
 from harness_hf.engine.layers import Layers
 from harness_hf.engine.plain import PlainPath, SpanScore, batches, scored_rows
-from harness_hf.engine.vetting import FastPath, build_fast_path, rope_max_length
+from harness_hf.engine.vetting import Path, fast_paths, rope_max_length
 from harness_hf.loading import is_encoder
 from harness_hf.options import HFOptions
 from harness_hf.prompts import Tokens
@@ -28,6 +28,13 @@ Item = TypeVar("Item")
 Done = TypeVar("Done", bound=Collection[int])
 Step = TypeVar("Step")
 _ROWS_AT_ONCE = 128
+_ATTENTION_KERNELS = [
+    SDPBackend.FLASH_ATTENTION,
+    SDPBackend.EFFICIENT_ATTENTION,
+    SDPBackend.OVERRIDEABLE,
+    SDPBackend.MATH,
+]
+"""All but cuDNN's, which is compiled anew for each shape, and no two passes have the same one."""
 
 
 class Engine:
@@ -36,17 +43,15 @@ class Engine:
         self._modules = list(model.modules())
         self._plain = PlainPath(model)
         self._budget = options.batch_tokens or (1024 if model.device.type == "cpu" else 8192)
-        self._fast: FastPath | None = None
+        fast: list[Path] = []
         self._fallback_reason = "engine=plain was asked for"
         if options.engine == "auto" and not is_encoder(model.config):
-            try:
-                with self._eval_mode():
-                    self._fast = build_fast_path(model, self._plain)
-            except UnsupportedError as reason:
-                self._fallback_reason = str(reason)
-            except Exception as error:  # Any architecture may turn up, and the plain path is always there.
-                self._fallback_reason = f"a trial of the fast path raised {type(error).__name__}"
-        self._max_length = self._fast.max_length if self._fast else rope_max_length(model)
+            with self._eval_mode():
+                fast, self._fallback_reason = fast_paths(model, self._plain)
+        # The plain path stands twice, so that LongRoPE's short and long sequences never share a batch.
+        lengths = (rope_max_length(model), math.inf)
+        self._paths = [*fast, *(Path("plain", self._plain, self._plain, length) for length in lengths)]
+        """Each span or draw takes the first of these that can serve it."""
 
     def describe(self) -> dict[str, Any]:
         device = self._model.device
@@ -57,44 +62,43 @@ class Engine:
         }
         if is_encoder(self._model.config):
             return facts
-        if not self._fast:
-            return facts | {"engine": "plain", "engine_note": self._fallback_reason}
-        if self._model.config.is_encoder_decoder:
-            return facts | {"engine": "shared_sources", "engine_note": "generation takes the plain path"}
-        notes = [f"plain past {self._max_length} tokens"] if math.isfinite(self._max_length) else []
-        if not self._fast.batcher:
-            notes.append("generation takes the plain path, since its answers in a trial differed")
-        return facts | {"engine": "packed"} | ({"engine_note": "; ".join(notes)} if notes else {})
+        best = self._paths[0]
+        notes = [self._fallback_reason] if self._fallback_reason else []
+        if best.name != "plain" and math.isfinite(best.max_length):
+            later = next(path for path in self._paths if path.max_length > best.max_length)
+            notes.append(f"{later.name} past {best.max_length} tokens")
+        if not best.batcher:
+            later = next(path for path in self._paths if path.batcher)
+            reason = "" if self._model.config.is_encoder_decoder else ", since its answers in a trial differed"
+            notes.append(f"generation takes the {later.name} path{reason}")
+        return facts | {"engine": best.name} | ({"engine_note": "; ".join(notes)} if notes else {})
 
     def score(self, spans: Mapping[int, Span]) -> Iterator[dict[int, SpanScore]]:
-        short, long = self._split_by_length(spans)
-        yield from self._retry_out_of_memory((self._fast.scorer if self._fast else self._plain).score, short)
-        yield from self._retry_out_of_memory(self._plain.score, long)
+        for path, share in _shares(self._paths, spans):
+            yield from self._retry_out_of_memory(path.scorer.score, share)
 
     def generate(self, draws: Mapping[int, Draw]) -> Iterator[list[int]]:
-        def attempt(is_fast: bool, group: Mapping[int, Draw], budget: int) -> Iterator[list[int]]:
-            for draw in group.values():
-                draw.restart()
-            if is_fast and self._fast and self._fast.batcher:
-                return self._fast.batcher.generate(group, budget)
-            return self._plain.generate(group, budget * CACHED_TOKENS_PER_BUDGET_TOKEN)
-
-        for is_fast, group in zip((True, False), self._split_by_length(draws), strict=True):
-            yield from self._retry_out_of_memory(functools.partial(attempt, is_fast), group)
+        for path, share in _shares([path for path in self._paths if path.batcher], draws):
+            assert path.batcher
+            if path.head:
+                with self._eval_mode():
+                    path.head.prepare_decoding()
+            yield from self._retry_out_of_memory(path.batcher.generate, share)
 
     def distributions(self, spans: Sequence[Span]) -> Iterator[tuple[int, torch.Tensor]]:
         """Yield, in order, a span's number with the log-probabilities at some of its scored tokens."""
 
         def rows() -> Iterator[tuple[int, torch.Tensor]]:
-            for batch in batches(range(len(spans)), lambda n: spans[n].size, int(min(self._budget, self._max_length))):
+            head, budget = self._paths[0].head, int(min(self._budget, rope_max_length(self._model)))
+            for batch in batches(range(len(spans)), lambda n: spans[n].size, budget):
                 batch_spans = [spans[n] for n in batch]
-                if self._fast:
-                    states = scored_rows(self._fast.head.hidden(self._plain.inputs(batch_spans)), batch_spans)
+                if head:
+                    states = scored_rows(head.hidden(self._plain.inputs(batch_spans)), batch_spans)
                 else:
                     states = self._plain.logits(batch_spans)
                 for number, span_states in zip(batch, states, strict=True):
                     for part in span_states.split(_ROWS_AT_ONCE):
-                        for logits in self._fast.head.logits(part, self._budget) if self._fast else [part]:
+                        for logits in head.logits(part, self._budget) if head else [part]:
                             yield number, logits.float().log_softmax(-1).cpu()
 
         return self._steps_in_eval_mode(rows())
@@ -102,14 +106,10 @@ class Engine:
     def embeddings(self, texts: Mapping[int, Tokens], layers: Sequence[int]) -> Iterator[dict[int, Any]]:
         return self._retry_out_of_memory(functools.partial(Layers(self._model).read, layers), texts)
 
-    def _split_by_length(self, work: Mapping[int, Work]) -> tuple[dict[int, Work], dict[int, Work]]:
-        short = {index: item for index, item in work.items() if item.size <= self._max_length}
-        return short, {index: item for index, item in work.items() if index not in short}
-
     def _retry_out_of_memory(
         self, run: Callable[[Mapping[int, Item], int], Iterator[Done]], work: Mapping[int, Item]
     ) -> Iterator[Done]:
-        """Run the work. When memory runs out, start what is left again with half the token budget."""
+        """Run the work. When memory runs out, go on with what is left and half the token budget."""
         pending = dict(work)
         while pending:
             try:
@@ -119,7 +119,7 @@ class Engine:
                     yield done
                 return
             except (RuntimeError, MemoryError) as error:
-                if not _is_out_of_memory(error):
+                if not is_out_of_memory(error):
                     raise
             self._halve_budget()
 
@@ -148,14 +148,17 @@ class Engine:
         for module in training:
             module.training = False
         try:
-            with torch.no_grad():
+            with torch.no_grad(), sdpa_kernel(_ATTENTION_KERNELS):
                 yield
         finally:
             for module in training:
                 module.training = True
 
 
-def _is_out_of_memory(error: BaseException) -> bool:
-    """Return whether memory ran out. Only CUDA has an error type for it, and the other allocators say so in words."""
-    has_message = any(words in str(error) for words in ("out of memory", "can't allocate memory"))
-    return has_message or isinstance(error, MemoryError | torch.OutOfMemoryError)
+def _shares(paths: Sequence[Path], work: Mapping[int, Work]) -> Iterator[tuple[Path, dict[int, Work]]]:
+    """Yield each path with the work that is too long for those before it, and not for it."""
+    shorter = -math.inf
+    for path in paths:
+        if share := {index: item for index, item in work.items() if shorter < item.size <= path.max_length}:
+            yield path, share
+        shorter = max(shorter, path.max_length)

@@ -7,13 +7,23 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from harness_hf.engine.kernels import Forwards, is_unmodified, linear, optimized_forwards, replaced
+from harness_hf.engine.kernels import Forwards, PackedWeights, is_unmodified, linear, optimized_forwards, replaced
 
 _NONE: Forwards = {}
 _LOGITS_PER_TOKEN = 2**15
 """For each token of the budget, this many logits may exist at once."""
 _CACHED_LOGITS = 2**20
 """A block of this many stays in the processor's cache while it is reduced."""
+
+
+class TakenStates:
+    """Takes the last hidden states of a pass, and leaves the output layer nothing to compute."""
+
+    hidden: Tensor
+
+    def __call__(self, hidden: Tensor) -> Tensor:
+        self.hidden = hidden
+        return hidden[0, :0]
 
 
 class LMHead:
@@ -24,24 +34,28 @@ class LMHead:
         self._layer = model.get_output_embeddings()
         self._is_linear = is_unmodified(self._layer, nn.Linear)
         self.forwards = optimized_forwards(model)
+        self.decoding_forwards = _NONE
+        """The layers to use instead where a pass has few tokens."""
+        self._packed_weights = PackedWeights(model)
 
-    def forward(self, inputs: dict[str, Any], choose: Callable[[Tensor], Tensor], forwards: Forwards = _NONE) -> Tensor:
-        """Return the model's own logits, for the rows that ``choose`` makes of the last hidden states."""
+    def prepare_decoding(self) -> None:
+        self.decoding_forwards = self._packed_weights.forwards()
+
+    def outputs(self, inputs: dict[str, Any], choose: Callable[[Tensor], Tensor], forwards: Forwards = _NONE) -> Any:
+        """Return the model's own outputs, with logits for the rows that ``choose`` makes of the last hidden states."""
         hook = self._layer.register_forward_pre_hook(lambda _, args: choose(args[0])[None])
         with hook, replaced({**self.forwards, **forwards}):
-            logits: Tensor = self._model(**inputs, use_cache=False).logits
+            return self._model(**{"use_cache": False} | inputs)
+
+    def forward(self, inputs: dict[str, Any], choose: Callable[[Tensor], Tensor], forwards: Forwards = _NONE) -> Tensor:
+        logits: Tensor = self.outputs(inputs, choose, forwards).logits
         return logits[0]
 
     def hidden(self, inputs: dict[str, Any], forwards: Forwards = _NONE) -> Tensor:
         """Return the last hidden states as [batch, position, feature], without computing any logit."""
-        seen: list[Tensor] = []
-
-        def keep(states: Tensor) -> Tensor:
-            seen.append(states)
-            return states[0, :0]
-
-        self.forward(inputs, keep, forwards)
-        return seen[0]
+        taken = TakenStates()
+        self.outputs(inputs, taken, forwards)
+        return taken.hidden
 
     def _model_logits(self, hidden: Tensor) -> Tensor:
         """Return the logits after any cap or scale, by swapping these hidden states into a pass over one token."""

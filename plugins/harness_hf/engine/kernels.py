@@ -12,8 +12,11 @@ from torch import Tensor, nn
 from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
+from harness_hf.engine.devices import cache_limit
+
 Forwards = Mapping[Any, Callable[..., Tensor]]
-_FEWEST_ROWS, _FEW_ROWS = 4, 64
+_FEWEST_ROWS, _FEW_ROWS, _SOME_ROWS = 4, 64, 192
+_THIN_ROWS = 8
 
 
 @contextlib.contextmanager
@@ -33,19 +36,24 @@ def replaced(forwards: Forwards) -> Iterator[None]:
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     if _suits_onednn(weight) and _is_onednn_quicker(inputs.numel() // inputs.shape[-1], weight):
-        product: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
-        return product
+        return _onednn_linear(inputs, weight, bias)
     return nn.functional.linear(inputs, weight, bias)
+
+
+def _onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    if not inputs.numel():
+        return inputs.new_empty(*inputs.shape[:-1], len(weight))
+    product: Tensor = torch.ops.mkldnn._linear_pointwise.default(inputs, weight, bias, "none", [], "")
+    return product
 
 
 def _is_onednn_quicker(rows: int, weight: Tensor) -> bool:
     """Return whether oneDNN beats MKL, which is slow for a few rows and leaves AVX-512 unused on AMD processors."""
     if rows < _FEWEST_ROWS:
         return False
-    if weight.is_contiguous():
-        return rows <= _FEW_ROWS or _is_amd()
+    mkl_is_hobbled = _is_amd() and torch.backends.cpu.get_cpu_capability() == "AVX512"
     # Transposed weights, such as GPT-2's, cost oneDNN up to half its speed.
-    return _is_amd() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return mkl_is_hobbled or (weight.is_contiguous() and rows <= (_SOME_ROWS if _is_amd() else _FEW_ROWS))
 
 
 def _suits_onednn(weight: Tensor) -> bool:
@@ -65,6 +73,35 @@ def _is_amd() -> bool:
     return about.exists() and "AuthenticAMD" in about.read_text()
 
 
+def float_product(first: Tensor, second: Tensor) -> Tensor:
+    """Multiply batches of matrices into float32. Scores reach thousands, which bfloat16 rounds in steps of 16."""
+    if first.dtype.itemsize >= 4:
+        return first @ second
+    if not first.is_cuda:
+        return first.float() @ second.float()
+    return torch.bmm(first.flatten(0, -3), second.flatten(0, -3), torch.float32).view(*first.shape[:-1], -1)
+
+
+def thin_product(first: Tensor, second: Tensor) -> Tensor:
+    """Do the same where each of the first matrices has a few rows, and both tensors are contiguous.
+
+    A CPU is a third quicker at taking each row of the result as a weighted sum of rows than at such small products.
+    """
+    if not first.is_cpu or first.dtype != torch.float32 or first.shape[-2] > _THIN_ROWS:
+        return float_product(first, second)
+    rows, starts = _rows_to_sum(math.prod(first.shape[:-2]), *first.shape[-2:])
+    sums = nn.functional.embedding_bag(
+        rows, second.flatten(0, -2), starts, mode="sum", per_sample_weights=first.ravel()
+    )
+    return sums.view(*first.shape[:-1], -1)
+
+
+@functools.lru_cache(maxsize=4)
+def _rows_to_sum(matrices: int, height: int, width: int) -> tuple[Tensor, Tensor]:
+    rows = torch.arange(matrices * width, dtype=torch.int32).view(matrices, 1, width).expand(-1, height, -1).ravel()
+    return rows, torch.arange(0, len(rows), width, dtype=torch.int32)
+
+
 def _gelu(inputs: Tensor) -> Tensor:
     """Compute GPT-2's tanh GELU in one buffer. On a CPU, a sigmoid costs half of what torch's fused tanh does."""
     if not inputs.is_cpu or inputs.dtype != torch.float32:
@@ -81,23 +118,53 @@ def is_unmodified(layer: Any, kind: type) -> bool:
     return type(layer) is kind and "forward" not in vars(layer) and type(weight) in (nn.Parameter, type(None))
 
 
+def _onednn_matrices(model: nn.Module) -> dict[Any, Tensor]:
+    """Return the weights, as [output, input], of the linear layers that oneDNN can compute."""
+    layers: list[Any] = list(model.modules())
+    matrices = {layer: layer.weight for layer in layers if is_unmodified(layer, nn.Linear)}
+    matrices |= {layer: layer.weight.detach().T for layer in layers if is_unmodified(layer, Conv1D)}
+    return {layer: weight for layer, weight in matrices.items() if _suits_onednn(weight)}
+
+
 def optimized_forwards(model: nn.Module) -> Forwards:
-    forwards: dict[nn.Module, Callable[..., Tensor]] = {}
-    layer: Any
-    for layer in model.modules():
-        if is_unmodified(layer, nn.Linear) and _suits_onednn(layer.weight):
-            forwards[layer] = functools.partial(linear, weight=layer.weight, bias=layer.bias)
-        elif is_unmodified(layer, Conv1D) and _suits_onednn(layer.weight):
-            forwards[layer] = functools.partial(linear, weight=layer.weight.detach().T, bias=layer.bias)
-        elif is_unmodified(layer, NewGELUActivation):
-            forwards[layer] = _gelu
-    return forwards
+    forwards: dict[nn.Module, Callable[..., Tensor]] = {
+        layer: functools.partial(linear, weight=weight, bias=layer.bias)
+        for layer, weight in _onednn_matrices(model).items()
+    }
+    return forwards | {layer: _gelu for layer in model.modules() if is_unmodified(layer, NewGELUActivation)}
+
+
+class PackedWeights:
+    """Holds a copy of a CPU model's matrices in oneDNN's layout, into which it would otherwise put them at each use."""
+
+    def __init__(self, model: nn.Module) -> None:
+        self._matrices = _onednn_matrices(model)
+        self._packed: dict[nn.Module, Callable[..., Tensor]] = {}
+        self._checksums: list[float] = []
+
+    def forwards(self) -> Forwards:
+        """Return the layers with packed weights, or none if the copy would take too much of the free memory."""
+        matrices = self._matrices
+        # The model may be the user's own object, and have been trained since.
+        checksums = [float(weight.detach().sum()) for weight in matrices.values()]
+        if checksums != self._checksums:
+            self._packed = {}
+            if sum(weight.nbytes for weight in matrices.values()) <= cache_limit(torch.device("cpu"), 0):
+                self._packed = {layer: _packed_linear(weight, layer.bias) for layer, weight in matrices.items()}
+            self._checksums = checksums
+        return self._packed
+
+
+def _packed_linear(weight: Tensor, bias: Tensor | None) -> Callable[[Tensor], Tensor]:
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), _FEW_ROWS)
+    return functools.partial(_onednn_linear, weight=packed, bias=bias)
 
 
 def last_mlp(model: nn.Module) -> nn.Module | None:
     """Return the last block's dense feed-forward layer. Nothing after it lets one token read another."""
     named = [layer for name, layer in model.named_modules() if name.endswith(".mlp")]
-    return named[-1] if named and type(named[-1]).__name__.endswith("MLP") else None
+    is_dense = named and type(named[-1]).__name__.endswith("MLP") and not hasattr(named[-1], "experts")
+    return named[-1] if is_dense else None
 
 
 def on_rows(forward: Callable[[Tensor], Tensor], rows: Tensor, states: Tensor) -> Tensor:

@@ -1,7 +1,9 @@
 """Runs padded batches through the model's own forward pass, which suits every architecture."""
 
+import collections
 import contextlib
 import functools
+import inspect
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
@@ -9,13 +11,16 @@ from typing import Any, TypeVar
 import torch
 import transformers
 
+from harness_hf.engine.devices import to_device
 from harness_hf.engine.draws import Draw, advance
+from harness_hf.engine.sampling import next_tokens
 from harness_hf.prompts import Tokens
 from harness_hf.spans import Span
 
 SpanScore = tuple[list[float], bool]
 """A span's log-probabilities, and whether each of its tokens was the model's first choice."""
 Work = TypeVar("Work")
+_CACHED_PER_BUDGET_TOKEN = 16
 
 
 def batches(order: Iterable[Work], size: Callable[[Work], int], budget: int) -> Iterator[list[Work]]:
@@ -43,6 +48,7 @@ class PlainPath:
     def __init__(self, model: Any) -> None:
         self._model = model
         self._is_seq2seq = model.config.is_encoder_decoder
+        self._can_skip_logits = "logits_to_keep" in inspect.signature(unwrapped(model).forward).parameters
 
     def inputs(self, spans: Sequence[Span]) -> dict[str, torch.Tensor]:
         # Padding follows the real tokens, which never look ahead, so it needs no mask.
@@ -53,16 +59,24 @@ class PlainPath:
         return {"input_ids": source, "attention_mask": mask, "decoder_input_ids": tokens}
 
     def logits(self, spans: Sequence[Span]) -> list[torch.Tensor]:
-        return scored_rows(self._model(**self.inputs(spans), use_cache=False).logits, spans)
+        lengths = [len(span.tokens) - 1 for span in spans]
+        needed = max(lengths) - min(length - span.scored for length, span in zip(lengths, spans, strict=True))
+        settings = {"logits_to_keep": needed} if self._can_skip_logits else {}
+        return scored_rows(self._model(**self.inputs(spans), **settings, use_cache=False).logits, spans)
 
     def score(self, spans: Mapping[int, Span], budget: int) -> Iterator[dict[int, SpanScore]]:
-        def size(index: int) -> int:
-            return spans[index].size
+        # Choices of one token, such as letters, differ only in what is read off the same logits.
+        alike = collections.defaultdict(list)
+        for index, span in spans.items():
+            alike[span.source, span.tokens[:-1], span.scored].append(index)
+
+        def size(indices: list[int]) -> int:
+            return spans[indices[0]].size
 
         # The longest first, so that a lack of memory shows at once.
-        for batch in batches(sorted(spans, key=size, reverse=True), size, budget):
-            span_logits = self.logits([spans[index] for index in batch])
-            yield {index: _scored(spans[index], logits) for index, logits in zip(batch, span_logits, strict=True)}
+        for batch in batches(sorted(alike.values(), key=size, reverse=True), size, budget):
+            pairs = zip(batch, self.logits([spans[indices[0]] for indices in batch]), strict=True)
+            yield {index: _scored(spans[index], logits) for indices, logits in pairs for index in indices}
 
     def generate(self, draws: Mapping[int, Draw], budget: int) -> Iterator[list[int]]:
         """Yield the indices of the draws that have finished."""
@@ -70,16 +84,19 @@ class PlainPath:
         def shape(index: int) -> tuple[int, int]:
             return draws[index].request.max_tokens, len(draws[index].prompt)
 
+        for draw in draws.values():
+            draw.restart()
         order = sorted(draws, key=shape, reverse=True)
         for _, alike in itertools.groupby(order, lambda index: shape(index)[: 1 if self._pads_safely else 2]):
-            for batch in batches(alike, lambda index: sum(shape(index)), budget):
+            for batch in batches(alike, lambda index: sum(shape(index)), budget * _CACHED_PER_BUDGET_TOKEN):
                 self._finish([draws[index] for index in batch])
                 yield batch
 
     def _finish(self, draws: Sequence[Draw]) -> None:
         def choose(tokens: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
-            chosen = torch.tensor(advance(draws, scores), device=scores.device)
-            return torch.full_like(scores, -torch.inf).scatter_(1, chosen[:, None], 0)
+            chosen = next_tokens(draws, scores)
+            advance(draws, chosen)
+            return torch.full_like(scores, -torch.inf).scatter_(1, to_device(scores.device, chosen)[0][:, None], 0)
 
         def finished(tokens: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
             return torch.tensor([draw.result is not None for draw in draws], device=tokens.device)
@@ -108,9 +125,12 @@ class PlainPath:
 
 
 def scored_rows(states: torch.Tensor, spans: Sequence[Span]) -> list[torch.Tensor]:
-    """Return the rows of a padded batch that predict each span's scored tokens, skipping those of a soft prompt."""
-    states = states[:, -max(len(span.tokens) - 1 for span in spans) :]
-    return [row[: len(span.tokens) - 1][-span.scored :] for row, span in zip(states, spans, strict=True)]
+    """Return the rows of a padded batch that predict each span's scored tokens.
+
+    They are counted from the end, since the start may be cut off, or hold a soft prompt.
+    """
+    padding = states.shape[1] - max(len(span.tokens) - 1 for span in spans)
+    return [row[: padding + len(span.tokens) - 1][-span.scored :] for row, span in zip(states, spans, strict=True)]
 
 
 def agree(first: torch.Tensor, second: torch.Tensor, dtype: torch.dtype) -> bool:

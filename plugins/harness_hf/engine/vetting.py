@@ -1,9 +1,11 @@
-"""Decides whether a model may take the fast paths, by its configuration and by a trial against the plain path."""
+"""Decides which fast paths a model may take, by its configuration and by trials against the plain path."""
 
+import contextlib
 import inspect
 import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 
@@ -12,94 +14,145 @@ from harness_hf.engine.attention import UnsupportedError
 from harness_hf.engine.batching import ContinuousBatcher
 from harness_hf.engine.draws import Draw
 from harness_hf.engine.head import LMHead
-from harness_hf.engine.plain import PlainPath, agree, tolerance, unwrapped
+from harness_hf.engine.own_cache import CachedModel
+from harness_hf.engine.own_cache_batching import OwnCacheBatcher
+from harness_hf.engine.own_cache_scoring import OwnCacheScorer
+from harness_hf.engine.packs import PackRunner
+from harness_hf.engine.plain import PlainPath, SpanScore, agree, tolerance, unwrapped
 from harness_hf.engine.seq2seq import SourceScorer
 from harness_hf.engine.tree_scoring import TreeScorer
 from harness_hf.spans import Span
 
 # Branches at several depths, and a budget that cuts one of them, show a leak between siblings, a position
-# that is ignored, and state that is lost between packs or at the tokens that are not scored.
+# that is ignored, and state that is lost between passes or at the tokens that are not scored.
 _TRIAL_TOKENS = [(11, 12, 13, 14, 15, 16, 17), (11, 12, 13, 21, 22, 23, 24, 25), (11, 31, 32), (41, 42, 43, 44)]
 _TRIAL_BUDGET = 9
 _TRIAL_STEPS = 2
-_TWO_SLOTS = 32
+_TWO_ROWS = 32
+_ROOM_TO_RECORD = 64
+_DIFFERED = "its answers in a trial differed from the plain path's"
+
+
+class Scorer(Protocol):
+    def score(self, spans: Mapping[int, Span], budget: int) -> Iterator[dict[int, SpanScore]]: ...
+
+
+class Batcher(Protocol):
+    def generate(self, draws: Mapping[int, Draw], budget: int) -> Iterator[list[int]]: ...
 
 
 @dataclass(frozen=True)
-class FastPath:
-    head: LMHead
-    scorer: TreeScorer | SourceScorer
-    batcher: ContinuousBatcher | None
-    max_length: float
-    """Longer sequences take the plain path."""
+class Path:
+    """Describes one way to run a model."""
+
+    name: str
+    scorer: Scorer
+    batcher: Batcher | None
+    max_length: float = math.inf
+    """Longer sequences take a later path."""
+    head: LMHead | None = None
 
 
-def build_fast_path(model: Any, plain: PlainPath) -> FastPath:
-    """Return the fast path, or raise ``UnsupportedError`` with the reason why the model must take the plain one."""
-    config = model.config.get_text_config()
+def fast_paths(model: Any, plain: PlainPath) -> tuple[list[Path], str]:
+    """Return the fast paths that a model may take, the best first, and the reason why it may not take a better one."""
+    paths: list[Path] = []
+    reasons = []
+    for build in (_shared_sources,) if model.config.is_encoder_decoder else (_packed, _own_cache):
+        if paths and paths[0].batcher and paths[0].max_length >= rope_max_length(model):
+            break
+        try:
+            _check_adapters(model)
+            paths.append(build(model, plain, paths[0].head if paths and paths[0].head else LMHead(model)))
+        except UnsupportedError as reason:
+            reasons.append("" if paths else str(reason))
+        except Exception as error:  # Any architecture may turn up, and the plain path is always there.
+            reasons.append("" if paths else f"a trial of the fast path raised {type(error).__name__}")
+    return paths, "; ".join(filter(None, dict.fromkeys(reasons)))
+
+
+def _check_adapters(model: Any) -> None:
     if model is not unwrapped(model) and any(adapter.is_prompt_learning for adapter in model.peft_config.values()):
         raise UnsupportedError("its adapter adds tokens of its own")
-    head = LMHead(model)
-    if model.config.is_encoder_decoder:
-        source_scorer = SourceScorer(model, head)
-        _compare(source_scorer, plain, model, [(5, 6, 7), (5, 6, 7), (8, 9), (5, 6, 7)])
-        return FastPath(head, source_scorer, None, math.inf)
-    _check_configuration(model, config)
-    scorer = TreeScorer(model, head)
-    _compare(scorer, plain, model, [()] * len(_TRIAL_TOKENS))
-    if len(scorer.windows) != config.num_hidden_layers:
-        raise UnsupportedError("not all of its layers use transformers' attention interface")
-    batcher = ContinuousBatcher(model, head)
-    max_length = min(rope_max_length(model), _sliding_window_max_length(config, scorer.windows))
-    return FastPath(head, scorer, batcher if _decodes_like_plain_path(batcher, plain, model) else None, max_length)
 
 
-def _check_configuration(model: Any, config: Any) -> None:
+def _shared_sources(model: Any, plain: PlainPath, head: LMHead) -> Path:
+    scorer = SourceScorer(model, head)
+    if not _scores_alike(scorer, plain, model, [(5, 6, 7), (5, 6, 7), (8, 9), (5, 6, 7)]):
+        raise UnsupportedError(_DIFFERED)
+    return Path("shared_sources", scorer, None, head=head)
+
+
+def _packed(model: Any, plain: PlainPath, head: LMHead) -> Path:
+    config = model.config.get_text_config()
     if others := set(getattr(config, "layer_types", None) or ()) - {"full_attention", "sliding_attention"}:
         raise UnsupportedError(f"it has layers of the type {min(others)}")
     if getattr(config, "alibi", False) or "position_ids" not in inspect.signature(unwrapped(model).forward).parameters:
         raise UnsupportedError("it takes no explicit positions, as with ALiBi and state-space layers")
+    runner = PackRunner(model, head)
+    scorer = TreeScorer(runner, head)
+    if not _scores_alike(scorer, plain, model):
+        raise UnsupportedError(_DIFFERED)
+    windows = [layer.window for layer in runner.layers()]
+    if len(windows) != config.num_hidden_layers:
+        raise UnsupportedError("not all of its layers use transformers' attention interface")
+    max_length = min(rope_max_length(model), _sliding_window_max_length(config, windows))
+    decodes = _decodes_alike(ContinuousBatcher(model, head, runner, shortest_prefix=1), plain, model)
+    return Path("packed", scorer, ContinuousBatcher(model, head, runner) if decodes else None, max_length, head)
 
 
-def _compare(scorer: TreeScorer | SourceScorer, plain: PlainPath, model: Any, sources: list[tuple[int, ...]]) -> None:
-    pairs = enumerate(zip(_TRIAL_TOKENS, sources, strict=True))
+def _own_cache(model: Any, plain: PlainPath, head: LMHead) -> Path:
+    for records_states in (False, True):
+        cached = CachedModel(model, head, records_states=records_states)
+        eager_to_fork = OwnCacheScorer(cached, head, shortest_prefix=1)
+        if _scores_alike(eager_to_fork, plain, model, budget=_ROOM_TO_RECORD):
+            batcher = OwnCacheBatcher(cached) if _decodes_alike(OwnCacheBatcher(cached), plain, model) else None
+            return Path("own_cache", OwnCacheScorer(cached, head), batcher, rope_max_length(model), head)
+    raise UnsupportedError(_DIFFERED)
+
+
+def _scores_alike(
+    scorer: Scorer, plain: PlainPath, model: Any, sources: Sequence[tuple[int, ...]] = (), budget: int = _TRIAL_BUDGET
+) -> bool:
+    pairs = enumerate(zip(_TRIAL_TOKENS, sources or [()] * len(_TRIAL_TOKENS), strict=True))
     spans = {index: Span(tokens, len(tokens) - 2, source) for index, (tokens, source) in pairs}
     by_path = []
-    for batches in (scorer.score(spans, _TRIAL_BUDGET), plain.score(spans, 64)):
+    for batches in (scorer.score(spans, budget), plain.score(spans, 64)):
         scored = {index: logprobs for batch in batches for index, (logprobs, _) in batch.items()}
         by_path.append(torch.tensor([logprob for index in spans for logprob in scored[index]]))
-    if not agree(by_path[0], by_path[1], model.dtype):
-        raise UnsupportedError("its answers in a trial differed from the plain path's")
+    return agree(by_path[0], by_path[1], model.dtype)
 
 
 class _ForcedDraw(Draw):
-    """Takes a span's scored tokens whatever the model prefers (teacher forcing), and keeps each step's logits."""
+    """Takes a span's scored tokens whatever the model prefers (teacher forcing)."""
 
     def __init__(self, span: Span) -> None:
-        self.request = GenerationRequest(Prompt(), span.scored, temperature=1)
+        self.request = GenerationRequest(Prompt(), span.scored)
         self.prompt, self._forced = span.tokens[: -span.scored], span.tokens[-span.scored :]
         self.tokens, self.result = [], None
-        self.logits: list[torch.Tensor] = []
-
-    def choose(self, logits: torch.Tensor) -> int:
-        self.logits.append(logits)
-        return self._forced[len(self.tokens)]
 
     def add(self, token: int) -> None:
-        self.tokens.append(token)
+        self.tokens.append(self._forced[len(self.tokens)])
         self.result = Generation("") if len(self.tokens) == len(self._forced) else None
 
 
-def _decodes_like_plain_path(batcher: ContinuousBatcher, plain: PlainPath, model: Any) -> bool:
-    """Return whether packed decoding gives the plain path's distributions, both after a shared prefix and with none."""
+def _decodes_alike(batcher: ContinuousBatcher | OwnCacheBatcher, plain: PlainPath, model: Any) -> bool:
+    """Return whether decoding gives the plain path's distributions, both after a shared prefix and with none."""
     spans = [Span(tokens, _TRIAL_STEPS) for tokens in _TRIAL_TOKENS]
-    draws = [_ForcedDraw(span) for span in spans]
-    for pair in (draws[:2], draws[2:]):
-        list(batcher.generate(dict(enumerate(pair)), _TWO_SLOTS))
-    actual = torch.stack([logits for draw in draws for logits in draw.logits]).float().softmax(-1)
-    expected = torch.cat(plain.logits(spans)).float().softmax(-1)
-    total_variation = (actual - expected).abs().sum(-1) / 2
-    return bool(total_variation.mean() <= tolerance(model.dtype))
+    seen: dict[Draw, list[torch.Tensor]] = {_ForcedDraw(span): [] for span in spans}
+
+    def note(draws: Sequence[Draw], logits: torch.Tensor) -> list[int]:
+        for draw, row in zip(draws, logits, strict=True):
+            seen[draw].append(row)
+        return [0] * len(draws)
+
+    with contextlib.suppress(Exception):  # A model that cannot decode here may still score.
+        for pair in (list(seen)[:2], list(seen)[2:]):
+            list(batcher.generate(dict(enumerate(pair)), _TWO_ROWS, note))
+        actual = torch.stack([row for rows in seen.values() for row in rows]).float().softmax(-1)
+        expected = torch.cat(plain.logits(spans)).float().softmax(-1)
+        total_variation = (actual - expected).abs().sum(-1) / 2
+        return bool(total_variation.mean() <= tolerance(model.dtype))
+    return False
 
 
 def _sliding_window_max_length(config: Any, seen: list[int | None]) -> float:
