@@ -35,7 +35,7 @@ def limits() -> bool:
     ending = [question for question, ended in zip(questions, pilot.ended, strict=True) if ended][:24]
     low, high = (at_commit(None, maths.replies, ending, limit) for limit in (maths.MAX_TOKENS, 7000))
     return report(
-        f"{len(ending)} replies that end by themselves: {low.seconds:.1f} s and {low.peak_mb:.0f} MB at max_tokens 256, "
+        f"{len(ending)} replies that end early: {low.seconds:.1f} s and {low.peak_mb:.0f} MB at max_tokens 256, "
         f"{high.seconds:.1f} s and {high.peak_mb:.0f} MB at 7000; {identical(low, high)} identical",
         low.texts == high.texts and high.seconds <= 1.2 * low.seconds and high.peak_mb <= 1.05 * low.peak_mb,
     )

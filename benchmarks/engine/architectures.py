@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import transformers
-from support.models import tiny_model
 
 import harness
 from benchmarks.commits import peak_mb
 from benchmarks.engine.maths import MODEL
 from harness_hf import HFModel
+from support.models import tiny_model
 
 FAMILIES = {
     "Llama": ("llama", {}),

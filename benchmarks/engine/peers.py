@@ -9,12 +9,12 @@ import urllib.request
 from collections.abc import Sequence
 
 import torch
-from support import llama_cpp
 
 from benchmarks.engine import maths
 from harness import GenerationRequest, Prompt
 from harness_hf import HFModel
 from harness_hf.engine import kernels
+from support import llama_cpp
 
 _SETTINGS = [(64, "on"), (64, "off"), (16, "on")]
 """The numbers of slots to try, with flash attention on or off."""

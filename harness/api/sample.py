@@ -1,7 +1,8 @@
 """One item of a task, as a metric sees it."""
 
+import operator
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from harness.api.requests import Likelihood, Prompt
@@ -70,3 +71,19 @@ def real_references(texts: Iterable[str]) -> tuple[str, ...]:
     """
     given = tuple(texts)
     return tuple(filter(str.strip, given)) or given[:1]
+
+
+def copied(sample: Sample, **changes: Any) -> Sample:
+    """Do what ``dataclasses.replace`` does in a third of the time. A run copies each sample several times."""
+    if type(sample) is not Sample:
+        return replace(sample, **changes)
+    copy = object.__new__(Sample)
+    for set_field, value in zip(_SETTERS.values(), _get_fields(sample), strict=True):
+        set_field(copy, value)
+    for name, value in changes.items():
+        _SETTERS[name](copy, value)
+    return copy
+
+
+_SETTERS = {each.name: getattr(Sample, each.name).__set__ for each in fields(Sample)}
+_get_fields = operator.attrgetter(*_SETTERS)

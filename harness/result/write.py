@@ -28,7 +28,7 @@ _LINE_BREAKS = "\x85\u2028\u2029"
 
 @functools.cache
 def _encoder(indent: int | None) -> json.JSONEncoder:
-    return json.JSONEncoder(ensure_ascii=False, allow_nan=False, indent=indent)
+    return json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False, indent=indent)
 
 
 def json_text(value: object, indent: int | None = None) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 from harness.api.errors import PLUGIN_FAILURES, RunError
 from harness.api.metric import Measurement, Metric
 from harness.api.options import significant
-from harness.api.sample import Sample
+from harness.api.sample import Sample, copied
 from harness.api.task import Prediction
 from harness.data.rows import plain_data
 from harness.digest import digest
@@ -109,7 +109,7 @@ def each_draw(prediction: Prediction) -> list[Sample]:
     if len(sample.outputs) < 2:
         return [] if prediction.is_missing else [sample]
     return [
-        dataclasses.replace(sample, **{name: getattr(sample, name)[draw : draw + 1] for name in _FOR_EACH_DRAW})
+        copied(sample, **{name: getattr(sample, name)[draw : draw + 1] for name in _FOR_EACH_DRAW})
         for draw in range(len(sample.outputs))
     ]
 

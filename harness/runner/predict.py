@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from harness.api.requests import Generation, GenerationRequest, Likelihood, LikelihoodRequest, Prompt
 from harness.api.resources import ModelClient
-from harness.api.sample import Sample
+from harness.api.sample import Sample, copied
 from harness.api.task import Prediction
 from harness.data.conversation import Turn, assistant_turn
 from harness.digest import digest
@@ -127,7 +127,7 @@ def with_likelihoods(task: RenderedTask, model: ModelClient) -> list[Prediction]
         else:
             checks = {"truncated": any(each.truncated for each in found), "tied_choices": _has_tie(item.sample, found)}
             flags = tuple(flag for flag, holds in checks.items() if holds)
-            predictions.append(Prediction(dataclasses.replace(item.sample, likelihoods=found), flags=flags))
+            predictions.append(Prediction(copied(item.sample, likelihoods=found), flags=flags))
     return predictions
 
 
@@ -139,6 +139,8 @@ def _fault_of_choices(choices: Sequence[Likelihood]) -> str | None:
 def _has_tie(sample: Sample, choices: Sequence[Likelihood]) -> bool:
     """Return whether different choices share the highest likelihood, so that their order decides the answer."""
     totals = [each.total for each in choices]
+    if len(set(totals)) == len(totals):
+        return False
     return len({text for text, total in zip(sample.choices, totals, strict=False) if total == max(totals)}) > 1
 
 

@@ -96,7 +96,7 @@ class Cache:
             self._journal |= entries
         if self._is_isolated:
             return
-        rows = [(key, _ENCODER.encode(value)) for key, value in entries.items()]
+        rows = [(key, _ENCODER.encode(entries[key])) for key in sorted(entries)]
         with self._explained(), self._connection:
             self._connection.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", rows)
 

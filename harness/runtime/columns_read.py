@@ -4,11 +4,10 @@ A task's fingerprint covers what its templates use, and not the rest of a row. A
 with another only if those columns were the same, so the result stores their hashes.
 """
 
-import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from harness.api.sample import Sample
+from harness.api.sample import Sample, copied
 from harness.digest import digest
 
 
@@ -27,7 +26,7 @@ class ColumnsRead:
 
     def watching(self, sample: Sample) -> Sample:
         """Return the sample with a row that reports here what is read of it."""
-        return dataclasses.replace(sample, row=_WatchedRow(sample.row, self)) if sample.row else sample
+        return copied(sample, row=_WatchedRow(sample.row, self)) if sample.row else sample
 
     def hashes(self, samples: Sequence[Sample]) -> dict[str, str]:
         """Return a short hash of each column that was read, over all the samples."""
@@ -38,7 +37,7 @@ class ColumnsRead:
 def with_plain_row(sample: Sample) -> Sample:
     """Return a sample whose row can be hashed or copied without that counting as a metric's reading."""
     row = sample.row
-    return dataclasses.replace(sample, row=dict(dict.items(row))) if isinstance(row, _WatchedRow) else sample
+    return copied(sample, row=dict(dict.items(row))) if isinstance(row, _WatchedRow) else sample
 
 
 def _reading_one(method: Any) -> Any:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.api.errors import DataError, InputError
-from harness.api.sample import Sample
+from harness.api.sample import Sample, copied
 from harness.data.fetch import public_url
 from harness.digest import digest, digests
 from harness.extract import brace_program
@@ -285,7 +285,7 @@ def code_context(sample: Sample, before: str) -> CodeContext:
 def asked(sample: Sample) -> Sample:
     """Return a sample without what is no part of a fingerprint: the answers, the raw row and the paths of files."""
     io_tests = tuple({} if "file" in test else test for test in sample.io_tests)
-    return dataclasses.replace(
+    return copied(
         sample,
         row={},
         prompt="",

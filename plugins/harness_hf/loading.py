@@ -184,7 +184,7 @@ def usable_tokenizer(tokenizer: Any) -> Any:
         return tokenizer
     from transformers.integrations.mistral.tokenizer import convert_tekken_tokenizer
 
-    path = Path(tokenizer.init_kwargs["tokenizer_path"])
+    path = Path(tokenizer._tokenizer_path)
     if path.suffix != ".json":
         raise InputError(f"{path} is in mistral-common's own format. Load the tokenizer with mistral_format=False.")
     return convert_tekken_tokenizer(str(path))

@@ -54,4 +54,5 @@ class Accuracy(Metric):
 
 
 def _ties(choices: Sequence[str], values: Sequence[float]) -> bool:
-    return len({choice for choice, value in zip(choices, values, strict=True) if value == max(values)}) > 1
+    highest = max(values)
+    return len({choice for choice, value in zip(choices, values, strict=True) if value == highest}) > 1

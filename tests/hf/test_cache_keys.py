@@ -1,19 +1,18 @@
 """The first release's cached answers are reused, unless one of its faults could have touched them."""
 
-import hashlib
 import json
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
+import harness
 from harness_hf import HFModel
 from harness_hf.options import HFOptions
-from support.files import write
+from support.asking import RESOURCES
+from support.files import task, write
 from support.models import chat_tokenizer, hub_model, saved, tiny_model
 
 RELEASED_FIELDS = {"files", "options", "template", "libraries", "accelerator"}
-RESOURCES = SimpleNamespace(file_digest=lambda path: hashlib.sha256(path.read_bytes()).hexdigest())
 TURNS = "{% for m in messages %}{{ m.role }}:{% generation %}{{ m.content }}{% endgeneration %}END{% endfor %}"
 SOUND = TURNS.replace("END", "{{ eos_token }}")
 CHAT = {"chat": True}
@@ -97,3 +96,13 @@ def test_real_models_keep_their_keys_and_signatures(name, options, prompt_format
     found = identity(name, dtype="float32", **options)
     assert (is_reused(found), found.prompt_format) == (True, prompt_format)
     assert found.key["options"] == {"dtype": "float32"} | options
+
+
+@pytest.mark.parametrize(("temperature", "reused"), [(0.0, 2), (0.7, 0)])
+def test_the_new_sampler_invalidates_only_sampled_replies(temperature, reused, monkeypatch):
+    file, model = task(generation={"temperature": temperature, "max_tokens": 2}), saved()
+    with monkeypatch.context() as patch:
+        patch.setattr(HFModel, "version", 1)
+        harness.run(file, model, limit=2)
+    (result,) = harness.run(file, model, limit=2)
+    assert (result.cache["reused"], result.versions["hf adapter"]) == (reused, "2")

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 import harness
 from harness import InputError
-from harness.runtime.cluster.chunks import by_prefix, chunks
+from harness.runtime.cluster.chunks import by_prefix, chunks, of_requests
 from harness.runtime.cluster.connect import own_gpu
 from support.command import command, start
 from support.files import write
@@ -135,6 +135,21 @@ def test_requests_with_one_prompt_stay_together():
     assert sorted(index for part in parts for index in part) == list(range(505))
     assert sum(len({texts[index] for index in part}) for part in parts) == 101
     assert len(parts) > 4
+
+
+@pytest.mark.parametrize(("count", "workers", "least"), [(164, 8, 20), (164, 2, 64), (8000, 8, 128)])
+def test_a_worker_gets_batches_of_a_useful_size(count, workers, least):
+    requests = [harness.GenerationRequest(harness.Prompt(f"def f{number * 37 % count}():")) for number in range(count)]
+    sizes = [len(part) for part in of_requests(requests, "generate", workers)]
+    assert (sum(sizes), len(sizes) >= workers, min(sizes[:-1]) >= least) == (count, True, True)
+
+
+def test_long_texts_are_scored_in_smaller_chunks_than_short_ones():
+    def smallest(length):
+        requests = [harness.LikelihoodRequest(harness.Prompt(f"{number}."), "x" * length) for number in range(400)]
+        return min(map(len, of_requests(requests, "loglikelihood", 2)[:-1]))
+
+    assert smallest(10_000) <= 16 < 128 <= smallest(10)
 
 
 def test_each_worker_gets_its_own_gpus(monkeypatch):

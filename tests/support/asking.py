@@ -1,10 +1,15 @@
 """Requests put straight to the `hf` adapter, and the same answers from transformers alone."""
 
+import hashlib
+from types import SimpleNamespace
+
 import torch
 
 from harness import GenerationRequest, LikelihoodRequest, Prompt
 from harness_hf import HFModel
 from support.models import tiny_tokenizer
+
+RESOURCES = SimpleNamespace(file_digest=lambda path: hashlib.sha256(path.read_bytes()).hexdigest())
 
 
 def adapter(model, tokenizer=None, **options):

@@ -25,25 +25,23 @@ PastKeyValues = dict[int, tuple[Tensor, Tensor]]
 class _Tile:
     """Covers consecutive queries, which can see only each other and the first one's ancestors."""
 
-    def __init__(self, tree: Tree, nodes: Ints, start: int, stop: int, device: torch.device) -> None:
-        seen = np.flatnonzero((nodes < stop) & (tree.ends[nodes] > start))
+    def __init__(self, tree: Tree, nodes: Ints, queries: slice, layer: Layer) -> None:
+        """It serves every layer with this one's window and device."""
+        is_seen = (nodes < queries.stop) & (tree.ends[nodes] > queries.start)
+        if layer.window:
+            is_seen &= tree.depths[nodes] > tree.depths[queries].min() - layer.window
+        seen = np.flatnonzero(is_seen)
         keys = nodes[seen]
-        places, self._nodes, self._ends, self._depths = to_device(
-            device, seen, keys, tree.ends[keys], tree.depths[keys]
-        )
-        is_run = seen[-1] - seen[0] + 1 == len(seen)
-        self._places = slice(seen[0], seen[-1] + 1) if is_run else places
-        self._queries = slice(start - stop, None)
-        self._masks: dict[int | None, Tensor] = {}
+        places, numbers, ends, depths = to_device(layer.query.device, seen, keys, tree.ends[keys], tree.depths[keys])
+        self._keys = slice(seen[0], seen[-1] + 1) if seen[-1] - seen[0] + 1 == len(seen) else places
+        own = slice(queries.start - queries.stop, None)
+        visible = (numbers <= numbers[own, None]) & (numbers[own, None] < ends)
+        if layer.window:
+            visible &= depths > depths[own, None] - layer.window
+        self._mask = additive_mask(visible, layer.query.dtype)
 
     def attend(self, layer: Layer, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        if layer.window not in self._masks:
-            queries = self._nodes[self._queries, None]
-            visible = (self._nodes <= queries) & (queries < self._ends)
-            if layer.window:
-                visible &= self._depths > self._depths[self._queries, None] - layer.window
-            self._masks[layer.window] = additive_mask(visible, query.dtype)
-        return layer.attend(query, _select(key, self._places), _select(value, self._places), self._masks[layer.window])
+        return layer.attend(query, _select(key, self._keys), _select(value, self._keys), self._mask)
 
 
 def _select(states: Tensor, tokens: slice | Tensor) -> Tensor:
@@ -54,25 +52,26 @@ class _Pack:
     """Computes the attention of the nodes from ``start`` to ``stop``."""
 
     def __init__(self, tree: Tree, start: int, stop: int, past: PastKeyValues, tile: int) -> None:
-        nodes = np.flatnonzero(tree.ends[:stop] > start)
+        self._tree = tree
+        self._nodes = np.flatnonzero(tree.ends[:stop] > start)
         self._tile = tile
+        self._parts = [slice(first, min(first + tile, stop)) for first in range(start, stop, tile)]
+        self._tiles: dict[object, list[_Tile]] = {}
         self._past = past
-
-        @functools.cache
-        def plan(device: torch.device) -> tuple[list[_Tile], Tensor]:
-            tiles = [_Tile(tree, nodes, first, min(first + tile, stop), device) for first in range(start, stop, tile)]
-            return tiles, to_device(device, np.flatnonzero(tree.ends[nodes] > stop))[0]
-
-        self._plan = plan
+        still_open = np.flatnonzero(tree.ends[self._nodes] > stop)
+        self._next_ancestors = functools.cache(lambda device: to_device(device, still_open)[0])
 
     def __call__(self, layer: Layer) -> Tensor:
         key, value = layer.key, layer.value
-        tiles, next_ancestors = self._plan(key.device)
         if earlier := self._past.pop(layer.number, None):
             key, value = torch.cat([earlier[0], key], 1), torch.cat([earlier[1], value], 1)
+        next_ancestors = self._next_ancestors(key.device)
         self._past[layer.number] = _select(key, next_ancestors), _select(value, next_ancestors)
+        if (kind := (layer.window, key.device, layer.query.dtype)) not in self._tiles:
+            self._tiles[kind] = [_Tile(self._tree, self._nodes, part, layer) for part in self._parts]
         queries = layer.query.split(self._tile, 1)
-        outputs = [tile.attend(layer, query, key, value) for tile, query in zip(tiles, queries, strict=True)]
+        pairs = zip(self._tiles[kind], queries, strict=True)
+        outputs = [tile.attend(layer, query, key, value) for tile, query in pairs]
         return torch.cat(outputs) if len(outputs) > 1 else outputs[0]
 
 
