@@ -6,6 +6,7 @@ import hashlib
 import http.server
 import json
 import threading
+import tracemalloc
 from pathlib import Path
 
 import pyarrow
@@ -214,3 +215,19 @@ def test_aligned_tables_in_different_orders_are_refused():
     }
     with pytest.raises(harness.InputError, match="differ in the column 'id' of item 1"):
         aligned(files)
+
+
+def test_json_lines_are_held_in_memory_once():
+    Path("long.jsonl").write_text((json.dumps({"output": "step " * 4000}) + "\n") * 200)
+    tracemalloc.start()
+    rows = harness.read_rows("long.jsonl")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert (len(rows), peak < 1.2 * Path("long.jsonl").stat().st_size) == (200, True)
+
+
+@pytest.mark.parametrize("line", [1, 2, 900])
+def test_a_byte_that_is_no_text_is_placed_however_far_in(line):
+    Path("bad.jsonl").write_bytes(b'{"text": "one of many lines"}\r\n' * (line - 1) + b'{"text": "\xff"}\n{}\n')
+    with pytest.raises(InputError, match=f"bad.jsonl:{line}: this is not UTF-8"):
+        harness.read_rows("bad.jsonl")

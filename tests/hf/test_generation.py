@@ -5,6 +5,7 @@ import scipy.stats
 import torch
 
 import harness
+from harness_hf.engine.draws import Detokenizer, Draw
 from support.asking import adapter, generations
 from support.files import task
 from support.models import PROSE, tiny_model, tiny_tokenizer
@@ -41,6 +42,20 @@ def test_a_stop_string_that_is_a_special_token():
     (stopped,) = generations(adapter(model), ["Hi"], max_tokens=5, stop=("<|end|>",))
     (unstopped,) = generations(adapter(model), ["Hi"], max_tokens=5)
     assert (stopped.text, stopped.finish_reason, unstopped.finish_reason) == ("", "stop", "length")
+
+
+def test_stop_strings_in_long_thinking_are_passed_without_reading_it_all_again(monkeypatch):
+    tokenizer, lengths = tiny_tokenizer(), []
+    reply = "<think>" + "Let me see.\n\n" * 300 + "</think>It is 4."
+    detokenizer = Detokenizer(tokenizer, (), (), harness.Thinking())
+    decode = detokenizer.decode
+    monkeypatch.setattr(detokenizer, "decode", lambda tokens, kept: lengths.append(len(tokens)) or decode(tokens, kept))
+    request = harness.GenerationRequest(harness.Prompt(), 9000, ("\n\n",))
+    draw, tokens = Draw(request, (5,), False, detokenizer, False, ""), iter(tokenizer.encode(reply + "\n\nNext"))
+    while not draw.result:
+        draw.add(next(tokens))
+    assert (draw.result.text, tokenizer.decode(list(tokens))) == (reply, "Next")
+    assert sum(length > 200 for length in lengths) < 10
 
 
 def test_thirty_draws_are_distinct_and_the_same_each_time():

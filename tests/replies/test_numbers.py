@@ -158,3 +158,11 @@ def test_a_reference_of_one_number_passes_unremarked(caplog):
     ]
     assert harness.score(references, references, metrics="numeric_match").scores["numeric_match"].value == 1
     assert "WARNING" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("ending", "number"),
+    [("So it is -$1,200.50.", "-1200.50"), (r"\boxed{3 + 4}", None), ("7\n" + "The area is in cm^2.\n" * 30, "7")],
+)
+def test_long_working_does_not_change_the_last_number(ending, number):
+    assert last_number(ending) == last_number("First 12, then 3/4 of it.\n" * 500 + ending) == number

@@ -11,6 +11,8 @@ from harness_hf.preview import special_tokens
 from harness_hf.prompts import Tokens
 
 _CONTEXT_TOKENS = 4
+_MARKER_TOKENS = 64
+"""No marker of thinking is longer than this."""
 _TOKENS_PER_ROW = 16
 _LONG_PREFIX = 128
 _MANY_PROMPTS = 8
@@ -67,10 +69,7 @@ class Draw:
         self.prompt = prompt
         self.repetition_penalty = repetition_penalty
         self._penalised_prompt = prompt if penalises_prompt else ()
-        self.tokens: list[int] = []
-        self.seen = set(self._penalised_prompt if repetition_penalty != 1 else ())
-        """The tokens that the repetition penalty applies to."""
-        self.result: Generation | None = None
+        self.restart()
         self._truncated = truncated
         self._detokenizer = detokenizer
         self._opening = opening
@@ -106,9 +105,12 @@ class Draw:
         return len(self.prompt) + len(self.tokens) - 1
 
     def restart(self) -> None:
-        self.tokens.clear()
+        self.tokens: list[int] = []
         self.seen = set(self._penalised_prompt if self.repetition_penalty != 1 else ())
-        self.result = None
+        """The tokens that the repetition penalty applies to."""
+        self.result: Generation | None = None
+        self._thinking_at = 0
+        """The length at which the reply was last found to be inside its thinking, or else 0."""
 
     def add(self, token: int) -> None:
         """Append a token, and set ``result`` if it ends the draw."""
@@ -127,6 +129,8 @@ class Draw:
         cut = request.stop_index(text)
         if ended or is_full or cut is not None:
             self.result = Generation(text[:cut], "stop" if ended or cut is not None else "length", self._truncated)
+        else:
+            self._thinking_at = len(self.tokens) if request.thinking.answer(text) is None else 0
 
     def _may_have_stopped(self) -> bool:
         stops = self._stops
@@ -134,7 +138,19 @@ class Draw:
             return False
         recent = (self._prompt_tail + self.tokens[-self._stop_lookback :])[-self._stop_lookback :]
         tail = self._detokenizer.decode(recent, self._markers)
-        return any(stop in tail for stop in stops)
+        if not any(stop in tail for stop in stops):
+            return False
+        return any(end in tail for end in self._detokenizer.end_texts) or not self._is_still_thinking()
+
+    def _is_still_thinking(self) -> bool:
+        """Return whether thinking that was open has not closed. Reading all of it at each stop would be quadratic."""
+        if not self._thinking_at:
+            return False
+        new = self._detokenizer.decode(self.tokens[max(0, self._thinking_at - _MARKER_TOKENS) :], self._markers)
+        if Thinking(self.request.thinking.markers, starts_open=True).answer(new) is not None:
+            return False
+        self._thinking_at = len(self.tokens)
+        return True
 
     def raw_text(self) -> str:
         """Return what the model wrote, with every special token, up to the end of its turn."""
