@@ -28,7 +28,7 @@ from harness import (
     TokenizeRequest,
 )
 from harness_hf.conversation import NO_OPEN_TURN, TOOLS_NEED_CHAT
-from harness_hf.corrections import corrections, may_decode_in_16_bits
+from harness_hf.corrections import adapter_corrections, corrections, may_decode_in_16_bits
 from harness_hf.options import HFOptions
 from harness_hf.preview import (
     CONTEXT_LENGTH_KEYS,
@@ -95,7 +95,8 @@ class HFModel(Model):
             "libraries": [version(name) for name in self.libraries],
             "accelerator": _accelerator_hint(),
         }
-        if corrected := corrections(preview, options, decodes_in_16_bits):
+        of_adapter = adapter_corrections(self._objects[0] if self._objects else self._source)
+        if corrected := corrections(preview, options, decodes_in_16_bits) + of_adapter:
             key["corrections"] = corrected
         if not self._objects and find_spec("mistral_common") and self._tokenizer_files.file("tekken.json"):
             key["tokenizer"] = "tekken.json"  # transformers then prefers it to tokenizer.json, which can differ.

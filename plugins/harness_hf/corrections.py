@@ -35,6 +35,18 @@ def corrections(preview: Preview, options: HFOptions, decodes_in_16_bits: bool) 
     return [name for name, is_touched in applies.items() if is_touched]
 
 
+def adapter_corrections(model: Any) -> list[str]:
+    """Do the same for a PEFT adapter, which is given as its ``Source`` or as a model in memory."""
+    if not isinstance(model, Source):
+        adapters, is_nested = [vars(config) for config in getattr(model, "peft_config", {}).values()], False
+    elif model.base:
+        adapters, is_nested = [read_settings(model, "adapter_config.json")], model.adapts_a_language_model_within()
+    else:
+        return []
+    is_activated = any(adapter.get("alora_invocation_tokens") for adapter in adapters)
+    return [name for name, is_touched in {"activated": is_activated, "nested": is_nested}.items() if is_touched]
+
+
 def may_decode_in_16_bits(weights: Source, options: HFOptions, may_have_accelerator: bool) -> bool:
     """Return whether this may be a causal model that loads in a 16-bit type."""
     is_on_cpu = options.device.startswith("cpu") or (options.device == "auto" and not may_have_accelerator)

@@ -6,6 +6,7 @@ import hashlib
 import itertools
 import json
 import re
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -131,14 +132,30 @@ class OnDisk:
 
     @functools.cached_property
     def model(self) -> Any:
-        model = self._loader.load_model(self._options.dtype, device_map=self._options.device_map)
-        if self._source.base:
-            from peft import PeftModel
-
-            model = PeftModel.from_pretrained(model, self._source.location, revision=self._source.commit)
-            if self._source.snapshot:
+        source, options = self._source, self._options
+        auto_class = transformers.AutoModelForImageTextToText if source.adapts_a_language_model_within() else None
+        model = self._loader.load_model(options.dtype, auto_class=auto_class, device_map=options.device_map)
+        if source.base:
+            model = _with_adapter(model, source)
+            if source.snapshot:
                 _copy_mapped_weights(model)
         return model.eval()
+
+
+def _with_adapter(model: Any, source: Source) -> Any:
+    from peft import PeftModel
+
+    try:
+        with warnings.catch_warnings():
+            # PEFT would go on with those layers as they were initialised, which for LoRA is the base model.
+            warnings.filterwarnings("error", "Found missing adapter keys", UserWarning)
+            return PeftModel.from_pretrained(model, source.location, revision=source.commit)
+    except UserWarning as warning:
+        raise InputError(
+            f"the adapter {source.location} does not fit the {type(model).__name__} that its base model loads as. "
+            f"Check `base_model_name_or_path`, or merge it into the model that it was trained on. PEFT said: "
+            f"{warning!s:.200}"
+        ) from None
 
 
 def _read_json(source: Source, name: str) -> Any:

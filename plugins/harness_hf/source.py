@@ -35,6 +35,16 @@ class Source:
         """The source that holds the tokenizer. An adapter has its own only if it was saved with one."""
         return self.base if self.base and not self.file("tokenizer_config.json") else self
 
+    def adapts_a_language_model_within(self) -> bool:
+        """Return whether this is an adapter that was trained on a whole vision-language model."""
+        if not (self.base and (path := self.file("adapter_model.safetensors"))):
+            return False
+        from safetensors import safe_open
+
+        with safe_open(path, "numpy") as file:
+            names = file.keys()
+            return any(".language_model." in name for name in names)
+
     def file(self, name: str) -> Path | None:
         if not self.commit:
             return path if (path := Path(self.location, name)).is_file() else None

@@ -1,5 +1,7 @@
 """Recent families of models share prefixes, and equal their own forward pass."""
 
+import copy
+import itertools
 import json
 import shutil
 import subprocess
@@ -7,6 +9,7 @@ import sys
 from importlib.resources import files
 from pathlib import Path
 
+import peft
 import pytest
 import torch
 import transformers
@@ -44,7 +47,7 @@ def own_answers(model, tokenizer=None):
     for prompt in QUESTIONS:
         tokens = tokenizer.encode(prompt)
         for _ in range(3):
-            tokens.append(int(model(torch.tensor([tokens])).logits[0, -1].argmax()))
+            tokens.append(int(model(input_ids=torch.tensor([tokens])).logits[0, -1].argmax()))
         texts.append(tokenizer.decode(tokens[-3:], skip_special_tokens=True))
     return pytest.approx(logprobs, abs=5e-4), texts
 
@@ -74,8 +77,31 @@ def test_a_cache_that_loses_its_state_sends_the_model_down_the_plain_path(monkey
     model = tiny_model("mamba")
     monkeypatch.setattr(transformers.Cache, "get_recurrent_state", lambda *given, **named: None)
     wrapped = adapter(model)
-    assert (wrapped.describe()["engine"], "trial differed" in wrapped.describe()["engine_note"]) == ("plain", True)
+    assert (wrapped.describe()["engine"], "copy of its cache" in wrapped.describe()["engine_note"]) == ("plain", True)
     assert [value for each in likelihoods(wrapped, PAIRS) for value in each.logprobs] == own_answers(model)[0]
+
+
+@pytest.mark.parametrize("architecture", ["mamba", "jamba", "qwen3_5_text"])
+def test_in_16_bits_a_lost_state_is_not_taken_for_rounding(architecture):
+    model = tiny_model(architecture).bfloat16()
+    wrapped, exact = adapter(model), torch.tensor(answers(adapter(copy.deepcopy(model).float(), engine="plain"))[0])
+    shared, plain = (torch.tensor(answers(each)[0]) - exact for each in (wrapped, adapter(model, engine="plain")))
+    assert wrapped.describe()["engine"] == "own_cache"
+    assert shared.abs().mean() < 2 * plain.abs().mean()
+
+
+def test_a_state_that_is_kept_outside_the_cache_is_noticed_however_small():
+    model, calls = tiny_model("lfm2").bfloat16(), itertools.count()
+    model.model.layers[0].register_forward_hook(lambda layer, given, output: output + 0.01 * (next(calls) % 2))
+    assert adapter(model).describe()["engine"] == "plain"
+
+
+@pytest.mark.parametrize("architecture", ["llama", "lfm2"])
+def test_an_activated_lora_reads_whole_texts(architecture):
+    settings = {"task_type": "CAUSAL_LM", "target_modules": ["q_proj", "v_proj"], "init_lora_weights": False}
+    config = peft.LoraConfig(alora_invocation_tokens=tiny_tokenizer().encode("\n"), **settings)
+    model = peft.get_peft_model(tiny_model(architecture), config).eval()
+    assert answers(adapter(model)) == own_answers(model)
 
 
 def test_prefixes_nested_without_end():
@@ -97,6 +123,33 @@ def test_a_vision_language_checkpoint_runs_on_text(architecture):
     wrapped, identity = loaded()
     assert answers(wrapped) == own_answers(model)
     assert (wrapped.describe()["engine"] != "plain", identity.window) == (True, 128)
+
+
+def saved_lora(model):
+    model.name_or_path = model.config.name_or_path = "base"
+    saved("base", model)
+    adapted = peft.get_peft_model(model, peft.LoraConfig(target_modules=["q_proj", "v_proj"], init_lora_weights=False))
+    adapted.save_pretrained("model")
+    return adapted.eval()
+
+
+def test_an_adapter_of_a_whole_vision_language_model_is_applied():
+    adapted = saved_lora(tiny_vision_language_model("qwen3_5"))
+    assert answers(loaded()[0]) == own_answers(adapted)
+
+
+def test_an_adapter_that_does_not_fit_its_base_is_refused():
+    saved_lora(tiny_model("llama"))
+    saved("base", tiny_model("llama", num_hidden_layers=3))
+    with pytest.raises(harness.InputError, match="does not fit the LlamaForCausalLM"):
+        likelihoods(loaded()[0], PAIRS)
+
+
+def test_a_model_that_sees_the_future_cannot_score():
+    model = tiny_model("llama")
+    model.model.layers[0].mlp.register_forward_hook(lambda layer, given, output: output + output.mean(1, keepdim=True))
+    with pytest.raises(harness.InputError, match="see those after it"):
+        likelihoods(adapter(model), PAIRS)
 
 
 def test_a_processors_template_that_wants_parts_is_given_them():

@@ -82,6 +82,16 @@ def test_replies_are_the_same_in_any_room(architecture, room, monkeypatch):
     assert found == long_replies(architecture)[:count]
 
 
+def test_rows_that_leave_a_full_cache_of_the_models_own_go_on_together(monkeypatch):
+    model, wrapped = warm("lfm2", max_position_embeddings=1024)
+    model.lm_head.weight.data[1] = 0  # So it never ends a reply.
+    monkeypatch.setattr(own_cache, "cache_limit", lambda device, held: 2 * 8 * 128 * 170)
+    seen = passes(model)
+    replies = generations(wrapped, ["A b"] * 8, max_tokens=320)
+    assert {reply.finish_reason for reply in replies} == {"length"}
+    assert 320 < len(seen) < 2 * 320
+
+
 @pytest.mark.parametrize("architecture", ["llama", "lfm2"])
 def test_what_was_written_survives_running_out_of_memory(architecture, monkeypatch):
     model, wrapped = warm(architecture)

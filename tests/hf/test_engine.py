@@ -132,8 +132,11 @@ def test_a_model_that_fails_the_trial_takes_the_plain_path():
 
 def test_a_window_that_is_only_in_the_models_mask_is_respected():
     """The trial is shorter than this window, and Llama's attention does not pass it on."""
-    wrapped = adapter(tiny_model("llama", sliding_window=20))
-    assert wrapped.describe()["engine_note"] == "own_cache past 20 tokens"
+    model = tiny_model("llama", sliding_window=20)
+    wrapped, tokens = adapter(model, batch_tokens=8), tiny_tokenizer().encode(PROSE[0])
+    assert wrapped.describe()["engine_note"] == "plain past 20 tokens"
+    (found,) = likelihoods(wrapped, [("", PROSE[0])])
+    assert found.logprobs == pytest.approx(direct_logprobs(model, [0, *tokens], len(tokens)), abs=2e-4)
 
 
 def test_long_and_short_texts_do_not_share_longropes_frequencies():

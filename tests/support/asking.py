@@ -41,5 +41,5 @@ def generations(model, prompts, **fields):
 @torch.no_grad()
 def direct_logprobs(model, tokens, scored):
     """Of the last ``scored`` tokens, from one unbatched forward pass of a causal model."""
-    logprobs = model(torch.tensor([tokens[:-1]])).logits[0].log_softmax(-1)
+    logprobs = model(input_ids=torch.tensor([tokens[:-1]])).logits[0].log_softmax(-1)
     return logprobs[range(len(tokens) - 1), tokens[1:]][-scored:].tolist()

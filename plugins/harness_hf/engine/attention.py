@@ -14,6 +14,8 @@ from torch import Tensor
 from harness_hf.engine.kernels import float_product
 
 _NAME = "harness_packed"
+_CPU_SCORES, _GPU_SCORES = 2**21, 2**26
+"""Where no fused kernel applies, at most this many attention scores exist at once."""
 _KNOWN_TENSORS = ("position_ids", "s_aux")
 
 
@@ -37,13 +39,19 @@ class Layer:
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
         """Return the attention's output as [token, head, feature]. ``mask`` is added to the scores."""
-        grouped = query.unflatten(0, (len(key), -1))
         if self.softcap is None and self.sinks is None:
             # With a mask, `enable_gqa` would send CUDA to its slowest kernel. These views cost no copy either.
+            grouped = query.unflatten(0, (len(key), -1))
             key, value = (states[:, None].expand(-1, grouped.shape[1], -1, -1) for states in (key, value))
             mixed = torch.nn.functional.scaled_dot_product_attention(grouped, key, value, mask, scale=self.scale)
             return mixed.flatten(0, 1).transpose(0, 1)
-        scores = self.scaled(float_product(grouped.flatten(1, 2), key.mT).view(*query.shape[:2], -1), mask)
+        rows = max(1, (_CPU_SCORES if query.is_cpu else _GPU_SCORES) // (len(query) * key.shape[1]))
+        parts = zip(query.split(rows, 1), mask.split(rows), strict=True)
+        return torch.cat([self._attend_by_hand(queries, key, value, part) for queries, part in parts])
+
+    def _attend_by_hand(self, query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
+        grouped = query.reshape(len(key), -1, query.shape[-1])
+        scores = self.scaled(float_product(grouped, key.mT).view(*query.shape[:2], -1), mask)
         peaks = scores.amax(-1, keepdim=True)
         weights = scores.sub_(peaks).exp_()
         totals = weights.sum(-1, keepdim=True)

@@ -4,6 +4,8 @@ import collections
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from harness import Generation, GenerationRequest, Thinking
 from harness_hf.calls import CALL_MARKERS
 from harness_hf.engine.tree import longest_first, runs
@@ -106,7 +108,7 @@ class Draw:
 
     def restart(self) -> None:
         self.tokens: list[int] = []
-        self.seen = set(self._penalised_prompt if self.repetition_penalty != 1 else ())
+        self.seen = np.unique(np.array(self._penalised_prompt if self.repetition_penalty != 1 else (), dtype=np.int64))
         """The tokens that the repetition penalty applies to."""
         self.result: Generation | None = None
         self._thinking_at = 0
@@ -117,8 +119,8 @@ class Draw:
         request = self.request
         ended = token in self._detokenizer.end_ids
         self.tokens += [] if ended else [token]
-        if self.repetition_penalty != 1:
-            self.seen.add(token)
+        if self.repetition_penalty != 1 and token not in self.seen:
+            self.seen = np.append(self.seen, token)
         is_full = len(self.tokens) >= request.max_tokens
         if not (ended or is_full or self._may_have_stopped()):
             return

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from harness import RunError
+from harness import InputError, RunError
 from harness_hf.engine.devices import is_out_of_memory
 from harness_hf.engine.draws import Draw
 from harness_hf.engine.layers import Layers
@@ -69,11 +69,12 @@ class Engine:
             notes.append(f"{later.name} past {best.max_length} tokens")
         if not best.batcher:
             later = next(path for path in self._paths if path.batcher)
-            reason = "" if self._model.config.is_encoder_decoder else ", since its answers in a trial differed"
+            reason = best.decoding_fault and f", since {best.decoding_fault}"
             notes.append(f"generation takes the {later.name} path{reason}")
         return facts | {"engine": best.name} | ({"engine_note": "; ".join(notes)} if notes else {})
 
     def score(self, spans: Mapping[int, Span]) -> Iterator[dict[int, SpanScore]]:
+        self._require_causal()
         for path, share in _shares(self._paths, spans):
             yield from self._retry_out_of_memory(path.scorer.score, share)
 
@@ -101,7 +102,17 @@ class Engine:
                         for logits in head.logits(part, self._budget) if head else [part]:
                             yield number, logits.float().log_softmax(-1).cpu()
 
+        self._require_causal()
         return self._steps_in_eval_mode(rows())
+
+    def _require_causal(self) -> None:
+        """A fast path is causal by its making, and has agreed with the model in a trial."""
+        with self._eval_mode():
+            if self._paths[0].name == "plain" and not self._plain.is_causal:
+                raise InputError(
+                    f"this {self._model.config.model_type} model lets each token see those after it, so it cannot "
+                    "score a text. For a task with choices, pass --answer-by letter."
+                )
 
     def embeddings(self, texts: Mapping[int, Tokens], layers: Sequence[int]) -> Iterator[dict[int, Any]]:
         return self._retry_out_of_memory(functools.partial(Layers(self._model).read, layers), texts)

@@ -27,6 +27,8 @@ _RECORDED_SHARE = 8
 _LONG_CONTEXT = 1024
 """Past this position, passes get shorter, since the model's own attention may hold every score at once."""
 _SHORTEST_SHARE = 8
+_PROBE_BUDGET = 64
+_STATE_KINDS = ("conv_states", "recurrent_states")
 
 
 @dataclasses.dataclass
@@ -66,8 +68,31 @@ class CachedModel:
         state, sizes = State(), []
         for _ in range(2):
             self.step(state, [0], lambda hidden: hidden[:, -1])
-            sizes.append(_tensor_bytes(state.cache))
+            sizes.append(sum(tensor.nbytes for tensor in _tensors(state.cache)))
         return 2 * sizes[0] - sizes[1], sizes[1] - sizes[0]
+
+    def continues_its_state(self) -> bool:
+        """Return whether a pass of several tokens depends on all of the cached state, and on nothing else.
+
+        A comparison with the plain path cannot tell, since in 16 bits a lost state can look like rounding.
+        """
+        rows, start = [(11, 12, 13, 14, 15, 16)], State()
+        list(self.read(start, rows, 3, _PROBE_BUDGET))
+
+        def continued(corrupted: str = "") -> Tensor:
+            fork = start.fork([0])
+            for state in _tensors([vars(layer).get(corrupted) for layer in fork.cache.layers]):
+                state.fill_(torch.nan)
+            ((_, hidden),) = self.read(fork, rows, 6, _PROBE_BUDGET)
+            return hidden
+
+        kinds = [kind for kind in _STATE_KINDS if _tensors([vars(layer).get(kind) for layer in start.cache.layers])]
+        return torch.equal(continued(), continued()) and all(continued(kind).isnan().any() for kind in kinds)
+
+    def has_sliding_cache(self) -> bool:
+        state = State()
+        list(self.read(state, [(0,)], 1, _PROBE_BUDGET))
+        return any(state.cache.is_sliding)
 
     def cache_bytes(self, rows: int, depth: int) -> int:
         return rows * (self._fixed_bytes + self._bytes_per_token * depth)
@@ -117,10 +142,10 @@ class CachedModel:
         return logits
 
 
-def _tensor_bytes(holder: Any) -> int:
-    """Return the size of the tensors in a cache, whatever attributes its layers keep them in."""
+def _tensors(holder: Any) -> list[Tensor]:
+    """Return the tensors in a cache or a part of one, whatever attributes its layers keep them in."""
     if isinstance(holder, Tensor):
-        return holder.nbytes
-    if isinstance(holder, dict | list | tuple):
-        return sum(map(_tensor_bytes, holder.values() if isinstance(holder, dict) else holder))
-    return _tensor_bytes(vars(holder)) if hasattr(holder, "reorder_cache") else 0
+        return [holder]
+    parts = vars(holder) if hasattr(holder, "reorder_cache") else holder
+    parts = list(parts.values()) if isinstance(parts, dict) else parts
+    return [tensor for part in parts for tensor in _tensors(part)] if isinstance(parts, list | tuple) else []

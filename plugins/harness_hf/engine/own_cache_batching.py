@@ -2,7 +2,7 @@
 
 The rows of a batch advance together. They read as much of their prompts as the shortest has, and from there a row
 with a longer prompt is fed the rest of it while the others already write. A row leaves when it stops. When memory
-is full, the last rows go back to wait with what they have written.
+is full, half of the rows go back to wait with what they have written.
 """
 
 import collections
@@ -18,8 +18,8 @@ from harness_hf.engine.sampling import Choose, next_tokens
 from harness_hf.engine.tree import common_length
 from harness_hf.prompts import Tokens
 
-_LEAST_SPREAD, _MOST_SPREAD = 16, 128
-"""The prompts of a batch differ in length by at most the token limit, held between these bounds."""
+_SHORTEST_REPLY, _FIRST_GUESS = 16, 128
+"""A reply is expected to have at least this many tokens, and before any has been seen, this many."""
 
 
 class OwnCacheBatcher:
@@ -33,13 +33,13 @@ class OwnCacheBatcher:
             self._read(prefix, inputs[:1], common_length(inputs), budget)
             while waiting := [index for index in group if not draws[index].result]:
                 room = self._model.most_bytes()
-                batch = self._next_batch({index: draws[index] for index in waiting}, budget, room)
+                batch = self._next_batch({index: draws[index] for index in waiting}, _reply_length(draws), budget, room)
                 yield from self._write(self._start(prefix, list(batch.values()), budget), batch, room, choose)
 
-    def _next_batch(self, waiting: Mapping[int, Draw], budget: int, room: float) -> dict[int, Draw]:
+    def _next_batch(self, waiting: Mapping[int, Draw], spread: int, budget: int, room: float) -> dict[int, Draw]:
+        """Return the longest draws. One that is ``spread`` tokens shorter costs as many steps as a batch of its own."""
         order = sorted(waiting, key=lambda index: -waiting[index].position)
         longest = waiting[order[0]]
-        spread = min(max(longest.request.max_tokens, _LEAST_SPREAD), _MOST_SPREAD)
         count = min(most_rows(budget), max(1, int(room // self._model.cache_bytes(1, longest.position + spread))))
         batch = [index for index in order[:count] if waiting[index].position >= longest.position - spread]
         return {index: waiting[index] for index in batch}
@@ -68,11 +68,19 @@ class OwnCacheBatcher:
                 advance(writers, choose(writers, logits))
             if finished := [index for index, draw in batch.items() if draw.result]:
                 yield finished
-            fitting = max(1, int(room // self._model.cache_bytes(1, state.depth + 1)))
-            kept = [(row, index) for row, index in enumerate(batch) if not batch[index].result][:fitting]
+            kept = [(row, index) for row, index in enumerate(batch) if not batch[index].result]
+            if self._model.cache_bytes(len(kept), state.depth + 1) > room:
+                kept = kept[: max(1, len(kept) // 2)]  # Rows that leave together can go on together.
             if 0 < len(kept) < len(batch):
                 state.keep([row for row, _ in kept])
             batch = {index: batch[index] for _, index in kept}
+
+
+def _reply_length(draws: Mapping[int, Draw]) -> int:
+    """Return how many tokens a reply is expected to have, by those that have been started."""
+    lengths = [len(draw.tokens) for draw in draws.values() if draw.tokens or draw.result]
+    guess = min(_FIRST_GUESS, max(draw.request.max_tokens for draw in draws.values()))
+    return max(_SHORTEST_REPLY, sum(lengths) // len(lengths) if lengths else guess)
 
 
 def _last_states(rows: Sequence[int], hidden: Tensor) -> Tensor:

@@ -21,6 +21,7 @@ SpanScore = tuple[list[float], bool]
 """A span's log-probabilities, and whether each of its tokens was the model's first choice."""
 Work = TypeVar("Work")
 _CACHED_PER_BUDGET_TOKEN = 16
+_MOST_LEAKED = 0.01
 
 
 def batches(order: Iterable[Work], size: Callable[[Work], int], budget: int) -> Iterator[list[Work]]:
@@ -77,6 +78,14 @@ class PlainPath:
         for batch in batches(sorted(alike.values(), key=size, reverse=True), size, budget):
             pairs = zip(batch, self.logits([spans[indices[0]] for indices in batch]), strict=True)
             yield {index: _scored(spans[index], logits) for indices, logits in pairs for index in indices}
+
+    @functools.cached_property
+    def is_causal(self) -> bool:
+        """Whether the model's predictions ignore the tokens after them, as a prefix language model's do not."""
+        source = (5, 6) if self._is_seq2seq else ()
+        spans = [Span((11, 12, *ending), 5, source) for ending in ((13, 14, 15, 16), (21, 22, 23, 24))]
+        first, second = (logits[:2].float().log_softmax(-1) for logits in self.logits(spans))
+        return not (first - second).abs().mean() > max(tolerance(self._model.dtype), _MOST_LEAKED)
 
     def generate(self, draws: Mapping[int, Draw], budget: int) -> Iterator[list[int]]:
         """Yield the indices of the draws that have finished."""

@@ -8,6 +8,7 @@ import collections
 import hashlib
 from collections.abc import Callable, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -42,11 +43,11 @@ def next_tokens(draws: Sequence[Draw], logits: Tensor) -> list[int]:
 def _penalised(draws: Sequence[Draw], logits: Tensor) -> Tensor:
     """Apply the repetition penalty of Keskar et al. (2019) to every token that the decoder has read."""
     for penalty in {draw.repetition_penalty for draw in draws} - {1}:
-        seen = [draw.seen if draw.repetition_penalty == penalty else () for draw in draws]
-        flat = [row * logits.shape[1] + token for row, tokens in enumerate(seen) for token in tokens]
-        (places,), logits = to_device(logits.device, flat), logits.float()
-        values = logits.take(places)
-        logits = logits.put(places, torch.where(values < 0, values * penalty, values / penalty))
+        width = logits.shape[1]
+        seen = [row * width + draw.seen for row, draw in enumerate(draws) if draw.repetition_penalty == penalty]
+        places, flat = to_device(logits.device, np.concatenate(seen)), logits.float().flatten()
+        values = flat[places]
+        logits = flat.index_put(places, torch.where(values < 0, values * penalty, values / penalty)).view(-1, width)
     return logits
 
 

@@ -1,6 +1,5 @@
 """Decides which fast paths a model may take, by its configuration and by trials against the plain path."""
 
-import contextlib
 import inspect
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -51,6 +50,8 @@ class Path:
     max_length: float = math.inf
     """Longer sequences take a later path."""
     head: LMHead | None = None
+    decoding_fault: str = ""
+    """The reason why it has no batcher."""
 
 
 def fast_paths(model: Any, plain: PlainPath) -> tuple[list[Path], str]:
@@ -71,8 +72,11 @@ def fast_paths(model: Any, plain: PlainPath) -> tuple[list[Path], str]:
 
 
 def _check_adapters(model: Any) -> None:
-    if model is not unwrapped(model) and any(adapter.is_prompt_learning for adapter in model.peft_config.values()):
-        raise UnsupportedError("its adapter adds tokens of its own")
+    for adapter in getattr(model, "peft_config", {}).values():
+        if adapter.is_prompt_learning:
+            raise UnsupportedError("its adapter adds tokens of its own")
+        if getattr(adapter, "alora_invocation_tokens", None):
+            raise UnsupportedError("its adapter looks for its invocation in the whole text")
 
 
 def _shared_sources(model: Any, plain: PlainPath, head: LMHead) -> Path:
@@ -96,18 +100,22 @@ def _packed(model: Any, plain: PlainPath, head: LMHead) -> Path:
     if len(windows) != config.num_hidden_layers:
         raise UnsupportedError("not all of its layers use transformers' attention interface")
     max_length = min(rope_max_length(model), _sliding_window_max_length(config, windows))
-    decodes = _decodes_alike(ContinuousBatcher(model, head, runner, shortest_prefix=1), plain, model)
-    return Path("packed", scorer, ContinuousBatcher(model, head, runner) if decodes else None, max_length, head)
+    fault = _decoding_fault(ContinuousBatcher(model, head, runner, shortest_prefix=1), plain, model)
+    return Path("packed", scorer, None if fault else ContinuousBatcher(model, head, runner), max_length, head, fault)
 
 
 def _own_cache(model: Any, plain: PlainPath, head: LMHead) -> Path:
-    for records_states in (False, True):
-        cached = CachedModel(model, head, records_states=records_states)
-        eager_to_fork = OwnCacheScorer(cached, head, shortest_prefix=1)
-        if _scores_alike(eager_to_fork, plain, model, budget=_ROOM_TO_RECORD):
-            batcher = OwnCacheBatcher(cached) if _decodes_alike(OwnCacheBatcher(cached), plain, model) else None
-            return Path("own_cache", OwnCacheScorer(cached, head), batcher, rope_max_length(model), head)
-    raise UnsupportedError(_DIFFERED)
+    variants = (CachedModel(model, head, records_states=records) for records in (False, True))
+    if not (cached := next(filter(CachedModel.continues_its_state, variants), None)):
+        raise UnsupportedError("it cannot go on from a copy of its cache")
+    if not _scores_alike(OwnCacheScorer(cached, head, shortest_prefix=1), plain, model, budget=_ROOM_TO_RECORD):
+        raise UnsupportedError(_DIFFERED)
+    config, max_length = model.config.get_text_config(), rope_max_length(model)
+    if cached.has_sliding_cache() and not getattr(config, "layer_types", None):
+        # The cache then guesses at a window, which the model's own mask may not apply.
+        max_length = min(max_length, _sliding_window_max_length(config, [None]))
+    fault = _decoding_fault(batcher := OwnCacheBatcher(cached), plain, model)
+    return Path("own_cache", OwnCacheScorer(cached, head), None if fault else batcher, max_length, head, fault)
 
 
 def _scores_alike(
@@ -135,8 +143,8 @@ class _ForcedDraw(Draw):
         self.result = Generation("") if len(self.tokens) == len(self._forced) else None
 
 
-def _decodes_alike(batcher: ContinuousBatcher | OwnCacheBatcher, plain: PlainPath, model: Any) -> bool:
-    """Return whether decoding gives the plain path's distributions, both after a shared prefix and with none."""
+def _decoding_fault(batcher: ContinuousBatcher | OwnCacheBatcher, plain: PlainPath, model: Any) -> str:
+    """Return any reason why decoding lacks the plain path's distributions, after a shared prefix or with none."""
     spans = [Span(tokens, _TRIAL_STEPS) for tokens in _TRIAL_TOKENS]
     seen: dict[Draw, list[torch.Tensor]] = {_ForcedDraw(span): [] for span in spans}
 
@@ -145,14 +153,15 @@ def _decodes_alike(batcher: ContinuousBatcher | OwnCacheBatcher, plain: PlainPat
             seen[draw].append(row)
         return [0] * len(draws)
 
-    with contextlib.suppress(Exception):  # A model that cannot decode here may still score.
+    try:
         for pair in (list(seen)[:2], list(seen)[2:]):
             list(batcher.generate(dict(enumerate(pair)), _TWO_ROWS, note))
-        actual = torch.stack([row for rows in seen.values() for row in rows]).float().softmax(-1)
-        expected = torch.cat(plain.logits(spans)).float().softmax(-1)
-        total_variation = (actual - expected).abs().sum(-1) / 2
-        return bool(total_variation.mean() <= tolerance(model.dtype))
-    return False
+    except Exception as error:  # A model that cannot decode here may still score.
+        return f"a trial raised {type(error).__name__}"
+    actual = torch.stack([row for rows in seen.values() for row in rows]).float().softmax(-1)
+    expected = torch.cat(plain.logits(spans)).float().softmax(-1)
+    total_variation = (actual - expected).abs().sum(-1) / 2
+    return "" if total_variation.mean() <= tolerance(model.dtype) else "its answers in a trial differed"
 
 
 def _sliding_window_max_length(config: Any, seen: list[int | None]) -> float:
