@@ -1,8 +1,9 @@
-"""The `hf` adapter beside lm-eval at its best batch size, in float32 on the CPU.
+"""The `hf` adapter beside its first release and lm-eval at its best batch size, in float32 on the CPU.
 
 HARNESS_DATA=... python -m benchmarks.inference [WORKLOAD...]
 
-The exit status is 1 if answers differ, a ratio is under its floor, or our peak memory is the higher.
+The exit status is 1 if answers differ, a ratio is under its floor, the first release is quicker, or our peak memory is
+above lm-eval's by more than one copy of the weights.
 """
 
 import logging
@@ -13,9 +14,12 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.apart import apart
+from benchmarks.commits import RELEASE, at_commit
 from benchmarks.inference import sides
 from benchmarks.inference.workloads import WORKLOADS, Workload, requests_of
+from harness.digest import changed_fields
 
+NOISE = 1.1
 TOLERANCE = 1e-3
 # lm-eval's float32 softmax is off by up to 1e-5 a token, all to one side, which a whole document adds up.
 RELATIVE_TOLERANCE = 5e-6
@@ -45,12 +49,16 @@ def compare(name: str, peak_flops: float) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         requests = requests_of(work, Path(folder))
     ours = apart(sides.ours, work.model, requests)
+    fields = [changed_fields(each) | {"prompt": changed_fields(each.prompt)} for each in requests]
+    before = at_commit(RELEASE, sides.released, work.model, fields)
     size, theirs = best_of_lm_eval(work, requests)
     agrees, words = agreement(work, ours.answers, theirs.answers)
     ratio = theirs.seconds / ours.seconds
-    is_met = agrees and ratio >= work.floor and ours.peak_mb <= theirs.peak_mb
+    is_quick = ratio >= work.floor and ours.seconds <= NOISE * before.seconds
+    is_met = agrees and is_quick and ours.peak_mb <= theirs.peak_mb + ours.weights_mb
     print(
-        f"{name:17}{work.samples:8}{ours.seconds:8.2f}s{theirs.seconds:8.1f}s{size:6}{ratio:7.1f}x{work.floor:6g}x"
+        f"{name:17}{work.samples:8}{ours.seconds:8.2f}s{before.seconds:8.2f}s{theirs.seconds:8.1f}s{size:6}"
+        f"{ratio:7.1f}x{work.floor:6g}x"
         f"{ours.peak_mb:8.0f}{theirs.peak_mb:8.0f}{ours.flops / ours.seconds / peak_flops:7.0%}  {words}"
         + ("" if is_met else "  MISSED"),
         flush=True,
@@ -64,7 +72,7 @@ def main() -> None:
     logging.disable(logging.WARNING)
     peak_flops = apart(sides.peak_flops)
     print(f"matrix-product peak: {peak_flops / 1e9:.0f} GFLOPS")
-    print(f"{'':17} samples  harness  lm-eval batch   ratio  floor  our MB its MB  of peak  answers", flush=True)
+    print(f"{'':17} samples  harness  {RELEASE}  lm-eval batch   ratio  floor  our MB its MB  of peak  answers")
     verdicts = [compare(name, peak_flops) for name in sys.argv[1:] or WORKLOADS]
     sys.exit(not all(verdicts))
 

@@ -14,7 +14,7 @@ from lm_eval.models.huggingface import HFLM
 from benchmarks.apart import timed
 from harness import GenerationRequest, LikelihoodRequest, Prompt
 from harness_hf import HFModel
-from harness_hf.engine import head, kernels
+from harness_hf.engine import kernels
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Timing:
     peak_mb: float
     answers: list[Any]
     flops: int = 0
+    weights_mb: float = 0
 
 
 def load(name: str) -> tuple[Any, Any]:
@@ -31,24 +32,43 @@ def load(name: str) -> tuple[Any, Any]:
     return model, transformers.AutoTokenizer.from_pretrained(name)
 
 
+def _warm(name: str) -> tuple[HFModel, float]:
+    """The adapter, and the megabytes of its weights."""
+    model, tokenizer = load(name)
+    adapter = HFModel.from_object(model, tokenizer)
+    list(adapter.loglikelihood([LikelihoodRequest(Prompt("Warm"), " up")]))
+    return adapter, 4 * model.num_parameters() / 2**20
+
+
+def _answers(model: HFModel, requests: Sequence[Any]) -> list[Any]:
+    generates = isinstance(requests[0], GenerationRequest)
+    batches = (model.generate if generates else model.loglikelihood)(requests)
+    found = {index: answer for batch in batches for index, answer in batch.items()}
+    return [found[index].text if generates else found[index].total for index in range(len(requests))]
+
+
 def ours(name: str, requests: Sequence[Any]) -> Timing:
-    flops, linear = [], kernels.linear
+    flops = []
 
-    def counted(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
-        flops.append(2 * inputs.numel() * len(weight))
-        return linear(inputs, weight, bias)
+    def counted(product: Any) -> Any:
+        def run(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
+            flops.append(2 * inputs.numel() * len(weight))
+            return product(inputs, weight, bias)
 
-    def work() -> list[Any]:
-        generates = isinstance(requests[0], GenerationRequest)
-        batches = (model.generate if generates else model.loglikelihood)(requests)
-        found = {index: answer for batch in batches for index, answer in batch.items()}
-        return [found[index].text if generates else found[index].total for index in range(len(requests))]
+        return run
 
-    kernels.linear = head.linear = counted
-    model = HFModel.from_object(*load(name))
-    list(model.loglikelihood([LikelihoodRequest(Prompt("Warm"), " up")]))
+    kernels._onednn_linear = counted(kernels._onednn_linear)
+    torch.nn.functional.linear = counted(torch.nn.functional.linear)
+    model, weights_mb = _warm(name)
     flops.clear()
-    return Timing(*timed(work), sum(flops))
+    return Timing(*timed(lambda: _answers(model, requests)), sum(flops), weights_mb)
+
+
+def released(name: str, requests: Sequence[dict[str, Any]]) -> Timing:
+    """The requests come as their fields, since an earlier commit's classes have fewer."""
+    kind = LikelihoodRequest if "text" in requests[0] else GenerationRequest
+    made, (model, _) = [kind(**fields | {"prompt": Prompt(**fields["prompt"])}) for fields in requests], _warm(name)
+    return Timing(*timed(lambda: _answers(model, made)))
 
 
 def lm_eval(name: str, requests: Sequence[Any], batch_size: int, patience_seconds: float) -> Timing:

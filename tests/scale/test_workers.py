@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
@@ -37,6 +38,11 @@ def waited_for(find):
         assert time.monotonic() < deadline
         time.sleep(0.05)
     return found
+
+
+def cached_answers():
+    with contextlib.closing(sqlite3.connect(Path(os.environ["HARNESS_CACHE"], "cache.sqlite"))) as cache:
+        return cache.execute("SELECT COUNT(*) FROM entries WHERE value LIKE '{\"text\":%'").fetchone()[0]
 
 
 def waiting_worker():
@@ -98,7 +104,7 @@ def test_a_worker_that_is_killed_loses_nothing(scheduler):
     score = json.loads(driver.communicate(timeout=120)[0])["scores"]["exact_match"]
     assert (score["value"], score["n"]) == (1, 101)
     assert {int(pid) for pid, text in asked() if text == "wait"} - {killed, driver.pid}
-    assert len(asked()) < 130
+    assert len(asked()) < 115
 
 
 def test_local_workers_listen_on_loopback_alone_and_an_error_keeps_what_is_done():
@@ -114,6 +120,17 @@ def test_local_workers_listen_on_loopback_alone_and_an_error_keeps_what_is_done(
     before = len(asked())
     assert command("run", echo_task(map(str, range(60))), "--model", "witness:x").returncode == 0
     assert len(asked()) - before < 30
+
+
+@pytest.mark.slow
+def test_a_scheduler_that_dies_keeps_the_answers_of_an_unfinished_chunk(scheduler):
+    driver = start("run", echo_task([*"abcde", "wait"]), "--model", "witness:x", "--scheduler", scheduler())
+    waiting_worker()
+    waited_for(lambda: cached_answers() == 5)
+    next(each for each in psutil.Process().children() if "scheduler" in each.cmdline()).kill()
+    errors = driver.communicate(timeout=120)[1]
+    write("go", "")
+    assert (driver.returncode, errors.splitlines()[-1].startswith("error: the scheduler has gone")) == (1, True)
 
 
 def test_ctrl_c_ends_the_workers_quietly():

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 _LARGEST = 512
-"""The largest chunk size, which bounds the work that a stopped run loses."""
+"""The largest chunk size, which is a full batch on a GPU."""
 _SMALLEST = 8
 _CHUNKS_PER_WORKER = 3
 _USEFUL_DRAWS = 128

@@ -2,8 +2,10 @@
 
 import contextlib
 import functools
+import math
 import pickle
 import secrets
+import time
 import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from importlib.metadata import version
@@ -16,10 +18,13 @@ from harness.api.model import Identity
 from harness.api.sample import Sample
 from harness.runtime.cluster import connect, worker
 from harness.runtime.cluster.chunks import chunks, of_requests
+from harness.runtime.cluster.relay import Receiver
 from harness.runtime.session import permissions_of
 from harness.runtime.workers import Batches, MetricName, ModelName
 
 _MAX_WORKERS = 256
+_POLL_SECONDS, _GRACE_SECONDS = 0.05, 2
+_NO_SCHEDULER = "the scheduler has gone. The same command goes on from what is in the cache."
 
 
 def cluster_for(workers: int | None, scheduler: str | None, allow: Collection[str]) -> "Cluster | None":
@@ -65,7 +70,38 @@ class Cluster:
 
     def answers(self, model: ModelName, key: str, capability: str, requests: Sequence[Any]) -> Batches:
         parts = of_requests(requests, capability, self._size)
-        return self._spread(worker.Answering(model, key, capability), requests, parts)
+        packed = [pickle.dumps({index: requests[index] for index in part}) for part in parts]
+        job = functools.partial(worker.perform_and_relay, self._driver, worker.Answering(model, key, capability))
+        with contextlib.closing(Receiver(self._client)) as receiver:
+            waiting = dict(zip(self._submitted(job, packed, receiver.name), parts, strict=True))
+            try:
+                yield from self._relayed(waiting, receiver)
+            finally:
+                for future in waiting:
+                    future.release()
+
+    def _relayed(self, waiting: dict[Any, list[int]], receiver: Receiver) -> Batches:
+        """Yield answers until every chunk has ended. After a failure, the other chunks have a moment to finish."""
+        failed, deadline = [], math.inf
+        while waiting and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
+            ended = [future for future in waiting if future.done()]
+            for future in ended:
+                if future.status == "cancelled":
+                    self._result(future)
+                elif future.status == "error":
+                    failed.append(future)
+                    deadline = min(deadline, time.monotonic() + _GRACE_SECONDS)
+            try:
+                answers = receiver.take(waiting.values())
+            except OSError as error:
+                raise RunError(_NO_SCHEDULER) from error
+            for future in ended:
+                del waiting[future]
+            if answers:
+                yield answers
+        for future in failed:
+            self._result(future)
 
     def rows(self, metric: MetricName, task: TaskInfo, corpus: Sequence[Sample], batch: Sequence[Sample]) -> Batches:
         # As a task and not scattered, so that it outlives the worker that holds it.
@@ -114,4 +150,4 @@ class Cluster:
                 "workers or a smaller batch: the same command goes on from what is in the cache."
             ) from error
         except self._dask.CancelledError as error:
-            raise RunError("the scheduler has gone. The same command goes on from what is in the cache.") from error
+            raise RunError(_NO_SCHEDULER) from error

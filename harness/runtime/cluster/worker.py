@@ -1,6 +1,7 @@
 """The code that runs on a worker. It keeps each driver's models and metrics between chunks, and no cache on disk."""
 
 import contextlib
+import functools
 import os
 import pickle
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -13,6 +14,7 @@ from harness.api.errors import RunError
 from harness.api.model import Identity
 from harness.digest import digest
 from harness.runtime.client import Client
+from harness.runtime.cluster.relay import Sender
 from harness.runtime.metrics import BoundMetric, ChosenMetric, bind
 from harness.runtime.rows import measured_as_json
 from harness.runtime.session import Session
@@ -69,6 +71,10 @@ def perform_on(driver: Driver, job: Call, chunk: bytes, *more: Any) -> Any:
     return perform(driver, job, pickle.loads(chunk), *more)
 
 
+def perform_and_relay(driver: Driver, job: Call, chunk: bytes, relay: str) -> Any:
+    return perform_on(driver, job, chunk, Sender(relay))
+
+
 def release(token: str) -> None:
     def clear() -> None:
         if token in _STATES:
@@ -92,8 +98,8 @@ class Answering:
     """The model's key, under which the driver will cache the answers."""
     capability: str
 
-    def __call__(self, state: WorkerState, requests: Sequence[Any]) -> dict[int, Any]:
-        return _joined(state.checked_client(self.name, self.key).answers(self.capability, requests))
+    def __call__(self, state: WorkerState, requests: Mapping[int, Any], sender: Sender) -> None:
+        sender.send(functools.partial(state.checked_client(self.name, self.key).answers, self.capability), requests)
 
 
 @dataclass(frozen=True)
