@@ -1,5 +1,6 @@
 """Outputs made elsewhere, as a model."""
 
+import dataclasses
 import functools
 import logging
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from harness.builtin.stops import Outputs, at_stops, warn_if_thinking_starts_ope
 from harness.data import conversation, pairing
 from harness.data.align import fit
 from harness.data.columns import NULL_OUTPUT, TextFile
+from harness.data.spool import Lazy, Spool
 from harness.digest import file_sha256
 
 _log = logging.getLogger(__name__)
@@ -62,9 +64,25 @@ class FileModel(Model):
                 "%s: samples have from %d to %d outputs. If a repeated id is a mistake, delete the repeat.",
                 *(self.name, min(sizes), max(sizes)),
             )
-        outputs = [own or [stored_output(None, self._thinking)] for own in cells]
+        outputs = [self._unspooled(own) or [stored_output(None, self._thinking)] for own in cells]
         warn_if_thinking_starts_open(outputs, self.name)
         return at_stops(outputs, stop, self.name, is_asked=self.options.stop)
+
+    @functools.cached_property
+    def _spool(self) -> Spool:
+        return Spool()
+
+    def _unspooled(self, draws: list[Generation]) -> Sequence[Generation]:
+        """Return the draws with texts in place of tickets. A long text is read from the disk each time."""
+        spool = self._spool
+
+        def whole(draw: Generation) -> Generation:
+            return dataclasses.replace(draw, text=spool.get(draw.text)) if draw.text in spool else draw
+
+        return Lazy(whole, draws) if any(draw.text in spool for draw in draws) else draws
+
+    def close(self) -> None:
+        self._spool.close()
 
     def _cells(self, samples: Sequence[Sample], wanted: Sequence[str]) -> Cells:
         """Return the texts of each wanted sample. A file may hold all the task's samples, or only those."""
@@ -109,7 +127,7 @@ class FileModel(Model):
         chosen = {"output": self.options.column, "id": self.options.id_column}
         chosen_names = {role: name for role, name in chosen.items() if name}
         before = self._sha256 if self._path.is_file() else None
-        file = TextFile(self._path, chosen_names, self.options.encoding)
+        file = TextFile(self._path, chosen_names, self.options.encoding, self._spool)
         if before != file_sha256(self._path):
             raise RunError(f"{self.name} changed while it was read. Run again when it is whole.")
         for name in chosen_names.values():

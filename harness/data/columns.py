@@ -10,7 +10,8 @@ from typing import Any
 from harness.api.errors import InputError, suggest
 from harness.data.layouts import check_layout
 from harness.data.other_tools import with_outputs
-from harness.data.rows import STRUCTURED, read_rows
+from harness.data.rows import STRUCTURED, stream_rows
+from harness.data.spool import Spool
 from harness.data.table import INDEX
 from harness.data.text import file_format
 
@@ -29,13 +30,24 @@ NAMES = {
 
 
 class TextFile:
-    def __init__(self, path: Path, columns: Mapping[str, str] | None = None, encoding: str | None = None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        columns: Mapping[str, str] | None = None,
+        encoding: str | None = None,
+        spool: Spool | None = None,
+    ) -> None:
+        """With a ``spool``, each long output of a JSON Lines file goes there, and its ticket stands in the row."""
         self.path = path
         self._chosen, self._can_choose = dict(columns or {}), columns is not None
         for role in self._chosen.keys() - NAMES.keys():
             raise InputError(f"a column cannot be chosen for {role!r}. {suggest(role, NAMES)}")
         wanted = [*(name for names in NAMES.values() for name in names), "text", INDEX, *self._chosen.values()]
-        self.rows = read_rows(path, wanted, encoding=encoding)
+        rows = stream_rows(path, wanted, encoding)
+        if spool and not isinstance(rows, list):
+            outputs = {*NAMES["output"], "resps", "filtered_resps", self._chosen.get("output")}
+            rows = ({name: spool.put(cell) if name in outputs else cell for name, cell in row.items()} for row in rows)
+        self.rows = list(rows)
         self.is_plain = file_format(path) not in STRUCTURED
         if not self.rows:
             raise InputError(f"{path}: has no texts.")

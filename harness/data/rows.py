@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,8 @@ from harness.data.text import file_format, read_bytes, read_lines, read_text, st
 from harness.data.workbook import WORKBOOKS, read_workbook
 
 DataRow = dict[str, Any]
-STRUCTURED = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".arrow", ".feather", *WORKBOOKS)
+_JSON_LINES = (".jsonl", ".ndjson")
+STRUCTURED = (*_JSON_LINES, ".json", ".csv", ".tsv", ".parquet", ".arrow", ".feather", *WORKBOOKS)
 _MAX_DEPTH = 100
 _SCALARS, _LISTS = (str, int), (list, tuple)
 
@@ -30,8 +31,8 @@ def read_rows(
     """
     path = Path(path)
     match file_format(path):
-        case ".jsonl" | ".ndjson":
-            return _json_lines(path, encoding)
+        case extension if extension in _JSON_LINES:
+            return list(_json_lines(path, encoding))
         case ".json":
             return _json(path, encoding)
         case ".csv" | ".tsv":
@@ -60,9 +61,15 @@ def plain_data(value: Any) -> Any:
     return None if isinstance(value, bytes) else str(value)
 
 
-def _json_lines(path: Path, encoding: str | None) -> list[DataRow]:
+def stream_rows(path: Path, columns: Collection[str], encoding: str | None) -> Iterable[DataRow]:
+    """Return the rows of ``read_rows``, a line at a time if the file is JSON Lines."""
+    is_lines = file_format(path) in _JSON_LINES
+    return _json_lines(path, encoding) if is_lines else read_rows(path, columns, encoding=encoding)
+
+
+def _json_lines(path: Path, encoding: str | None) -> Iterator[DataRow]:
     lines = enumerate(stream_lines(path, encoding), 1)
-    return [_row(_parse(line, path, number), f"{path}:{number}") for number, line in lines if line.strip()]
+    return (_row(_parse(line, path, number), f"{path}:{number}") for number, line in lines if line.strip())
 
 
 def _json(path: Path, encoding: str | None) -> list[DataRow]:
@@ -70,7 +77,7 @@ def _json(path: Path, encoding: str | None) -> list[DataRow]:
         document = _parse(read_text(path, encoding), path, 1)
     except InputError as error:
         if getattr(error.__cause__, "msg", None) == "Extra data":  # JSON Lines, named .json
-            return _json_lines(path, encoding)
+            return list(_json_lines(path, encoding))
         raise
     if isinstance(document, dict) and len(lists := [v for v in document.values() if _is_rows(v)]) == 1:
         document = lists[0]

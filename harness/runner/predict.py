@@ -4,12 +4,14 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from harness.api.requests import Generation, GenerationRequest, Likelihood, LikelihoodRequest, Prompt
 from harness.api.resources import ModelClient
 from harness.api.sample import Sample, copied
 from harness.api.task import Prediction
 from harness.data.conversation import Turn, assistant_turn
+from harness.data.spool import mapped
 from harness.digest import digest
 from harness.extract.code import CodeContext
 from harness.spec.extract import extract
@@ -81,8 +83,8 @@ def read_answer(
     return answer, extract(method, answer or "", context, choices) if method else answer
 
 
-def _with_outputs(task: RenderedTask, index: int, draws: Sequence[Replies], is_chat: bool) -> Prediction:
-    spec, item = task.file.spec, task.items[index]
+def _with_outputs(task: RenderedTask, index: int, given: Sequence[Replies], is_chat: bool) -> Prediction:
+    spec, item, draws = task.file.spec, task.items[index], list(given)
     is_code = spec.program or spec.language
     context = dataclasses.replace(task.code_context(index) if is_code else CodeContext(), is_chat=is_chat)
     errors = [next((reply.error for reply in replies if reply.error), None) for replies in draws]
@@ -101,7 +103,8 @@ def _with_outputs(task: RenderedTask, index: int, draws: Sequence[Replies], is_c
         transcripts=tuple(tuple(_transcript(item, each)) for each in whole) if item.prompts[0].conversation else (),
         tool_calls=tuple(tuple(map(dict, each[-1].tool_calls)) for each in whole) if spec.tools else (),
     )
-    raw = tuple(None if error else replies[-1].text for replies, error in zip(draws, errors, strict=True))
+    # Long stored outputs stay on the disk until the result is written.
+    raw: Any = mapped(lambda replies: None if any(reply.error for reply in replies) else replies[-1].text, given)
     dropped = frozenset(setting for replies in draws for reply in replies for setting in reply.dropped_settings)
     return Prediction(sample, raw, tuple(sorted(flags)), next(filter(None, errors), None), dropped)
 

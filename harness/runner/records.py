@@ -17,15 +17,15 @@ _LISTS_FOR_EACH_DRAW = ("transcripts", "tool_calls")
 
 
 def to_record(prediction: Prediction) -> dict[str, Any]:
-    sample = prediction.sample
+    sample, raw = prediction.sample, tuple(prediction.raw)
     record: dict[str, Any] = {
         "id": sample.id,
         "prompt": sample.prompt,
-        "outputs": prediction.raw,
+        "outputs": raw,
         "references": sample.references,
         "loglikelihoods": [plain_data(each.total) for each in sample.likelihoods],
     }
-    if sample.outputs != prediction.raw:
+    if sample.outputs != raw:
         record["extracted"] = sample.outputs
     if sample.prompt_with_shots:
         record["prompt_with_shots"] = changed_fields(sample.prompt_with_shots)

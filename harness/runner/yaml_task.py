@@ -10,6 +10,7 @@ from harness.api.requests import Generation, GenerationRequest, Prompt
 from harness.api.resources import ModelClient
 from harness.api.sample import Sample
 from harness.api.task import Prediction
+from harness.data.spool import Lazy
 from harness.runner import predict
 from harness.runner.task import Provenance, RunnableTask, check_model, stored_overrides
 from harness.runtime.client import Client, capabilities_for
@@ -86,7 +87,7 @@ class YamlTask(RunnableTask):
                 *(self.name, generation.samples),
             )
 
-    def _as_draws(self, item: Item, outputs: Sequence[Generation]) -> list[predict.Replies]:
+    def _as_draws(self, item: Item, outputs: Sequence[Generation]) -> Sequence[predict.Replies]:
         """Divide a sample's stored outputs into draws, each with one output for every turn."""
         assert self._model
         turns = len(item.later_turns) + 1
@@ -95,7 +96,8 @@ class YamlTask(RunnableTask):
                 f"{self._model.label}: the sample {item.sample.id!r} has {turns} turns and {len(outputs)} outputs. "
                 "Give it `outputs`, a list with one for each turn."
             )
-        return [outputs[start : start + turns] for start in range(0, len(outputs), turns)]
+        draws: Sequence[predict.Replies] = Lazy(lambda at: outputs[at : at + turns], range(0, len(outputs), turns))
+        return draws if isinstance(outputs, Lazy) else list(draws)
 
     def provenance(self, samples: Sequence[Sample]) -> Provenance:
         assert self._rendered
@@ -110,7 +112,7 @@ class YamlTask(RunnableTask):
             self._data.files,
             seeds | ({"fewshot": spec.fewshot.seed} if spec.fewshot else {}),
             draws,
-            is_uncut=any(map(self._holds_a_stop, stored)),
+            is_uncut=bool(spec.generation.stop) and any(map(self._holds_a_stop, stored)),
             record={
                 "extractor_version": extractor_version(spec.extract),
                 "overrides": stored_overrides(self._file.overrides),

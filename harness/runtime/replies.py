@@ -6,7 +6,7 @@ rules, or of the option that names the thinking markers, needs no new request.
 
 import dataclasses
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -65,12 +65,10 @@ class ReplyReader:
         return reply if end is None else dataclasses.replace(reply, text=reply.text[:end], finish_reason="stop")
 
 
-def starts_open(replies: Sequence[Generation]) -> bool:
+def starts_open(replies: Iterable[Generation]) -> bool:
     """Return whether most replies show that the chat template opens the thinking, though no option says so."""
-    answered = [reply for reply in replies if not reply.error]
-    closing = [closes_unopened(reply.text, reply.thinking) for reply in answered]
-    others = [reply for reply, closes in zip(answered, closing, strict=True) if not closes]
-    return sum(closing) > sum(reply.finish_reason == "stop" for reply in others)
+    kinds = [(closes_unopened(each.text, each.thinking), each.finish_reason) for each in replies if not each.error]
+    return sum(closes for closes, _ in kinds) > kinds.count((False, "stop"))
 
 
 def renew_cut_replies(

@@ -2,6 +2,8 @@
 
 import itertools
 import random
+import tracemalloc
+from pathlib import Path
 
 import pytest
 
@@ -91,3 +93,20 @@ def test_replies_without_calls_vote_by_their_text():
     outputs = jsonl("outputs.jsonl", [{"outputs": ["Rome", "Paris", "Paris"]}] * 3)
     (result,) = harness.run(task(tools=[{"name": "f"}]), f"file:{outputs}", metrics=is_paris)
     assert result.scores["is_paris.maj@3"].value == 1
+
+
+@pytest.mark.parametrize("stop", ["true", "false"])
+def test_long_stored_draws_are_streamed_and_stored_whole(stop):
+    texts = [f"{draw} \N{ALMOST EQUAL TO} \ud800" + " so" * 20_000 + f" {draw % 2} END 7" for draw in range(240)]
+    rows = [{"id": draw // 4, "output": None if draw == 3 else text} for draw, text in enumerate(texts)]
+    keys = {"prompt": "{{ n }}", "references": "1", "extract": "last_number", "generation": {"stop": ["END"]}}
+    file, model = task(rows=[{"n": n} for n in range(60)], **keys), f"file:{jsonl('long.jsonl', rows)},stop={stop}"
+    harness.run(task("warm.yaml", **keys | {"prompt": "a"}), "file:" + jsonl("ones.jsonl", ["1"] * 3))
+    tracemalloc.start()
+    (result,) = harness.run(file, model)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < Path("long.jsonl").stat().st_size / 2
+    expected = [row["output"] and row["output"].removesuffix("END 7" if stop == "true" else "") for row in rows]
+    assert [output for sample in result.samples() for output in sample["outputs"]] == expected
+    assert result.scores["exact_match"].value == pytest.approx((59 / 2 + 1 / 3) / 60 if stop == "true" else 0)

@@ -16,6 +16,9 @@ from harness_hf.engine.kernels import float_product, thin_product
 from harness_hf.engine.packs import PastKeyValues
 from harness_hf.engine.pages import PAGE, KVCache
 
+_SUM, _MAX = 0, 2
+"""The modes of `torch.embedding_bag`."""
+
 
 class _Layout:
     """Says, on one device, which pages are each row's and which of their tokens it sees."""
@@ -50,9 +53,9 @@ class _Layout:
             self._masks[window] = additive_mask(visible), prefix_mask
         return self._masks[window]
 
-    def reduce(self, by_page: Tensor, mode: str) -> Tensor:
+    def reduce(self, by_page: Tensor, mode: int) -> Tensor:
         """Return the sum or the maximum over each row's pages. Unlike ``index_add``, this rounds alike in every run."""
-        reduced = torch.nn.functional.embedding_bag(self._by_row, by_page.flatten(1), self._firsts, mode=mode)
+        reduced = torch.embedding_bag(by_page.flatten(1), self._by_row, self._firsts, False, mode)[0]
         return reduced.view(-1, *by_page.shape[1:])
 
 
@@ -71,16 +74,16 @@ class DecodeStep:
         keys, values = (store[: len(self._cache.owners)] for store in self._cache.stores[layer.number])
         page_mask, prefix_mask = layout.masks(layer.window)
         # From here on, the axes are [row or page, key head, query head of its group, token or feature].
-        query = layer.query.transpose(0, 1).unflatten(1, (len(layer.key), -1))
+        query = layer.query.transpose(0, 1).view(*new[0].shape[:2], -1, layer.query.shape[-1])
         scores = layer.scaled(thin_product(query.index_select(0, layout.owners), keys), page_mask)
-        peaks = layout.reduce(scores.amax(-1, keepdim=True), "max")
+        peaks = layout.reduce(scores.amax(-1, keepdim=True), _MAX)
         if self._prefix_length:
             prefix_keys, prefix_values = (states[:, : self._prefix_length] for states in self._past[layer.number])
             prefix_scores = layer.scaled(_shared_product(query.transpose(0, 1), prefix_keys.mT), prefix_mask)
             peaks = peaks.maximum(prefix_scores.amax(-1, keepdim=True).transpose(0, 1))
         weights = scores.sub_(peaks.index_select(0, layout.owners)).exp_()
-        totals = layout.reduce(weights.sum(-1, keepdim=True), "sum")
-        mixed = layout.reduce(thin_product(weights.to(values.dtype), values), "sum")
+        totals = layout.reduce(weights.sum(-1, keepdim=True), _SUM)
+        mixed = layout.reduce(thin_product(weights.to(values.dtype), values), _SUM)
         if self._prefix_length:
             weights = prefix_scores.sub_(peaks.transpose(0, 1)).exp_()
             totals += weights.sum(-1, keepdim=True).transpose(0, 1)

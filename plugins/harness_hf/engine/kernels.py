@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from harness_hf.engine.devices import cache_limit
 Forwards = Mapping[Any, Callable[..., Tensor]]
 _FEWEST_ROWS, _FEW_ROWS, _SOME_ROWS = 4, 64, 192
 _THIN_ROWS = 8
+_SIBLINGS = ("q_proj", "k_proj", "v_proj")
 
 
 @contextlib.contextmanager
@@ -87,13 +88,13 @@ def thin_product(first: Tensor, second: Tensor) -> Tensor:
 
     A CPU is a third quicker at taking each row of the result as a weighted sum of rows than at such small products.
     """
-    if not first.is_cpu or first.dtype != torch.float32 or first.shape[-2] > _THIN_ROWS:
+    *batch, height, width = first.shape
+    if not first.is_cpu or first.dtype != torch.float32 or height > _THIN_ROWS:
         return float_product(first, second)
-    rows, starts = _rows_to_sum(math.prod(first.shape[:-2]), *first.shape[-2:])
-    sums = nn.functional.embedding_bag(
-        rows, second.flatten(0, -2), starts, mode="sum", per_sample_weights=first.ravel()
-    )
-    return sums.view(*first.shape[:-1], -1)
+    rows, starts = _rows_to_sum(math.prod(batch), height, width)
+    # This is `nn.functional.embedding_bag` without its checks, which would take as long as a small product.
+    sums = torch.embedding_bag(second.flatten(0, -2), rows, starts, False, 0, False, first.ravel())[0]
+    return sums.view(*batch, height, -1)
 
 
 @functools.lru_cache(maxsize=4)
@@ -139,6 +140,8 @@ class PackedWeights:
 
     def __init__(self, model: nn.Module) -> None:
         self._matrices = _onednn_matrices(model)
+        projections = ([getattr(module, name, None) for name in _SIBLINGS] for module in model.modules())
+        self._siblings = [layers for layers in projections if _can_join(layers, self._matrices)]
         self._packed: dict[nn.Module, Callable[..., Tensor]] = {}
         self._checksums: list[float] = []
 
@@ -150,9 +153,31 @@ class PackedWeights:
         if checksums != self._checksums:
             self._packed = {}
             if sum(weight.nbytes for weight in matrices.values()) <= cache_limit(torch.device("cpu"), 0):
-                self._packed = {layer: _packed_linear(weight, layer.bias) for layer, weight in matrices.items()}
+                for layers in self._siblings:
+                    self._packed |= _packed_together(layers)
+                alone = [layer for layer in matrices if layer not in self._packed]
+                self._packed |= {layer: _packed_linear(matrices[layer], layer.bias) for layer in alone}
             self._checksums = checksums
         return self._packed
+
+
+def _can_join(layers: Sequence[Any], matrices: Mapping[Any, Tensor]) -> bool:
+    are_linear = all(isinstance(layer, nn.Linear) and layer in matrices for layer in layers)
+    return are_linear and len({layer.in_features for layer in layers}) == 1
+
+
+def _packed_together(layers: Sequence[Any]) -> dict[nn.Module, Callable[..., Tensor]]:
+    """Return layers that share one product while they are given the same input. Narrow products are slow."""
+    product = _packed_linear(torch.cat([layer.weight for layer in layers]), None)
+    sizes, latest = [layer.out_features for layer in layers], list[Any]()
+
+    def forward(number: int, bias: Tensor | None, inputs: Tensor) -> Tensor:
+        if not (latest and latest[0] is inputs):
+            latest[:] = inputs, product(inputs).split_with_sizes(sizes, -1)
+        outputs: Tensor = latest[1][number]
+        return outputs.contiguous() if bias is None else outputs + bias
+
+    return {layer: functools.partial(forward, number, layer.bias) for number, layer in enumerate(layers)}
 
 
 def _packed_linear(weight: Tensor, bias: Tensor | None) -> Callable[[Tensor], Tensor]:
