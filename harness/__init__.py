@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from harness.analysis.compare import Comparison, compare
+    from harness.analysis.gate import Gate, gate
     from harness.analysis.leaderboard.build import leaderboard
     from harness.analysis.leaderboard.parts import Leaderboard
     from harness.analysis.ranking import rank_samples
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from harness.api.thinking import Thinking
     from harness.authoring.conformance import check_plugin
     from harness.commands.catalog import catalog
+    from harness.commands.evaluator import Evaluator
     from harness.commands.fetch import fetch
     from harness.commands.merge import merge
     from harness.commands.reproduce import Reproduction, reproduce
@@ -61,6 +63,8 @@ __all__ = [
     "Comparison",
     "Corpus",
     "Distributions",
+    "Evaluator",
+    "Gate",
     "Generation",
     "GenerationRequest",
     "HarnessError",
@@ -105,6 +109,7 @@ __all__ = [
     "compare",
     "fetch",
     "format_leaderboard",
+    "gate",
     "hookimpl",
     "last_number",
     "leaderboard",
@@ -131,6 +136,8 @@ _HOMES = {
     "analysis.compare": "Comparison compare",
     "analysis.leaderboard.build": "leaderboard",
     "analysis.leaderboard.parts": "Leaderboard",
+    "analysis.gate": "Gate gate",
+    "commands.evaluator": "Evaluator",
     "commands.merge": "merge",
     "commands.reproduce": "Reproduction reproduce",
     "analysis.verify": "Verification verify",

@@ -56,6 +56,13 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+def test_the_gate_prints_what_its_guide_shows():
+    shutil.copytree(ROOT / "results", "results")
+    command, _, shown = blocks("regression.md", "console")[0].partition("\n")
+    done = cli(*shlex.split(command)[2:])
+    assert (done.exit_code, done.stdout) == (1, shown)
+
+
 def test_the_python_examples_run(capsys):
     for example in blocks("plugins.md", "python"):
         exec(example, {"__name__": "example"})

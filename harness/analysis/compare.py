@@ -36,6 +36,9 @@ class Comparison:
     """The samples that differ most, with `id`, `first`, `second`, `difference`, and their texts if those are stored."""
     notes: Sequence[str] = ()
     """Notes on what may explain a difference, besides the systems themselves."""
+    gained: int = 0
+    lost: int = 0
+    """The numbers of samples on which the first is better, and worse, in ``samples_by``."""
 
 
 def compare(
@@ -87,8 +90,10 @@ def compare(
     notes += [f"the runs differ in {in_words(causes)}."] if (causes := reading_differences(one, other)) else []
     for note in notes:
         _log.warning("%s", note)
-    samples = _with_texts(_most_different(stored[main], main, rows)[:top], one, other)
-    return Comparison(one, other, found, left_out, main, samples, notes)
+    differing = _most_different(stored[main], main, rows)
+    gained = sum((sample["difference"] > 0) == found[main].higher_is_better for sample in differing)
+    samples = _with_texts(differing[:top], one, other)
+    return Comparison(one, other, found, left_out, main, samples, notes, gained, len(differing) - gained)
 
 
 def _reasons(left_out: Mapping[str, str]) -> str:

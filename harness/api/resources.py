@@ -64,6 +64,10 @@ class Resources(Protocol):
     def is_from_file(self) -> bool:
         """Whether the options come from a task or result file, which may be a stranger's, and not from the user."""
 
+    @property
+    def is_live(self) -> bool:
+        """Whether an ``Evaluator`` asks. It keeps no answer between runs, so an adapter need not hash its weights."""
+
     def model(self, ref: ModelRef | None, *, needs: str, defaults: Mapping[str, Any] | None = None) -> ModelClient:
         """Return a model that has the capability ``needs``.
 

@@ -24,22 +24,24 @@ def _print_json(found: Any, **replaced: object) -> None:
 @click.command()
 @click.argument("first")
 @click.argument("second")
-@click.option("--score", metavar="SCORE", help="Only this one.  [default: all that both have]")
+@click.option("--score", metavar="SCORE", help="Only this one.  [default: all, or each task's main one]")
 @click.option("--top", type=click.IntRange(min=0), default=5, show_default=True, help="How many samples to list.")
 @click.option("--shared-samples", is_flag=True, help="Allow another prompt or limit; use the data rows that both have.")
+@click.option(
+    "--fail-if-worse", is_flag=True, help="Exit with 1 if FIRST is significantly worse, or a task does not compare."
+)
+@click.option("--margin", type=float, metavar="SHARE", help="Tolerate a loss of this share of a score's range.")
 @options.as_json
-def compare(as_json: bool, **settings: Any) -> None:
-    """Test the difference between two results.
+def compare(as_json: bool, fail_if_worse: bool, margin: float | None, top: int, **settings: Any) -> None:
+    """Test the difference between two results, suites or models' folders.
 
-    It is FIRST minus SECOND, paired sample by sample, with a 95% interval and a p-value.
+    It is FIRST minus SECOND, paired sample by sample, with a 95% interval and a p-value. A task's folder stands for
+    its newest run, and a model's for the newest run of each task and setting.
     """
-    from harness.report.checks import comparison_text
+    from harness.cli.comparing import print_comparison
 
-    found = harness.compare(**settings)
-    if as_json:
-        _print_json(found, first=str(found.first.path), second=str(found.second.path))
-    else:
-        click.echo(comparison_text(found))
+    gate = print_comparison(settings, top, margin, is_gate=fail_if_worse, as_json=as_json)
+    sys.exit(int(fail_if_worse and not gate.passed))
 
 
 @click.command()

@@ -28,6 +28,7 @@ def main() -> None:
 @options.overrides
 @click.option("--subset", type=click.IntRange(min=1), metavar="N", help="Take a fixed random N samples of each task.")
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Take the first N samples of each task.")
+@click.option("--tag", "tags", multiple=True, metavar="KEY=VALUE", help="Store this in each result, such as step=500.")
 @click.option("--shard", metavar="I/N", help="Run the Ith of N parts of each task, for `merge`.")
 @options.workers
 @options.scheduler
@@ -36,14 +37,15 @@ def main() -> None:
 @options.cache
 @options.allow
 @options.as_json
-def run(as_json: bool, **settings: Any) -> None:
+def run(as_json: bool, tags: tuple[str, ...], **settings: Any) -> None:
     """Run tasks on a model.
 
     TASK is a bundled task or suite, a YAML file, or a provider's PREFIX:NAME.
     """
     from harness.cli.output import report
+    from harness.result.tags import parse_tags
 
-    report(lambda: harness.run(**settings), as_json)
+    report(lambda: harness.run(**settings, tags=parse_tags(tags)), as_json)
 
 
 def _pairs(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -188,7 +190,7 @@ def show(
     if (score or export) and asks_for_a_card:
         raise click.UsageError("--sort and --export are for the samples of one result, and not for a table.")
     if score or export:
-        output.show_samples(harness.load_result(one_run(paths[0]) or paths[0]), score, selection, export, as_json)
+        output.show_samples(harness.load_result(paths[0]), score, selection, export, as_json)
     elif not asks_for_a_card and (path := one_run(paths[0])):
         output.show(path, as_json)
     else:

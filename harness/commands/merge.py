@@ -168,6 +168,7 @@ def _circumstances(result: Result, shards: Sequence[Result]) -> dict[str, Any]:
     return {
         "versions": result.versions | shards[0].versions,
         "hardware": shards[0].hardware,
+        "tags": {key: value for key, value in shards[0].tags.items() if all(e.tags.get(key) == value for e in shards)},
         "usage": result.usage | {model: dict(tokens) for model, tokens in usage.items()},
         "time": time_taken,
     }

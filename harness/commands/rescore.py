@@ -60,6 +60,7 @@ def rescore(
         header = Header(earlier.task, earlier.dataset, earlier.model, earlier.seeds)
         new = build_result(header, grades, stopwatch.circumstances(bound))
         amendments = {"rescored_from": earlier.path.parent.name, "versions": earlier.versions | new.versions}
+        amendments["tags"] = earlier.tags
         return collect([store(new.model_copy(update=amendments), grades, folder)], max_missing)[0]
 
 

@@ -14,6 +14,7 @@ from harness.commands.shard import Shard, ShardNumber
 from harness.commands.suite import store_provided_summaries, store_summary
 from harness.commands.windows import check_windows
 from harness.folders import PathLike
+from harness.result.tags import checked_tags
 from harness.result.write import check_writable, result_folder
 from harness.runner.job import Job, Loaded
 from harness.runner.outcome import Outcome, Results, attempt, check_max_missing, collect
@@ -39,6 +40,7 @@ def run(
     max_missing: float | None = None,
     overrides: Mapping[str, Any] | None = None,
     subset: int | None = None,
+    tags: Mapping[str, Any] | None = None,
 ) -> Results:
     """Run tasks and suites on a model, and store one result for each task under ``out``.
 
@@ -48,17 +50,16 @@ def run(
     only that part of each task runs, for ``merge``. A score that lacks more than the share ``max_missing`` of its
     samples is stored, and is then a failure too. ``overrides`` change the tasks' keys by their dotted paths, as
     ``{"fewshot.count": 0}`` does. ``subset`` takes a fixed random sample of each task, and ``limit`` its first rows.
+    ``tags`` are stored in each result, such as ``{"step": 500}``.
     """
     check_max_missing(max_missing)
-    for name, size in (("limit", limit), ("subset", subset)):
-        if size is not None and size < 1:
-            raise InputError(f"the {name} must be 1 or more, not {size}.")
-    if limit and subset:
-        raise InputError("give --limit for a task's first samples, or --subset for a random choice of them; not both.")
+    check_sizes(limit, subset)
+    tags = checked_tags(tags)
     folder = Path(out).expanduser()
     check_writable(folder)
     part = None if shard is None else ShardNumber.named(shard)
     with Session(cache=cache, allow=allow, workers=cluster_for(workers, scheduler, allow)) as session:
+        session.tags = tags
         plan = Plan(session, tasks, model, choose(metrics), overrides)
         if unnamed := next((job for job in plan.jobs if not job.model), None):
             raise InputError(f"{unnamed.task.name}: no model is named. Pass --model, such as hf:distilbert/distilgpt2.")
@@ -70,17 +71,37 @@ def run(
         check_windows(plan)
         loads = {job: functools.partial(plan.load, job, limit, subset) for job in plan.jobs}
         work = {job: rest for job, load in loads.items() if (rest := _loaded(job, load, part, plan, folder))}
-        outcomes = {}
-        for number, (job, run_job) in enumerate(work.items(), 1):
-            if len(work) > 1:
-                _log.info("%s (%d of %d)", job.task.name, number, len(work))
-            outcomes[job] = attempt(job.task.name, run_job)
+        return run_jobs(plan, work, folder, max_missing, is_shard=part is not None)
+
+
+def check_sizes(limit: int | None, subset: int | None) -> None:
+    for name, size in (("limit", limit), ("subset", subset)):
+        if size is not None and size < 1:
+            raise InputError(f"the {name} must be 1 or more, not {size}.")
+    if limit and subset:
+        raise InputError("give --limit for a task's first samples, or --subset for a random choice of them; not both.")
+
+
+def run_jobs(
+    plan: Plan,
+    work: Mapping[Job, Callable[[], Outcome]],
+    folder: Path,
+    max_missing: float | None,
+    *,
+    is_shard: bool = False,
+) -> Results:
+    """Do each job's work, and store the summaries of the suites that are whole."""
+    outcomes = {}
+    for number, (job, run_job) in enumerate(work.items(), 1):
+        if len(work) > 1:
+            _log.info("%s (%d of %d)", job.task.name, number, len(work))
+        outcomes[job] = attempt(job.task.name, run_job)
     summaries = []
-    for suite in () if part else plan.suites:
+    for suite in () if is_shard else plan.suites:
         results = [result for job in suite.jobs if (result := outcomes[job].whole)]
         if len(results) == len(suite.jobs):
             summaries.append(store_summary(suite.spec, results, folder))
-    for jobs in () if part else plan.namings:
+    for jobs in () if is_shard else plan.namings:
         summaries += store_provided_summaries([(job.task, outcomes.get(job)) for job in jobs], folder)
     return collect(outcomes.values(), max_missing, summaries)
 

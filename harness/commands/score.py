@@ -42,8 +42,9 @@ def score(
 ) -> Result:
     """Score one system's outputs as they are, and store the result under ``out``.
 
-    Each of ``outputs``, ``references`` and ``sources`` is a file's path, or a list with one item for each
-    sample; a sample's references may be a list. Several reference files are a list of ``Path`` objects.
+    Each of ``outputs``, ``references`` and ``sources`` is a file's path, a pandas DataFrame, or a list with one
+    item for each sample; a sample's references may be a list. Several reference files are a list of ``Path``
+    objects.
     ``columns`` says which column of a table plays a role, as in ``{"output": "summary"}``, and ``encoding`` names
     the files' encoding if it is not UTF-8. ``max_missing`` is as in ``run``.
     """
@@ -151,5 +152,6 @@ def _system_record(outputs: TextColumn, texts: ScoredTexts) -> ModelRecord:
     columns = dict(texts.columns)
     options = {name: value for name, value in {"columns": columns, "encoding": texts.encoding}.items() if value}
     variant = {"column": columns["output"]} if "output" in columns else {}
-    name, revision = outputs.name if outputs.file else "outputs", outputs.record()["sha256"]
+    record = outputs.record()
+    name, revision = outputs.name if "path" in record else "outputs", record["sha256"]
     return ModelRecord(adapter=OUTPUTS_ADAPTER, name=name, revision=revision, options=options, variant=variant)

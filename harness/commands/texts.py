@@ -15,11 +15,12 @@ from harness.api.thinking import Thinking
 from harness.data import pairing
 from harness.data.align import fit
 from harness.data.columns import NULL_OUTPUT, TextFile
+from harness.data.rows import DataRow, plain_data
 from harness.digest import digest, file_sha256
 
 _log = logging.getLogger(__name__)
 Texts: TypeAlias = str | os.PathLike[str] | Sequence[str | Sequence[str] | None]
-"""A file's path, or one item for each sample."""
+"""A file's path, or one item for each sample. A pandas DataFrame is read as a file's table is."""
 Cells = list[list[str | None]]
 
 
@@ -30,6 +31,8 @@ class TextColumn:
         self.role = role
         path = Path(given).expanduser() if isinstance(given, str | os.PathLike) else None
         self.file = TextFile(path, columns, encoding) if path else None
+        if hasattr(given, "columns") and hasattr(given, "notna"):
+            self.file = TextFile(Path(f"the {role} DataFrame"), columns, rows=_frame_rows(given))
         if self.file:
             self.name, self.cells, self.ids = str(self.file.path), self.file.values(role), self.file.ids()
         else:
@@ -39,6 +42,8 @@ class TextColumn:
                 raise InputError(f"{self.name}: the id {repeated!r} is repeated. Each sample has one item.")
 
     def record(self) -> dict[str, Any]:
+        if self.file and self.file.is_in_memory:
+            return {"name": self.role, "sha256": digest(self.file.rows), "role": self.role}
         if self.file:
             path = self.file.path
             return {"name": path.name, "sha256": file_sha256(path), "role": self.role, "path": str(path)}
@@ -81,6 +86,15 @@ class TextColumn:
         if self.file and self.file.is_plain:
             return [[text] for text in fit([cells[0] for cells in self.cells], count, self.name, leader.name)]
         return list(fit(self.cells, count, self.name, leader.name))
+
+
+def _frame_rows(frame: Any) -> list[DataRow]:
+    """Return a pandas DataFrame's rows, with null for each missing value, and with its index if that has a name."""
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index()
+    if frame.columns.has_duplicates:
+        raise InputError(f"the DataFrame has two columns named {frame.columns[frame.columns.duplicated()][0]!r}.")
+    return [plain_data(row) for row in frame.astype(object).where(frame.notna(), None).to_dict("records")]
 
 
 def _listed(given: Any, role: str) -> Cells:

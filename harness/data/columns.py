@@ -10,7 +10,7 @@ from typing import Any
 from harness.api.errors import InputError, suggest
 from harness.data.layouts import check_layout
 from harness.data.other_tools import with_outputs
-from harness.data.rows import STRUCTURED, stream_rows
+from harness.data.rows import STRUCTURED, DataRow, stream_rows
 from harness.data.spool import Spool
 from harness.data.table import INDEX
 from harness.data.text import file_format
@@ -36,19 +36,23 @@ class TextFile:
         columns: Mapping[str, str] | None = None,
         encoding: str | None = None,
         spool: Spool | None = None,
+        rows: list[DataRow] | None = None,
     ) -> None:
-        """With a ``spool``, each long output of a JSON Lines file goes there, and its ticket stands in the row."""
-        self.path = path
+        """With a ``spool``, each long output of a JSON Lines file goes there, and its ticket stands in the row.
+
+        A table in memory is given as its ``rows``, and ``path`` then only names it.
+        """
+        self.path, self.is_in_memory = path, rows is not None
         self._chosen, self._can_choose = dict(columns or {}), columns is not None
         for role in self._chosen.keys() - NAMES.keys():
             raise InputError(f"a column cannot be chosen for {role!r}. {suggest(role, NAMES)}")
         wanted = [*(name for names in NAMES.values() for name in names), "text", INDEX, *self._chosen.values()]
-        rows = stream_rows(path, wanted, encoding)
-        if spool and not isinstance(rows, list):
+        read = stream_rows(path, wanted, encoding) if rows is None else rows
+        if spool and not isinstance(read, list):
             outputs = {*NAMES["output"], "resps", "filtered_resps", self._chosen.get("output")}
-            rows = ({name: spool.put(cell) if name in outputs else cell for name, cell in row.items()} for row in rows)
-        self.rows = list(rows)
-        self.is_plain = file_format(path) not in STRUCTURED
+            read = ({name: spool.put(cell) if name in outputs else cell for name, cell in row.items()} for row in read)
+        self.rows = list(read)
+        self.is_plain = rows is None and file_format(path) not in STRUCTURED
         if not self.rows:
             raise InputError(f"{path}: has no texts.")
         self.rows, output = with_outputs(self.rows, path, self._chosen.get("output"))
@@ -89,7 +93,8 @@ class TextFile:
         if self.is_plain:
             check_layout(self.path, [row["text"] for row in self.rows], role)
         found = [self._cells(row, names, number) for number, row in enumerate(self.rows, 1)]
-        if "json" not in file_format(self.path) and all(_LOOKS_LIKE_JSON.fullmatch(c[0] or "") for c in found if c):
+        has_lists = self.is_in_memory or "json" in file_format(self.path)
+        if not has_lists and all(_LOOKS_LIKE_JSON.fullmatch(c[0] or "") for c in found if c):
             _log.warning(
                 "%s: its texts look like JSON or lists, but are read as text. Use .jsonl for those.", self.path
             )

@@ -104,6 +104,7 @@ def result_facts(result: Result) -> dict[str, str]:
         "Task": f"{task.name}, version {task.version}, fingerprint {task.fingerprint[:16]}",
         "Model": f"{model.adapter}:{model.name}" + (f" at {model.revision[:12]}" if model.revision else ""),
         **({"Setting": words} if (words := setting(result)) else {}),
+        **({"Tags": ", ".join(f"{key}={value}" for key, value in result.tags.items())} if result.tags else {}),
         "Counts": ", ".join(f"{count} {name}" for name, count in result.counts.items()),
         "Run": f"{result.time.started}, {result.time.seconds:g} s",
     } | ({"Tokens": "; ".join(_tokens(*each) for each in result.usage.items())} if result.usage else {})

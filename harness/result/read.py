@@ -10,6 +10,7 @@ from harness.api.errors import InputError, NewerFormatError, explain
 from harness.data.text import read_text
 from harness.result.kinds import ArenaResult, MetaResult, ShardResult, StressResult
 from harness.result.schema import RESULT, SCHEMA_VERSION, SUITE, Result
+from harness.result.search import one_run
 from harness.result.suite import SuiteSummary
 
 KINDS: dict[str, type[Result]] = {
@@ -22,8 +23,9 @@ KINDS: dict[str, type[Result]] = {
 
 
 def load_result(path: str | os.PathLike[str]) -> Result:
-    """Open a `result.json`, or the folder that holds it."""
-    file = Path(path) / RESULT if Path(path).is_dir() else Path(path)
+    """Open a `result.json`, or the folder that holds it. A task's folder stands for its newest run."""
+    run = one_run(Path(path)) or Path(path)
+    file = run / RESULT if run.is_dir() else run
     if file.name == SUITE or (not file.exists() and file.with_name(SUITE).exists()):
         raise InputError(f"{path} is a suite's summary. Name one of the results that it lists, each of one task.")
     if not file.exists():

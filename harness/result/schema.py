@@ -1,7 +1,7 @@
 """The contents of `result.json`. docs/results.md describes them; `harness/schemas` is generated from here."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,6 +16,7 @@ OUTPUTS_ADAPTER = "file"
 """What a result of `score` gives as its adapter."""
 SAMPLE_FACTS = ("data", "prompt", "cluster")
 """Keys of a line of statistics: short hashes of the sample's row and of its prompt, and its `resample_by` cluster."""
+Tag = bool | int | float | str
 
 
 def is_chat_format(prompt_format: str) -> bool:
@@ -167,6 +168,8 @@ class Result(Part):
     time: TimeRecord
     files: dict[str, str] = {}
     rescored_from: str | None = None
+    tags: dict[str, Tag] = {}
+    """What the user said of the run, such as its `step`. Tags are in no signature."""
     _path: Path = PrivateAttr(Path(RESULT))
 
     @property
@@ -178,6 +181,14 @@ class Result(Part):
     def main_score(self) -> str | None:
         """The one that the task names, or else the first."""
         return score_for(self, (self.task.spec or {}).get("score"))
+
+    def to_dict(self) -> dict[str, float | None]:
+        """Return each score's value under a flat name such as `gsm8k/numeric_match`, as experiment trackers take it."""
+        return {f"{self.task.name}/{name}": score.value for name, score in self.scores.items()}
+
+    def to_dataframe(self) -> Any:
+        """Return a pandas DataFrame with a row for each score, and a column for each tag."""
+        return scores_frame([self])
 
     def samples(self) -> Iterator[dict[str, Any]]:
         """Yield the records of `samples.jsonl`, in the dataset's order."""
@@ -197,6 +208,18 @@ class Result(Part):
             # One call for many lines takes half the time of one for each.
             while lines := file.readlines(2**20):
                 yield from json.loads(b"[" + b",".join(lines) + b"]")
+
+
+def scores_frame(results: Iterable[Result]) -> Any:
+    import pandas
+
+    rows = []
+    for result in results:
+        for name, score in result.scores.items():
+            row = {"model": result.model.title, "task": result.task.name, "score": name}
+            row |= score.model_dump(include={"value", "low", "high", "n", "missing"}) | {"path": str(result.path)}
+            rows.append(row | {f"tag_{key}" if key in row else key: value for key, value in result.tags.items()})
+    return pandas.DataFrame(rows)
 
 
 def score_for(result: Result, named: str | None) -> str | None:

@@ -1,11 +1,12 @@
 """How a piece of work ended, and what a command returns or raises when all of its work has."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from harness.api.errors import HarnessError, InputError, RunError
-from harness.result.schema import Result
+from harness.result.schema import Result, scores_frame
 
 
 class Results(list[Result]):
@@ -15,6 +16,20 @@ class Results(list[Result]):
         super().__init__()
         self.suites: list[dict[str, Any]] = []
         """The contents of each suite's `suite.json`, with its `path`."""
+
+    def to_dict(self) -> dict[str, float | None]:
+        """Return each score's value under a flat name such as `gsm8k/numeric_match`, and each suite's average."""
+        pairs = [pair for result in self for pair in result.to_dict().items()]
+        pairs += [(f"{suite['name']}/average", suite["value"]) for suite in self.suites if suite["average"] != "none"]
+        if repeated := [name for name, count in Counter(name for name, _ in pairs).items() if count > 1]:
+            raise InputError(
+                f"several results have the score {repeated[0]}. Use `to_dataframe`, or each one's `to_dict`."
+            )
+        return dict(pairs)
+
+    def to_dataframe(self) -> Any:
+        """Return a pandas DataFrame with a row for each score of each result, and a column for each tag."""
+        return scores_frame(self)
 
 
 class PartialRunError(RunError):

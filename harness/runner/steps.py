@@ -37,7 +37,7 @@ class Stopwatch:
     def __init__(self, session: Session) -> None:
         self._started = datetime.datetime.now(datetime.UTC).isoformat(timespec="milliseconds")
         self._start, self._memo = time.perf_counter(), session.memo
-        self._predict_seconds = 0.0
+        self._predict_seconds, self._tags = 0.0, dict(session.tags)
         session.memo.counts.clear()
         session.memo.usage.clear()
 
@@ -48,11 +48,12 @@ class Stopwatch:
         return round(time.perf_counter() - self._start, 3)
 
     def circumstances(self, metrics: Sequence[BoundMetric], model: Client | None = None) -> dict[str, Any]:
-        """Return the fields of a result that say what it cost and what it ran on."""
+        """Return the fields of a result that say what it cost, what it ran on and how it was tagged."""
         return {
             "cache": {"reused": 0, "computed": 0} | self._memo.counts,
             "usage": self._memo.tokens_used(),
             "versions": environment.versions(metrics, model),
+            "tags": self._tags,
             "hardware": environment.hardware(),
             "time": TimeRecord(started=self._started, seconds=self._seconds(), predict_seconds=self._predict_seconds),
         }

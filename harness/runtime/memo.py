@@ -64,6 +64,13 @@ class Memo:
             raise RunError(f"{label} left {len(distinct) - len(values)} of {len(absent)} requests unanswered.")
         return [values[name] for name in names]
 
+    def forget(self) -> None:
+        """Drop all that has been computed, since a model has changed. Only a cache in memory may be dropped."""
+        assert self.cache.path is None
+        self.cache.close()
+        self.vectors.close()
+        self.cache, self.vectors = Cache(None), VectorStore(None)
+
     def tokens_used(self) -> dict[str, dict[str, int]]:
         keys = ("input_tokens", "output_tokens", "new_input_tokens", "new_output_tokens")
         return {model: {key: counts[key] for key in keys} for model, counts in self.usage.items()}

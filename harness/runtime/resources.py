@@ -33,6 +33,7 @@ class SharedState(Protocol):
     memo: Memo
     permissions: Collection[str]
     workers: Workers | None
+    is_live: bool
 
     def client(self, given: ModelRef, origin: Origin, defaults: Mapping[str, Any] | None = None) -> Client: ...
 
@@ -104,6 +105,10 @@ class MetricResources:
     @property
     def is_from_file(self) -> bool:
         return self._origin.folder is not None
+
+    @property
+    def is_live(self) -> bool:
+        return self._shared.is_live
 
     def model(self, ref: ModelRef | None, *, needs: str, defaults: Mapping[str, Any] | None = None) -> ModelClient:
         client = self._model_under_test(needs) if ref is None else self._named(ref, needs, defaults)

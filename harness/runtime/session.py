@@ -11,7 +11,7 @@ from harness.api.options import ModelRef, options_type
 from harness.digest import digest
 from harness.folders import cache_folder
 from harness.registry import Entry, registry
-from harness.result.schema import ModelRecord
+from harness.result.schema import ModelRecord, Tag
 from harness.runtime.cache import Cache
 from harness.runtime.client import Client, ClientSource
 from harness.runtime.memo import Memo
@@ -34,10 +34,15 @@ def permissions_of(allow: Collection[str]) -> frozenset[str]:
 
 
 class Session:
-    def __init__(self, *, cache: bool, allow: Collection[str] = (), workers: Workers | None = None) -> None:
+    def __init__(
+        self, *, cache: bool, allow: Collection[str] = (), workers: Workers | None = None, is_live: bool = False
+    ) -> None:
         self.memo = Memo(Cache(cache_folder() / "cache.sqlite" if cache else None))
         self.permissions: Collection[str] = permissions_of(allow)
         self.is_cached = cache
+        self.is_live = is_live
+        self.tags: Mapping[str, Tag] = {}
+        """What the user has called the results that are stored next."""
         self.workers = workers
         self.closers: list[Callable[[], None]] = [workers.close] if workers else []
         self._clients: dict[str, Client] = {}

@@ -1,6 +1,7 @@
 """Runs the models that transformers can load.
 
 `HFModel.from_object` wraps one that is already in memory, and `Loader` loads one for another plugin.
+`EvaluatorCallback` runs tasks during a `Trainer`'s training.
 """
 
 import importlib
@@ -10,10 +11,11 @@ from harness import Record, hookimpl
 
 if TYPE_CHECKING:
     from harness_hf.adapter import HFModel
+    from harness_hf.callback import EvaluatorCallback
     from harness_hf.loading import Loader
 
-__all__ = ["HFModel", "Loader"]
-_MODULES = {"HFModel": "harness_hf.adapter", "Loader": "harness_hf.loading"}
+__all__ = ["EvaluatorCallback", "HFModel", "Loader"]
+_MODULES = {"EvaluatorCallback": "harness_hf.callback", "HFModel": "harness_hf.adapter", "Loader": "harness_hf.loading"}
 
 
 @hookimpl

@@ -101,7 +101,7 @@ class HFModel(Model):
         if not self._objects and find_spec("mistral_common") and self._tokenizer_files.file("tekken.json"):
             key["tokenizer"] = "tekken.json"  # transformers then prefers it to tokenizer.json, which can differ.
         pinned = {} if self._objects or not self._source.commit else {"revision": self._source.commit}
-        revision = "+".join(versions)
+        revision = "+".join(versions) or None
         return Identity(
             key,
             revision,
@@ -164,7 +164,7 @@ class HFModel(Model):
         if self._objects:
             from harness_hf.loading import hash_objects
 
-            return [hash_objects(*self._objects)]
+            return [] if getattr(resources, "is_live", False) else [hash_objects(*self._objects)]
         self._source = find_model(self.name, self.options.revision, resources)
         if self.options.tokenizer:
             required_files = ("tokenizer_config.json", "tokenizer.json")
