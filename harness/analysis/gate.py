@@ -1,5 +1,6 @@
 """`gate`: whether a model has become worse on any of several tasks."""
 
+import logging
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from harness.scoring.paired import Difference
 from harness.stats.losses import Loss, holm_adjusted, standard_error
 from harness.stats.paired import LEVEL
 
+_log = logging.getLogger(__name__)
 Verdict = Literal["worse", "better", "tolerated", "cannot tell", "absent", "not comparable"]
 _FAILING = ("worse", "absent", "not comparable")
 _MOST_MISSING = 0.05
@@ -20,7 +22,7 @@ _MOST_MISSING = 0.05
 
 @dataclass(frozen=True)
 class TaskChange:
-    """How one task's score has changed. Where there is no test, ``reason`` says why."""
+    """How one task's score has changed. Where there is no test, or it could never fail, ``reason`` says why."""
 
     task: str
     setting: str
@@ -71,6 +73,8 @@ def gate(
     known = {name for pair in pairs for run in pair if run for name in run.result.scores}
     if not pairs:
         raise InputError("there are no results to compare.")
+    if all(ours and theirs and ours.result.path == theirs.result.path for ours, theirs in pairs):
+        _log.warning("both sides stand for the very same runs, so nothing can differ.")
     if score and score not in known:
         raise InputError(f"no result has the score {score!r}. {suggest(score, known)}")
     return gate_of([_compared(ours, theirs, score, shared_samples, custom) for ours, theirs in pairs], margin)
@@ -101,8 +105,9 @@ def _compared(
         return replace(untested, score=name, reason=str(error).rstrip("."))
     new, old = (each.result.scores[comparison.samples_by] for each in (ours, theirs))
     # Samples that failed are left out of the test, so a model that fails on the hard ones would pass it.
-    if new.missing / (new.n + new.missing) - old.missing / (old.n + old.missing) > _MOST_MISSING:
-        reason = f"the first is missing {new.missing} samples, and the second {old.missing}"
+    lacked = min(new.missing, old.n - comparison.scores[comparison.samples_by].n)
+    if lacked > _MOST_MISSING * (new.n + new.missing):
+        reason = f"the first is missing {lacked} samples that the second has"
         return replace(untested, score=name, reason=reason)
     return comparison
 
@@ -114,7 +119,7 @@ def _loss(comparison: Comparison, margin: float) -> Loss:
     return Loss(
         -change.difference if change.higher_is_better else change.difference,
         margin * (width or abs(change.second)),
-        standard_error(change.low, change.high),
+        standard_error(change.difference, change.low, change.high),
         change.p_value,
         comparison.gained + comparison.lost or change.n,
         width / change.n,
@@ -130,6 +135,7 @@ def _judged(comparisons: Sequence[Comparison], margin: float) -> list[TaskChange
         verdict: Verdict = "cannot tell"
         if p_value < LEVEL:
             verdict = "better" if loss.size < 0 else "worse" if margin_p_value < LEVEL else "tolerated"
+        can_fail = 2.0 ** (1 - comparison.scores[comparison.samples_by].n) * len(losses) < LEVEL or p_value < LEVEL
         tasks.append(
             TaskChange(
                 comparison.second.task.name,
@@ -141,7 +147,8 @@ def _judged(comparisons: Sequence[Comparison], margin: float) -> list[TaskChange
                 margin_p_value,
                 comparison.gained,
                 comparison.lost,
-                loss.detectable(len(losses)),
+                loss.detectable(len(losses)) if can_fail else None,
+                None if can_fail else "it has too few samples for any loss to be significant",
             )
         )
     return tasks

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from harness.api.errors import InputError
 from harness.folders import PathLike
-from harness.result.read import load_result, load_run, load_suite
-from harness.result.schema import RESULT, Result
-from harness.result.search import age, one_run, stored_files
+from harness.result.kinds import ShardResult
+from harness.result.read import load_result, load_run, load_suite, load_summary
+from harness.result.schema import SUITE, Result
+from harness.result.search import age, one_run, stored_files, time_written
 from harness.result.setting import setting
 
 _log = logging.getLogger(__name__)
@@ -46,27 +47,57 @@ def side(given: Given) -> Side:
     if isinstance(given, Result):
         return Side([Run(load_run(given, "compare"))], is_one_run=True)
     if isinstance(given, list | tuple):
-        return Side(_newest([load_run(each, "compare") for each in given], "the list"))
+        suites = [Path(suite["path"]) for suite in getattr(given, "suites", ())]
+        return Side(_newest([load_run(each, "compare") for each in given], suites, "the list"))
     path = Path(str(given)).expanduser()
-    if not (run := one_run(path)):
-        results = [result for result in map(load_result, stored_files(path, [RESULT])) if type(result) is Result]
-        if not results:
-            raise InputError(f"{path} has no result of `run` or `score`. Shards must be joined with `merge` first.")
-        return Side(_newest(results, str(path)))
-    if suite := load_suite(run):
+    run = one_run(path)
+    if run and (suite := load_suite(run)):
         summary, results = suite
         return Side([Run(result, member.score) for member, result in zip(summary.tasks, results, strict=True)])
-    return Side([Run(load_run(run, "compare"))], is_one_run=True)
+    if run == path:
+        return Side([Run(load_run(run, "compare"))], is_one_run=True)
+    files = stored_files(path)
+    results = _whole_runs([load_result(file) for file in files if file.name != SUITE], path)
+    if run:
+        return Side([Run(_oldest_first(results)[-1])], is_one_run=True)
+    return Side(_newest(results, sorted(file for file in files if file.name == SUITE), str(path)))
 
 
-def _newest(results: Sequence[Result], label: str) -> list[Run]:
+def _whole_runs(results: Sequence[Result], folder: Path) -> list[Result]:
+    """Return the plain runs. Shards that await `merge` are refused, or an older run would stand for them."""
+    runs = [result for result in results if type(result) is Result]
+    for shard in (result for result in results if isinstance(result, ShardResult)):
+        written = time_written(shard.path.parent)
+        if not any(run.task.name == shard.task.name and time_written(run.path.parent) >= written for run in runs):
+            raise InputError(f"{shard.path.parent} is a shard that has not been joined. Run `harness merge {folder}`.")
+    if not runs:
+        raise InputError(f"{folder} has no result of `run` or `score`.")
+    return runs
+
+
+def _oldest_first(results: Sequence[Result]) -> list[Result]:
+    """Sort runs by when their answers were made. Rescoring an old run does not make it the model's newest."""
+    by_name = {result.path.parent.name: result for result in results}
+
+    def original(result: Result) -> Result:
+        for _ in results if result.rescored_from else ():  # Bounded, since an edit could close the chain into a ring.
+            result = by_name.get(result.rescored_from or "", result)
+        return result
+
+    return sorted(results, key=lambda result: (age(original(result)), age(result)))
+
+
+def _newest(results: Sequence[Result], suites: Sequence[Path], label: str) -> list[Run]:
     """Return the newest run of each task and setting. A run of the model's earlier weights does not count."""
-    runs = [Run(result) for result in sorted(results, key=age)]
+    scores = {member.task: member.score for file in suites for member in load_summary(file).tasks}
+    runs = [
+        Run(result, score if (score := scores.get(result.task.name)) in result.scores else None)
+        for result in _oldest_first(results)
+    ]
     revisions = {run.result.model.title: run.result.model.revision for run in runs}
     newest: dict[tuple[str, ...], Run] = {}
     for run in runs:
-        titles = {each.result.model.title for each in (run, newest.get(run.place, run))}
-        if len(titles) > 1 and not run.result.model.holds_outputs:
+        if len(titles := {each.result.model.title for each in (run, newest.get(run.place, run))}) > 1:
             raise InputError(f"{label} holds runs of {' and '.join(sorted(titles))}. Name the folder of one model.")
         newest[run.place] = run
     current = []
@@ -91,9 +122,11 @@ def paired(first: Side, second: Side) -> Iterator[tuple[Run | None, Run | None]]
     for ours, theirs in by_task.values():
         shared = [place for place in ours if place in theirs]
         yield from ((ours.pop(place), theirs.pop(place)) for place in shared)
-        # A trial on the first few samples is no task of its own, where the task has a better run.
+        # A trial on the first few samples is no task of its own, where the task has a better run or no baseline.
         left = [list(own.values()) for own in (ours, theirs)]
         left = [[run for run in own if not run.result.task.limit] or ([] if shared else own) for own in left]
+        if not (left[1] or shared):
+            left[0] = [run for run in left[0] if not run.result.task.limit]
         if len(left[0]) == len(left[1]) == 1:
             yield left[0][0], left[1][0]
         else:

@@ -26,5 +26,5 @@ def print_comparison(settings: dict[str, Any], top: int, margin: float | None, *
         fields = dataclasses.asdict(dataclasses.replace(comparison, **paths))
         click.echo(json_text(fields | {"detectable": judged.tasks[0].detectable}))
     else:
-        click.echo(f"{comparison_text(comparison)}\n\n{change_line(judged.tasks[0])}")
+        click.echo(comparison_text(comparison, change_line(judged.tasks[0])))
     return judged

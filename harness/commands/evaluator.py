@@ -1,6 +1,8 @@
 """`Evaluator`: the same tasks again and again, on a model that changes in between."""
 
+import dataclasses
 import functools
+import secrets
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -21,8 +23,8 @@ from harness.runtime.session import Session
 class Evaluator:
     """Loads and checks some tasks once, and runs them on a model in memory as it is at each call of ``run``.
 
-    The model's weights are not hashed, so its results have no revision, and the cache is neither read nor written.
-    The arguments are those of ``harness.run``. Use it in a ``with`` block, or call ``close``.
+    The model's weights are not hashed, so each ``run`` gives them a random revision, and the cache is neither read nor
+    written. The arguments are those of ``harness.run``. Use it in a ``with`` block, or call ``close``.
     """
 
     def __init__(
@@ -61,6 +63,9 @@ class Evaluator:
     def run(self, tags: Mapping[str, Any] | None = None) -> Results:
         """Run every task, and store the results with these tags, such as ``{"step": 500}``."""
         self._session.tags = checked_tags(tags)
+        revision = f"live-{secrets.token_hex(4)}"
+        for client in filter(None, {job.model for job in self._work}):
+            client.identity = dataclasses.replace(client.identity, revision=revision)
         try:
             return run_jobs(self._plan, self._work, self._out, self._max_missing)
         finally:

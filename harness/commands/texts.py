@@ -94,6 +94,9 @@ def _frame_rows(frame: Any) -> list[DataRow]:
         frame = frame.reset_index()
     if frame.columns.has_duplicates:
         raise InputError(f"the DataFrame has two columns named {frame.columns[frame.columns.duplicated()][0]!r}.")
+    # pandas turns whole numbers into floats where one is missing, and 2 would then be read as the text "2.0".
+    with_gaps = frame.select_dtypes("float").loc[:, lambda floats: floats.isna().any()].convert_dtypes()
+    frame = frame.astype(with_gaps.dtypes.to_dict())
     return [plain_data(row) for row in frame.astype(object).where(frame.notna(), None).to_dict("records")]
 
 

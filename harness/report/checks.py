@@ -22,10 +22,11 @@ _SAMPLE_STEPS = {
 }
 
 
-def comparison_text(found: Comparison) -> str:
+def comparison_text(found: Comparison, summary: str = "") -> str:
     runs = {"First: ": found.first, "Second:": found.second}
     heading = "\n".join(f"{side} {each.model.title} on {each.task.name} ({each.path})" for side, each in runs.items())
     heading += f"\nSetting: {words}" if (words := setting(found.first)) else ""
+    heading += summary and f"\n{summary}"
     header = ["Score", "First", "Second", "Difference", "95% interval", "p", "n", "Better"]
     rows = [_difference_cells(name, each) for name, each in found.scores.items()]
     parts = [harmless(heading), table(header, rows, numeric=("First", "Second", "Difference", "p", "n"))]

@@ -10,7 +10,7 @@ _NUMBERS = ("First", "Second", "Difference", "p", "Gained", "Lost", "Could see")
 def gate_table(gate: Gate) -> str:
     header = ["Task", "Setting", "Score", *_NUMBERS[:3], "95% interval", *_NUMBERS[3:], "First is"]
     tested = sum(task.difference is not None for task in gate.tasks)
-    notes = [f"{task.task} is {task.verdict}: {task.reason}." for task in gate.tasks if task.reason]
+    notes = [f"{task.task}: {task.reason}." for task in gate.tasks if task.reason]
     notes += [
         f"{task.task} has fallen, but not clearly by more than the margin (p = {task.margin_p_value:.4f})."
         for task in gate.tasks

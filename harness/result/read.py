@@ -66,14 +66,18 @@ def load_suite(path: Path) -> tuple[SuiteSummary, list[Result]] | None:
     file = path / SUITE if path.is_dir() else path
     if file.name != SUITE or not file.exists():
         return None
+    summary = load_summary(file)
+    return summary, [load_result(os.path.normpath(file.parent / member.result)) for member in summary.tasks]
+
+
+def load_summary(file: Path) -> SuiteSummary:
     try:
         data = json.loads(read_text(file))
         _check_version(data, file)
-        summary = SuiteSummary.model_validate(data)
+        return SuiteSummary.model_validate(data)
     except ValueError as error:
         reason = error.errors()[0]["msg"] if isinstance(error, ValidationError) else explain(error)
         raise InputError(f"{file}: not a suite's summary in its results folder: {reason}") from None
-    return summary, [load_result(os.path.normpath(file.parent / member.result)) for member in summary.tasks]
 
 
 def _check_version(data: object, file: Path) -> None:

@@ -34,15 +34,15 @@ def one_run(path: Path) -> Path | None:
         return path
     runs = [file.parent for name in (RESULT, SUITE) for file in path.glob(f"*/{name}")]
     is_of_a_task = runs and all(_RUN_FOLDER.match(run.name) for run in runs)
-    return max(runs, key=_time_written) if is_of_a_task else None
+    return max(runs, key=time_written) if is_of_a_task else None
 
 
 def age(result: Result) -> tuple[object, ...]:
     """Return a key that sorts results from the oldest."""
-    return result.time.started, bool(result.rescored_from), *_time_written(result.path.parent), result.path.parent.name
+    return result.time.started, bool(result.rescored_from), *time_written(result.path.parent), result.path.parent.name
 
 
-def _time_written(run: Path) -> tuple[str, int]:
+def time_written(run: Path) -> tuple[str, int]:
     """A folder's name gives the second, and survives a copy. Its file's time decides within that second."""
     return run.name.partition("-")[0], max((file.stat().st_mtime_ns for file in run.glob("*.json")), default=0)
 

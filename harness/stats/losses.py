@@ -33,14 +33,17 @@ class Loss:
         """The two-sided p-value of a change that is no larger than the margin."""
         if (excess := abs(self.size) - self.margin) <= 0:
             return 1.0
+        of_change = self.swap_p_value
         if self.error is None:
-            return self.swap_p_value
-        normal = math.erfc(excess / self.error / math.sqrt(2)) if self.error else 0.0
-        if self.swap_p_value > _COARSEST_FLOOR:
-            return max(self.swap_p_value, normal if self.margin else 0)
-        # Many tasks need smaller p-values than swaps can give. None is smaller than the exact test's least.
-        refined = max(normal, 2.0 ** (1 - self.differing))
-        return refined if self.margin else min(refined, self.swap_p_value)
+            return of_change
+        if of_change <= _COARSEST_FLOOR:
+            # Many tasks need smaller p-values than swaps can give. None is smaller than the exact test's least.
+            of_change = min(of_change, max(_normal_p_value(abs(self.size), self.error), 2.0 ** (1 - self.differing)))
+        if not self.margin or of_change >= LEVEL:
+            return of_change
+        # A skewed score, such as a perplexity that has exploded, has a far wider interval than its p-value implies.
+        implied_error = abs(self.size) / -_NORMAL.inv_cdf(max(of_change, 1e-300) / 2)
+        return max(of_change, _normal_p_value(excess, min(self.error, implied_error)))
 
     def detectable(self, tests: int) -> float | None:
         """Return the smallest loss that would be found four times in five, as one of so many tests."""
@@ -50,9 +53,15 @@ class Loss:
         return None if self.error is None or not (by_noise or by_count) else max(self.margin + by_noise, by_count)
 
 
-def standard_error(low: float | None, high: float | None) -> float | None:
-    """Return the standard error that a 95% interval implies."""
-    return None if low is None or high is None else (high - low) / 2 / _NORMAL.inv_cdf(1 - LEVEL / 2)
+def _normal_p_value(gap: float, error: float) -> float:
+    return math.erfc(gap / error / math.sqrt(2)) if error else 0.0
+
+
+def standard_error(value: float, low: float | None, high: float | None) -> float | None:
+    """Return the standard error that a 95% interval implies, by its half that reaches towards 0."""
+    if low is None or high is None:
+        return None
+    return abs(value - (low if value > 0 else high)) / _NORMAL.inv_cdf(1 - LEVEL / 2)
 
 
 def holm_adjusted(p_values: Sequence[float]) -> list[float]:

@@ -57,16 +57,17 @@ class EvaluatorCallback(transformers.TrainerCallback):
     def on_evaluate(self, args: Any, state: Any, control: Any, **others: Any) -> None:
         if self._trainer.model is not self._model:
             raise RunError("the trainer has made a new model, as `model_init` does. Give it one `model` instead.")
+        metrics = others["metrics"]
+        is_usual = not metrics or any(key.startswith("eval_") for key in metrics)
+        prefix = "eval" if is_usual else next(iter(metrics)).partition("_")[0]
         # With several evaluation sets, this is called for each.
         if not (self._trainer.is_in_train and self._latest and self._latest[0] == state.global_step):
             with _random_states_kept():
                 scores = self._run(state.global_step).to_dict()
-            self._latest = (
-                state.global_step,
-                {f"eval_{key}": value for key, value in scores.items() if value is not None},
-            )
-            self._trainer.log(dict(self._latest[1]))
-        others["metrics"].update(self._latest[1])  # So that `metric_for_best_model` can name one.
+            named = {f"{prefix}_{key}": value for key, value in scores.items() if value is not None}
+            self._latest = state.global_step, named
+            self._trainer.log(dict(named))
+        metrics.update(self._latest[1])  # So that `metric_for_best_model` can name one.
 
     def _run(self, step: int) -> Results:
         try:

@@ -16,7 +16,7 @@ from harness.scoring.paired import differences
 from harness.stats.losses import Loss, holm_adjusted
 from support.command import cli
 from support.fakes import Scripted
-from support.files import task, write
+from support.files import task, text_task, write
 from support.runs import edit, error, marks, run
 
 
@@ -84,7 +84,7 @@ def test_a_task_that_is_absent_or_does_not_compare_fails():
     run("new", [1] * 50 + [None] * 50, "flaky"), run("old", marks(50), "flaky")
     expected = {"added": "absent", "dropped": "absent", "flaky": "not comparable", "reworded": "not comparable"}
     assert verdicts() == (False, expected | {"fine": "cannot tell"})
-    assert "dropped is absent: the first has no run of it." in gate().stdout
+    assert "dropped: the first has no run of it." in gate().stdout
     assert verdicts(shared_samples=True)[1]["reworded"] == "cannot tell"
     assert gate(paths=("results/new/reworded", "results/old/reworded")).exit_code == 1
 
@@ -92,8 +92,44 @@ def test_a_task_that_is_absent_or_does_not_compare_fails():
 def test_a_folder_stands_for_its_newest_runs_and_trials_do_not_count():
     two_models(quiz=(10, 70))
     run("new", marks(70), "quiz")
-    run("new", marks(0), "quiz", limit=20)
+    run("new", marks(0), "quiz", limit=20), run("new", marks(0), "other", limit=20)
     assert verdicts() == (True, {"quiz": "cannot tell"})
+
+
+def test_rescoring_an_old_run_or_leaving_shards_unmerged_hides_no_loss():
+    good = run("new", marks(70))
+    two_models(quiz=(10, 70))
+    harness.rescore(harness.rescore(good, "chrf"), "bleu")
+    assert gate().exit_code == gate(paths=("results/new/quiz", "results/old/quiz")).exit_code == 1
+    for shard in ("1/2", "2/2"):
+        harness.run("quiz.yaml", {"name": f"file:{good.model.name}", "as": "new"}, shard=shard)
+    assert (gate().exit_code, "has not been joined" in gate().stderr) == (2, True)
+    harness.merge(["results/new"])
+    assert gate().exit_code == 0
+
+
+def test_samples_that_only_the_second_measured_count_as_missing():
+    run("new", [None] * 40 + [1] * 60), run("old", [1] * 60 + [None] * 40)
+    assert verdicts() == (False, {"quiz": "not comparable"})
+
+
+def test_a_task_that_is_too_small_to_fail_says_so():
+    run("new", [0] * 5), run("old", [1] * 5)
+    assert (gate().exit_code, "quiz: it has too few samples" in gate().stdout) == (0, True)
+
+
+def test_a_perplexity_that_explodes_is_beyond_any_margin():
+    file = text_task([f"text {number}" for number in range(12)])
+    answers = {"new": lambda request: -20.0 - 9 * int(request.text[5:]), "old": lambda request: -7.0}
+    new, old = (harness.run(file, Scripted(answer, name)) for name, answer in answers.items())
+    assert verdicts(new, old, margin=0.02) == (False, {"texts": "worse"})
+
+
+def test_an_evaluators_earlier_step_does_not_stand_in_for_a_later_one():
+    for out, names in (("old", "ab"), ("new", "ab"), ("new", "a")):
+        with harness.Evaluator([task(f"{name}.yaml") for name in names], Scripted(), out=out) as evaluator:
+            evaluator.run()
+    assert verdicts("new", "old") == (False, {"a": "cannot tell", "b": "absent"})
 
 
 def test_a_run_of_earlier_weights_does_not_stand_in_for_one_that_failed():
@@ -111,6 +147,8 @@ def test_suites_are_judged_by_their_own_scores():
     new, old = (harness.run("both.yaml", Scripted(lambda _, t=text: t, text)) for text in ("Parma", "Paris"))
     found = harness.gate("results/Parma/both", Path(old.suites[0]["path"])).tasks
     assert [(change.score, change.verdict) for change in found] == [("chrf", "worse"), ("exact_match", "worse")]
+    for sides in (("results/Parma", "results/Paris"), (new, old)):
+        assert harness.gate(*sides).tasks == found
     assert verdicts(old, new) == (True, {"one": "better", "two": "better"})
     with pytest.raises(harness.InputError, match="holds runs of Paris and Parma"):
         harness.gate("results", old)
@@ -118,8 +156,8 @@ def test_suites_are_judged_by_their_own_scores():
 
 def test_two_runs_need_no_timestamp_and_say_what_could_be_seen():
     two_models(quiz=(68, 70))
-    said = cli("compare", "results/new/quiz", "results/old/quiz").stdout.splitlines()[-1]
-    assert said.startswith("In exact_match, the first gained 0 samples and lost 2. A loss of 0.0600 would be found")
+    said = cli("compare", "results/new/quiz", "results/old/quiz").stdout
+    assert "In exact_match, the first gained 0 samples and lost 2. A loss of 0.06" in said
     assert cli("rescore", "results/new/quiz", "--metric", "chrf").exit_code == 0
     assert cli("reproduce", "results/new/quiz").exit_code == 0
 

@@ -75,3 +75,8 @@ def test_a_dataframe_scores_as_its_file_does(dtype):
         assert (found.groups.keys(), found.model.name) == (expected.groups.keys(), "outputs")
     with pytest.raises(InputError, match="the output DataFrame: has no column 'output'"):
         harness.score(frame, metrics="exact_match")
+
+
+def test_whole_numbers_beside_a_gap_are_not_read_as_floats():
+    frame = pandas.DataFrame({"output": [1, 2, None], "reference": ["1", "2", "3"], "share": [0.5, None, 1]})
+    assert harness.score(frame, metrics="exact_match").to_dict() == {"score/exact_match": 1}
