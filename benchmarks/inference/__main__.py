@@ -1,11 +1,14 @@
 """The `hf` adapter beside its first release and lm-eval at its best batch size, in float32 on the CPU.
 
-HARNESS_DATA=... python -m benchmarks.inference [WORKLOAD...]
+HARNESS_DATA=... python -m benchmarks.inference [--quick] [WORKLOAD...]
+
+`--quick` gives lm-eval only the batch size that is usually its best.
 
 The exit status is 1 if answers differ, a ratio is under its floor, the first release is quicker, or our peak memory is
 above lm-eval's by more than one copy of the weights.
 """
 
+import dataclasses
 import logging
 import sys
 import tempfile
@@ -44,8 +47,9 @@ def agreement(work: Workload, ours: list[Any], theirs: list[Any]) -> tuple[bool,
     return is_close, f"within {max(abs(a - b) for a, b in pairs):.0e}"
 
 
-def compare(name: str, peak_flops: float) -> bool:
+def compare(name: str, peak_flops: float, *, is_quick: bool) -> bool:
     work = WORKLOADS[name]
+    work = dataclasses.replace(work, batch_sizes=work.batch_sizes[:1]) if is_quick else work
     with tempfile.TemporaryDirectory() as folder:
         requests = requests_of(work, Path(folder))
     ours = apart(sides.ours, work.model, requests)
@@ -54,8 +58,8 @@ def compare(name: str, peak_flops: float) -> bool:
     size, theirs = best_of_lm_eval(work, requests)
     agrees, words = agreement(work, ours.answers, theirs.answers)
     ratio = theirs.seconds / ours.seconds
-    is_quick = ratio >= work.floor and ours.seconds <= NOISE * before.seconds
-    is_met = agrees and is_quick and ours.peak_mb <= theirs.peak_mb + ours.weights_mb
+    is_fast = ratio >= work.floor and ours.seconds <= NOISE * before.seconds
+    is_met = agrees and is_fast and ours.peak_mb <= theirs.peak_mb + ours.weights_mb
     print(
         f"{name:17}{work.samples:8}{ours.seconds:8.2f}s{before.seconds:8.2f}s{theirs.seconds:8.1f}s{size:6}"
         f"{ratio:7.1f}x{work.floor:6g}x"
@@ -67,13 +71,14 @@ def compare(name: str, peak_flops: float) -> bool:
 
 
 def main() -> None:
-    if unknown := set(sys.argv[1:]) - WORKLOADS.keys():
+    names = [name for name in sys.argv[1:] if name != "--quick"]
+    if unknown := set(names) - WORKLOADS.keys():
         sys.exit(f"there is no workload {min(unknown)}. Known: {', '.join(WORKLOADS)}")
     logging.disable(logging.WARNING)
     peak_flops = apart(sides.peak_flops)
     print(f"matrix-product peak: {peak_flops / 1e9:.0f} GFLOPS")
     print(f"{'':17} samples  harness  {RELEASE}  lm-eval batch   ratio  floor  our MB its MB  of peak  answers")
-    verdicts = [compare(name, peak_flops) for name in sys.argv[1:] or WORKLOADS]
+    verdicts = [compare(name, peak_flops, is_quick="--quick" in sys.argv) for name in names or WORKLOADS]
     sys.exit(not all(verdicts))
 
 

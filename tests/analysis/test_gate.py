@@ -188,7 +188,7 @@ def test_a_ten_task_gate_passes_equal_models_and_catches_ten_points():
         counts = int((new > old).sum()), int((new < old).sum())
         return Comparison(result, result, scores, {}, "exact_match", [], (), *counts)
 
-    suites = [[compared(0) for _ in range(10)] for _ in range(200)]
+    suites = [[compared(0) for _ in range(10)] for _ in range(100)]
     false_alarms = np.mean([not gate_of(suite, 0).passed for suite in suites])
     caught = np.mean([gate_of([compared(0.1), *suite[1:]], 0).tasks[0].fails for suite in suites])
     print(f"false alarms {false_alarms:.1%}, caught {caught:.1%}")

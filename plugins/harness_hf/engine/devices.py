@@ -26,6 +26,14 @@ def to_device(device: torch.device, *arrays: ArrayLike) -> tuple[Tensor, ...]:
     return torch.from_numpy(np.concatenate(parts)).to(device).split_with_sizes([len(part) for part in parts])
 
 
+def keep_freed_memory() -> None:
+    """Have the C library keep the memory that a layer frees, and not hand it back for the next to fault in again.
+
+    glibc keeps up to twice the largest block that has been freed, for blocks under 32 MB.
+    """
+    torch.empty(31 * 2**20, dtype=torch.uint8, device="cpu")
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     """Return whether memory ran out. Only CUDA has an error type for it, and the other allocators say so in words."""
     message = str(error).lower()

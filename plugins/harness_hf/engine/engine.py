@@ -12,7 +12,7 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from harness import InputError, RunError
-from harness_hf.engine.devices import is_out_of_memory
+from harness_hf.engine.devices import is_out_of_memory, keep_freed_memory
 from harness_hf.engine.draws import Draw
 from harness_hf.engine.layers import Layers
 from harness_hf.engine.plain import PlainPath, SpanScore, batches, scored_rows
@@ -39,6 +39,7 @@ _ATTENTION_KERNELS = [
 
 class Engine:
     def __init__(self, model: Any, options: HFOptions) -> None:
+        keep_freed_memory()
         self._model = model
         self._modules = list(model.modules())
         self._plain = PlainPath(model)
