@@ -1,5 +1,8 @@
 """Knows what differs between devices: how to copy to one, how much memory it has free, and how it says it has none."""
 
+import contextlib
+import math
+import mmap
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +27,24 @@ def to_device(device: torch.device, *arrays: ArrayLike) -> tuple[Tensor, ...]:
     """Send flat arrays of integers to a device in one copy, since each copy makes the host wait."""
     parts = [np.asarray(array, dtype=np.int64) for array in arrays]
     return torch.from_numpy(np.concatenate(parts)).to(device).split_with_sizes([len(part) for part in parts])
+
+
+def zeros_like(tensor: Tensor, length: int) -> Tensor:
+    """Return zeros of a tensor's kind and shape, but for the length of its first axis.
+
+    On a CPU they are mapped apart from the heap. There they cost nothing until they are written, and a growing cache
+    leaves no gaps behind.
+    """
+    shape = (length, *tensor.shape[1:])
+    if not tensor.is_cpu:
+        return tensor.new_zeros(shape)
+    try:
+        memory = mmap.mmap(-1, math.prod(shape) * tensor.itemsize, access=mmap.ACCESS_COPY)
+    except OSError as error:
+        raise MemoryError from error
+    with contextlib.suppress(AttributeError, OSError):  # Only some systems have huge pages, which are read faster.
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return torch.frombuffer(memory, dtype=tensor.dtype).view(shape)
 
 
 def keep_freed_memory() -> None:

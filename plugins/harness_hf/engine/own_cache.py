@@ -25,7 +25,10 @@ from harness_hf.prompts import Tokens
 _RECORDED_SHARE = 8
 """A pass that records the state after each token takes one in this many tokens of the budget."""
 _LONG_CONTEXT = 1024
-"""Past this position, passes get shorter, since the model's own attention may hold every score at once."""
+"""Passes get shorter as the context grows, since the model's own attention may hold every score at once.
+
+With a budget of this many tokens, they do so from this position on. With a larger budget they start much later.
+"""
 _SHORTEST_SHARE = 8
 _PROBE_BUDGET = 64
 _STATE_KINDS = ("conv_states", "recurrent_states")

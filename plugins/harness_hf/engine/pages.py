@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from harness_hf.engine.attention import Layer
-from harness_hf.engine.devices import cache_limit, to_device
+from harness_hf.engine.devices import cache_limit, to_device, zeros_like
 from harness_hf.engine.tree import Ints
 
 PAGE = 32
@@ -86,10 +86,9 @@ class KVCache:
             capacity = max(needed, min(int(needed * _GROWTH), self.limit()))
             for pair in self.stores:
                 for side, old in enumerate(pair):
-                    pair[side] = old.new_empty(capacity, *old.shape[1:])
+                    # Zeros, because a masked token still enters the product, where a stray NaN would spread.
+                    pair[side] = zeros_like(old, capacity)
                     pair[side][:held] = old
-                    # A masked token still enters the product, where a stray NaN would spread.
-                    pair[side][held:] = 0
         self.owners, self.starts = np.concatenate([self.owners, owners]), np.concatenate([self.starts, starts])
 
     def keep(self, rows: NDArray[np.bool_]) -> None:
