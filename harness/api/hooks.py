@@ -20,6 +20,8 @@ class Record:
     name: str
     summary: str
     target: object
+    size: int | None = None
+    """A task's number of samples, which `list` shows without reading the data."""
 
 
 @_hookspec

@@ -167,7 +167,7 @@ class Metric:
         return sample
 
 
-_Function = Callable[..., float | None]
+_Function = Callable[..., float | tuple[float | None, str] | None]
 _FIELDS = {"output": "outputs", "references": "references", "source": "source", "context": "context"}
 _CONVERSATION_FIELDS = {"transcript": "transcripts", "tool_calls": "tool_calls", "tools": "tools"}
 
@@ -190,7 +190,8 @@ def metric(
 
     Parameters named ``output``, ``references``, ``source``, ``context`` or ``sample`` receive those, and so do
     ``transcript``, ``tool_calls`` and ``tools`` if they have no default. Every other parameter is an option. The
-    function returns a number, or None for a sample it cannot measure.
+    function returns a number, or None for a sample it cannot measure. It may return a reason after that, as in
+    ``return 0, "no greeting"``, which is stored with the sample.
     """
 
     def decorate(function: _Function) -> type[Metric]:
@@ -230,18 +231,26 @@ def _from_function(function: _Function, higher_is_better: bool, bounds: tuple[fl
         def scores(self) -> Sequence[Score]:
             return [Score(self.name, higher_is_better, bounds)]
 
-        def measure(self, batch: Sequence[Sample]) -> Iterable[Sequence[float] | None]:
+        def measure(self, batch: Sequence[Sample]) -> Iterable[Measurement]:
             for sample in batch:
                 given = {name: _input(sample, name) for name in inputs + self._unset()}
                 try:
-                    value = function(**dict(self.options) | given)
+                    measurement = _measurement(function(**dict(self.options) | given))
                 except PLUGIN_FAILURES as error:
                     error.add_note(f"in sample {sample.id!r}")
                     raise
-                yield None if value is None else (value, 1)
+                yield measurement
 
     FunctionMetric.__annotations__ = {"options": create_model("Options", __base__=Options, **fields)}
     return FunctionMetric
+
+
+def _measurement(returned: Any) -> Measurement:
+    value, reason = returned if isinstance(returned, tuple) and len(returned) == 2 else (returned, None)
+    if isinstance(value, tuple | list | dict) or not isinstance(reason, str | None):
+        raise TypeError(f"it must return a number, or a number and a reason; not {returned!r:.80}")
+    details = {"error" if value is None else "reason": reason} if reason else None
+    return Measurement(None if value is None else (value, 1), details)
 
 
 def _input(sample: Sample, name: str) -> object:

@@ -47,6 +47,8 @@ class Identity:
     """Words that join ``prompt_format`` in a task with tools, if they are not given in the model's own way."""
     window: int | None = None
     """The context length that a prompt and its reply share, if that is known without loading the model."""
+    prices: tuple[float, float] | None = None
+    """What a million input tokens and a million output tokens cost, if the user has said so."""
 
 
 class Model:
@@ -117,6 +119,15 @@ class Model:
         ``identify`` runs first.
         """
         return None
+
+    def preview(self, requests: Sequence[GenerationRequest | LikelihoodRequest]) -> Iterable[tuple[str, int | None]]:
+        """Yield each request's text as the model would get it, and its number of tokens if that is known.
+
+        This is for ``run --dry-run``, so it must neither ask the model nor load its weights.
+        """
+        for request in requests:
+            scored = request.delimiter + request.text if isinstance(request, LikelihoodRequest) else ""
+            yield request.prompt.plain() + scored, None
 
     def generate(self, requests: Sequence[GenerationRequest]) -> Iterable[Mapping[int, Generation]]:
         raise NotImplementedError

@@ -132,6 +132,8 @@ class Generation:
 
     ``arguments`` is a mapping, or the model's own text if that is not a JSON object.
     """
+    reasoning_tokens: int = 0
+    """How many of ``output_tokens`` were thinking, if the server says so."""
 
     @property
     def answer(self) -> str | None:

@@ -1,5 +1,6 @@
 """The commands that check and compare stored results."""
 
+import contextlib
 import sys
 from pathlib import Path
 from typing import Any
@@ -70,6 +71,32 @@ def leaderboard(format: str | None, output: Path | None, **settings: Any) -> Non
 
 
 @click.command()
+@click.argument("folders", nargs=-1, metavar="[FOLDER]...")
+@click.option("--output", type=options.PATH, metavar="SITE", help="Write the pages to this folder, and serve nothing.")
+@click.option("--no-texts", is_flag=True, help="Leave out prompts, outputs and references, as for a public site.")
+@click.option("--suite", metavar="SUITE", help="Rank on its tasks, with its scores and weights.")
+@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="[default: 8642 if it is free]")
+def view(folders: tuple[str, ...], output: Path | None, no_texts: bool, suite: str | None, port: int | None) -> None:
+    """Browse results and their samples in a web browser.
+
+    It serves the results in and below FOLDER, which is `results` unless you name one, to this machine alone.
+    """
+    from harness.report.server import open_server
+    from harness.report.site import INDEX, Site, write_site
+
+    if output and port is not None:
+        raise click.UsageError("--output writes files and serves nothing, so it has no use for --port.")
+    site = Site(folders or ["results"], suite=suite, has_texts=not no_texts)
+    if output:
+        write_site(site, output.expanduser())
+        click.echo(f"Saved {output / INDEX}")
+        return
+    with open_server(site, port) as server, contextlib.suppress(KeyboardInterrupt):
+        click.echo(f"Open {server.url} in a browser. Ctrl-C stops the server.")
+        server.serve_forever()
+
+
+@click.command()
 @click.argument("paths", nargs=-1, required=True, metavar="RESULT...")
 @options.as_json
 def verify(as_json: bool, paths: tuple[str, ...]) -> None:
@@ -111,4 +138,4 @@ def reproduce(as_json: bool, **settings: Any) -> None:
     sys.exit(0 if found.reproduced else 1)
 
 
-COMMANDS = (compare, leaderboard, verify, reproduce)
+COMMANDS = (compare, leaderboard, view, verify, reproduce)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import harness
-from harness.cli import analysis, authoring, judging, options, training
+from harness.cli import analysis, authoring, caching, judging, options, training
 from harness.cli.completion import complete_with_files
 from harness.cli.frame import Commands, debug_option
 
@@ -30,6 +30,7 @@ def main() -> None:
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Take the first N samples of each task.")
 @click.option("--tag", "tags", multiple=True, metavar="KEY=VALUE", help="Store this in each result, such as step=500.")
 @click.option("--shard", metavar="I/N", help="Run the Ith of N parts of each task, for `merge`.")
+@click.option("--dry-run", is_flag=True, help="Show the first prompt, and count requests and tokens. Ask no model.")
 @options.workers
 @options.scheduler
 @options.out
@@ -37,15 +38,23 @@ def main() -> None:
 @options.cache
 @options.allow
 @options.as_json
-def run(as_json: bool, tags: tuple[str, ...], **settings: Any) -> None:
+def run(as_json: bool, dry_run: bool, tags: tuple[str, ...], **settings: Any) -> None:
     """Run tasks on a model.
 
     TASK is a bundled task or suite, a YAML file, or a provider's PREFIX:NAME.
+
+    A served model takes its prices and limits as options: input_price and output_price for a million tokens, budget
+    or token_budget, and requests_per_minute.
     """
-    from harness.cli.output import report
+    from harness.cli.output import report, show_forecast
     from harness.result.tags import parse_tags
 
-    report(lambda: harness.run(**settings, tags=parse_tags(tags)), as_json)
+    parsed = parse_tags(tags)
+    if dry_run:
+        unused = ("workers", "scheduler", "out", "max_missing")
+        show_forecast({name: value for name, value in settings.items() if name not in unused}, as_json)
+    else:
+        report(lambda: harness.run(**settings, tags=parsed), as_json)
 
 
 def _pairs(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -136,15 +145,13 @@ def list_(kind: str, pattern: str | None, as_json: bool) -> None:
 
     PATTERN is a part of a name, or a whole one with wildcards. For tasks, PREFIX:PATTERN searches a provider's.
     """
-    from harness.report.terminal import table
+    from harness.report.catalog import catalog_text
     from harness.result.write import json_text
 
     items = harness.catalog(kind, pattern)
     if pattern and not (items or as_json):
         raise harness.RunError(f"no name matches {pattern!r}. Try a shorter part of it.")
-    columns = list(dict.fromkeys(key for item in items for key, value in item.items() if value))
-    rows = ([item[key] or "" for key in columns] for item in items)
-    click.echo(json_text(items) if as_json else table([key.title() for key in columns], rows))
+    click.echo(json_text(items) if as_json else catalog_text(kind, items, pattern))
 
 
 @main.command()
@@ -156,6 +163,7 @@ def list_(kind: str, pattern: str | None, as_json: bool) -> None:
 )
 @click.option("--intervals", is_flag=True, help="Add the 95% intervals to that table.")
 @click.option("--all-scores", is_flag=True, help="Give that table a row for every score, not the main one alone.")
+@click.option("--by", "column", metavar="COLUMN", help="Give the scores for each value of this column of the data.")
 @click.option("--sort", "score", metavar="SCORE", help="List the samples by this score, lowest first.")
 @click.option("--descending", is_flag=True, help="Highest first.")
 @click.option("--min", "minimum", type=float, help="Leave out samples that score less.")
@@ -171,6 +179,7 @@ def show(
     intervals: bool,
     all_scores: bool,
     as_json: bool,
+    column: str | None,
     score: str | None,
     export: Path | None,
     **selection: Any,
@@ -189,7 +198,11 @@ def show(
     asks_for_a_card = bool(format or intervals or all_scores or paths[1:])
     if (score or export) and asks_for_a_card:
         raise click.UsageError("--sort and --export are for the samples of one result, and not for a table.")
-    if score or export:
+    if column is not None and (score or export or asks_for_a_card):
+        raise click.UsageError("--by slices one result, and goes with no other option but --json.")
+    if column is not None:
+        output.show_slices(paths[0], column, as_json)
+    elif score or export:
         output.show_samples(harness.load_result(paths[0]), score, selection, export, as_json)
     elif not asks_for_a_card and (path := one_run(paths[0])):
         output.show(path, as_json)
@@ -230,6 +243,6 @@ def merge(as_json: bool, **settings: Any) -> None:
     report(lambda: harness.merge(**settings), as_json)
 
 
-for _command in (*analysis.COMMANDS, *judging.COMMANDS, *authoring.COMMANDS, training.train):
+for _command in (*analysis.COMMANDS, *judging.COMMANDS, *authoring.COMMANDS, training.train, caching.cache):
     main.add_command(_command)
 complete_with_files(main)

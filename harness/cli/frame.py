@@ -13,9 +13,18 @@ _INPUTS = ("--model", "--metric", "--sources", "--task", "--suite", "--score", "
 
 
 class _Messages(logging.Handler):
+    """Prints the log. A record that `is_closing`, such as the usage, waits until the results have been printed."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.closing: list[str] = []
+
     def emit(self, record: logging.LogRecord) -> None:
         level = "" if record.levelno < logging.WARNING else f"{record.levelname.lower()}: "
-        click.echo(harmless(level + record.getMessage()), err=True)
+        if getattr(record, "is_closing", False):
+            self.closing.append(harmless(record.getMessage()))
+        else:
+            click.echo(harmless(level + record.getMessage()), err=True)
 
 
 def _remember_debug(context: click.Context, parameter: click.Parameter, value: bool) -> None:
@@ -74,5 +83,7 @@ class Commands(click.Group):
             click.echo(harmless(f"error: {explain(error)}{hint}"), err=True)
             ctx.exit(2 if isinstance(error, InputError) else 1)
         finally:
+            for line in messages.closing:
+                click.echo(line, err=True)
             log.removeHandler(messages)
             log.propagate = True

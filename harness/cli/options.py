@@ -10,9 +10,9 @@ import click
 from harness.cli.completion import names_of
 
 PATH = click.Path(readable=False, path_type=Path)
-_METRIC_HELP = "NAME[:key=value,...]; may be repeated."
+_METRIC_HELP = "NAME[:key=value,...] or FILE.py:FUNCTION; may be repeated."
 _metric = functools.partial(
-    click.option, "--metric", "metrics", multiple=True, metavar="M", shell_complete=names_of("metrics")
+    click.option, "--metric", "metrics", multiple=True, metavar="M", shell_complete=names_of("metrics", or_files=True)
 )
 tasks = click.argument(
     "tasks", nargs=-1, required=True, metavar="TASK...", shell_complete=names_of("tasks", or_files=True)

@@ -8,9 +8,10 @@ from typing import Any
 import click
 
 from harness.analysis.ranking import rank_samples
+from harness.api.errors import RunError
 from harness.report import agreement, samples, stress, terminal
 from harness.result.kinds import ArenaResult, MetaResult, StressResult
-from harness.result.read import load_result, load_suite
+from harness.result.read import load_result, load_run, load_suite
 from harness.result.schema import Result
 from harness.result.suite import SuiteSummary
 from harness.result.write import Kind, json_text
@@ -48,7 +49,7 @@ def _print(results: Sequence[Result], as_json: bool) -> None:
             click.echo(json_line(result))
     elif results:
         conclusions = "\n\n".join(filter(None, map(_conclusion, results)))
-        click.echo((conclusions or terminal.scores_table(results)) + "\n")
+        click.echo((conclusions or terminal.run_table(results)) + "\n")
     for suite in getattr(results, "suites", ()):
         click.echo(terminal.suite_line(SuiteSummary.model_validate(suite)) + "\n", err=as_json)
     if not as_json:
@@ -69,6 +70,30 @@ def show(path: Path, as_json: bool) -> None:
     else:
         result = load_result(path)
         click.echo(json_line(result) if as_json else _conclusion(result) or terminal.result_page(result))
+
+
+def show_slices(path: Path, column: str, as_json: bool) -> None:
+    from harness.analysis.slices import slices
+
+    found = slices(load_run(path, "show --by"), column)
+    if as_json:
+        plain = {name: {score: each.model_dump() for score, each in scores.items()} for name, scores in found.items()}
+        click.echo(json_text({"column": column, "groups": plain}))
+    else:
+        click.echo(terminal.slices_table(column, found))
+
+
+def show_forecast(settings: dict[str, Any], as_json: bool) -> None:
+    from harness.commands.dry_run import dry_run
+    from harness.report.forecast import forecast_text
+
+    forecasts = dry_run(**settings)
+    if whole := [each for each in forecasts if not each.error]:
+        click.echo(
+            "\n".join(json_text(dataclasses.asdict(each)) for each in whole) if as_json else forecast_text(whole)
+        )
+    if failures := [f"{each.task}: {each.error}" for each in forecasts if each.error]:
+        raise RunError("\n".join(failures))
 
 
 def show_card(folders: Sequence[Path], format: str, *, intervals: bool, all_scores: bool, as_json: bool) -> None:

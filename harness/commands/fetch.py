@@ -47,7 +47,7 @@ def _data_of_metrics(file: TaskFile) -> list[Path]:
     paths: list[Path] = []
     with Session(cache=False) as session:
         # A task's data can be fetched on a machine that lacks the plugin of one of its metrics.
-        for selector in (each for each in file.metrics if each.name in registry().names("metrics")):
+        for selector in (each for each in file.metrics if not each.file and each.name in registry().names("metrics")):
             metric_class, _ = ChosenMetric(selector).find_class()
             paths += metric_class.prefetch_files(selector.options, MetricResources(session, selector.origin))
     return paths

@@ -157,9 +157,6 @@ def _merged(session: Session, shards: Sequence[ShardResult], chosen: Sequence[Ch
 
 def _circumstances(result: Result, shards: Sequence[Result]) -> dict[str, Any]:
     """Return what a merged result ran on and cost, which is mostly its shards'."""
-    usage: dict[str, Counter[str]] = defaultdict(Counter)
-    for model, tokens in (item for shard in shards for item in shard.usage.items()):
-        usage[model].update(tokens)
     time_taken = TimeRecord(
         started=min(shard.time.started for shard in shards),
         seconds=round(sum(each.time.seconds for each in (result, *shards)), 3),
@@ -169,9 +166,17 @@ def _circumstances(result: Result, shards: Sequence[Result]) -> dict[str, Any]:
         "versions": result.versions | shards[0].versions,
         "hardware": shards[0].hardware,
         "tags": {key: value for key, value in shards[0].tags.items() if all(e.tags.get(key) == value for e in shards)},
-        "usage": result.usage | {model: dict(tokens) for model, tokens in usage.items()},
+        "usage": result.usage | _summed(shard.usage for shard in shards),
+        "cost": result.cost | _summed(shard.cost for shard in shards),
         "time": time_taken,
     }
+
+
+def _summed(parts: Iterable[Mapping[str, Mapping[str, Any]]]) -> dict[str, dict[str, Any]]:
+    totals: dict[str, Counter[str]] = defaultdict(Counter)
+    for model, amounts in (item for part in parts for item in part.items()):
+        totals[model].update(amounts)
+    return {model: dict(amounts) for model, amounts in totals.items()}
 
 
 def _check_unchanged(bound: BoundMetric, shards: Sequence[ShardResult]) -> None:

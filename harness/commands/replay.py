@@ -67,7 +67,8 @@ class Replay:
             task = self._task(session, model)
             # A stored spec has no metrics. A task that has its own keeps them, so that they can be made in Python.
             own = {each.label for each in task.chosen_metrics() if given.task or each.metric_class}
-            added = [each for each in metrics if each.label not in own and not each.find_class()[0].rows_from_task]
+            others = (each for each in metrics if each.label not in own)
+            added = [each for each in others if not each.find_class(session.permissions)[0].rows_from_task]
             job = Job(session, task, model, added)
             outcome = job.run(job.load(result.task.limit, result.task.subset), out)
         if not outcome.whole:

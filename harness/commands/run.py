@@ -60,18 +60,31 @@ def run(
     part = None if shard is None else ShardNumber.named(shard)
     with Session(cache=cache, allow=allow, workers=cluster_for(workers, scheduler, allow)) as session:
         session.tags = tags
-        plan = Plan(session, tasks, model, choose(metrics), overrides)
-        if unnamed := next((job for job in plan.jobs if not job.model), None):
-            raise InputError(f"{unnamed.task.name}: no model is named. Pass --model, such as hf:distilbert/distilgpt2.")
-        if part and (whole := next((job for job in plan.jobs if job.grades_itself), None)):
-            raise InputError(
-                f"{whole.task.name} grades all its answers together, so it cannot run in shards. "
-                "Use --workers or --scheduler, or run other tasks on each machine."
-            )
-        check_windows(plan)
+        plan = checked_plan(session, tasks, model, metrics, overrides, is_shard=part is not None)
         loads = {job: functools.partial(plan.load, job, limit, subset) for job in plan.jobs}
         work = {job: rest for job, load in loads.items() if (rest := _loaded(job, load, part, plan, folder))}
         return run_jobs(plan, work, folder, max_missing, is_shard=part is not None)
+
+
+def checked_plan(
+    session: Session,
+    tasks: PathLike | Iterable[PathLike],
+    model: ModelRef | Model | None,
+    metrics: MetricRef | Iterable[MetricRef],
+    overrides: Mapping[str, Any] | None,
+    *,
+    is_shard: bool,
+) -> Plan:
+    plan = Plan(session, tasks, model, choose(metrics), overrides)
+    if unnamed := next((job for job in plan.jobs if not job.model), None):
+        raise InputError(f"{unnamed.task.name}: no model is named. Pass --model, such as hf:distilbert/distilgpt2.")
+    if is_shard and (whole := next((job for job in plan.jobs if job.grades_itself), None)):
+        raise InputError(
+            f"{whole.task.name} grades all its answers together, so it cannot run in shards. "
+            "Use --workers or --scheduler, or run other tasks on each machine."
+        )
+    check_windows(plan)
+    return plan
 
 
 def check_sizes(limit: int | None, subset: int | None) -> None:

@@ -24,7 +24,7 @@ from harness.runner.grade import MetricGrades, grade_metric
 from harness.runner.records import fields_of, from_record
 from harness.runner.steps import Grades, Header, Stopwatch, build_result
 from harness.runtime.metrics import BoundMetric, ChosenMetric, MetricRef, bind, check, choose
-from harness.runtime.session import Session, find_entry
+from harness.runtime.session import Session
 
 _log = logging.getLogger(__name__)
 _WIN_RATE = "win_rate"
@@ -97,7 +97,7 @@ def _same_samples(runs: Sequence[Result], names: Sequence[str]) -> list[list[Pre
 def _against_a_baseline(metric: MetricRef) -> ChosenMetric:
     [chosen] = choose([metric])
     selector = chosen.selector
-    made = chosen.metric_class or find_entry("metrics", selector.name, selector.origin).load()
+    made, _ = chosen.find_class()
     if "baseline" not in options_type(made).model_fields:
         raise InputError(f"{selector.name} does not compare two outputs. Use `judge`, or `harness leaderboard`.")
     if "baseline" in selector.options:

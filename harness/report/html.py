@@ -1,4 +1,4 @@
-"""Pages that hold their own style, script and data, and may load nothing else."""
+"""Pages that hold their own style, script and data, and may load nothing from elsewhere."""
 
 import base64
 import hashlib
@@ -11,15 +11,8 @@ import jinja2
 
 from harness.analysis.leaderboard.parts import Board, Cell, Leaderboard, Span
 from harness.report import board_words
-from harness.report.terminal import interval, number, result_facts
-from harness.result.caveats import unfinished_note
-from harness.result.schema import Result
+from harness.report.terminal import interval, number
 from harness.stats.paired import LEVEL
-
-_SAMPLE_KEYS = (
-    *("id", "group", "scores", "prompt", "text", "source", "context", "outputs", "extracted", "references"),
-    *("choices", "answers", "loglikelihoods", "flags", "metric_flags", "details", "error"),
-)
 
 
 @dataclass(frozen=True)
@@ -41,10 +34,29 @@ class Axis:
 
 
 def leaderboard_page(leaderboard: Leaderboard) -> str:
-    boards = leaderboard.boards
-    cells = [[[_cell_data(cell) for cell in row.cells] for row in board.rows] for board in boards]
-    context = {"leaderboard": leaderboard, "axes": [_axes(board) for board in boards], "level": LEVEL}
-    return page("leaderboard", cells, words=board_words, **context)
+    boards, context = leaderboard_context(leaderboard, {})
+    return page("leaderboard", ["leaderboard"], {"home": "leaderboard", "boards": boards}, **context)
+
+
+def leaderboard_context(leaderboard: Leaderboard, links: Mapping[str, str]) -> tuple[object, dict[str, Any]]:
+    """Return the data of the script and the variables of the template. ``links`` maps a result's path to its page."""
+    boards = [
+        {
+            "columns": list(map(board_words.column_title, board.columns)),
+            "measure": "average" if board_words.has_average(board) else "score",
+            "rows": [
+                {
+                    "system": row.system,
+                    "average": row.average and row.average.value,
+                    "cells": [cell and _cell_data(cell, links) for cell in row.cells],
+                }
+                for row in board.rows
+            ],
+        }
+        for board in leaderboard.boards
+    ]
+    axes = [_axes(board) for board in leaderboard.boards]
+    return boards, {"leaderboard": leaderboard, "axes": axes, "level": LEVEL, "words": board_words}
 
 
 def _axes(board: Board) -> list[Axis]:
@@ -52,27 +64,16 @@ def _axes(board: Board) -> list[Axis]:
     return [Axis.of(spans) for spans in zip(*([row.average, *row.cells] for row in board.rows), strict=True)]
 
 
-def _cell_data(cell: Cell | None) -> dict[str, object] | None:
-    if cell is None:
-        return None
+def _cell_data(cell: Cell, links: Mapping[str, str]) -> dict[str, object]:
     facts = {"Value": f"{number(cell.value)} {interval(cell.low, cell.high)}"}
     facts |= {"Does not count": cell.reason} if cell.reason else {}
     facts |= {"Note": cell.note} if cell.note and cell.note != cell.reason else {}
     facts |= {key.capitalize(): fact for key, fact in cell.provenance.items()} | {"File": cell.path}
-    return {"facts": list(facts.items()), "command": cell.command}
+    return {"facts": list(facts.items()), "command": cell.command, "run": links.get(cell.path)}
 
 
-def run_page(result: Result, records: Sequence[Mapping[str, Any]]) -> str:
-    samples = [{key: record[key] for key in _SAMPLE_KEYS if record.get(key)} for record in records]
-    return page(
-        "run",
-        samples,
-        result=result,
-        facts=result_facts(result) | ({"Note": note} if (note := unfinished_note(result)) else {}),
-    )
-
-
-def page(name: str, data: object, **context: object) -> str:
+def page(name: str, scripts: Sequence[str], data: object, *, loads_runs: bool = False, **context: object) -> str:
+    """Fill in a template. A page that ``loads_runs`` may also load scripts from its own site."""
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_asset),
         autoescape=True,
@@ -82,8 +83,10 @@ def page(name: str, data: object, **context: object) -> str:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.globals.update(number=number, interval=interval)
-    style, script = _asset("page.css"), _asset("elements.js") + _asset(f"{name}.js")
-    policy = f"default-src 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'; img-src data:"
+    style = _asset("page.css")
+    script = "\n".join(_asset(f"{each}.js") for each in ("elements", "address", *scripts)) + "\nstart();\n"
+    sources = f"'{_hash(script)}'" + (" 'self'" if loads_runs else "")
+    policy = f"default-src 'none'; style-src '{_hash(style)}'; script-src {sources}; img-src data:; base-uri 'none'"
     template = environment.get_template(f"{name}.html")
     return template.render(style=style, script=script, policy=policy, data=data, **context) + "\n"
 

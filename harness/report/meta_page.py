@@ -5,22 +5,33 @@ from typing import Any
 
 from harness.report.agreement import STAR_NOTE, Grid, coefficient_text
 from harness.report.html import page
+from harness.report.samples import text_of
 from harness.result.kinds import MetaResult
 
 
-def meta_page(results: Sequence[MetaResult]) -> str:
-    """Return the HTML page, which holds numbers and names but none of the rated texts."""
-    return page("meta", [_data(each) for each in results], grids=[Grid(each) for each in results], star_note=STAR_NOTE)
+def meta_page(results: Sequence[MetaResult], *, has_texts: bool = True) -> str:
+    """Return the HTML page, on which each point leads to its rated text unless those are left out."""
+    data = {"home": "agreement", "sets": [_data(each, has_texts) for each in results]}
+    return page("meta", ["plot", "meta"], data, grids=[Grid(each) for each in results], star_note=STAR_NOTE)
 
 
-def _data(result: MetaResult) -> dict[str, Any]:
-    lines, scores = list(result.statistics()), [record["scores"] for record in result.samples()]
-    aspects = Grid(result).aspects
+def _data(result: MetaResult, has_texts: bool) -> dict[str, Any]:
+    lines, records = list(result.statistics()), list(result.samples())
+    aspects, numbers = Grid(result).aspects, dict[str, int]()
+
+    def numbered(record: dict[str, Any]) -> dict[str, int]:
+        """Many outputs share a source, so each text is kept once."""
+        texts = {key: record.get(key) for key in ("source", "context")} | {"output": text_of(record)}
+        return {key: numbers.setdefault(text, len(numbers)) for key, text in texts.items() if text is not None}
+
     return {
+        "ids": [line["id"] for line in lines],
+        "outputs": list(map(numbered, records)) if has_texts else None,
+        "texts": list(numbers),
         "is_pairs": result.task.kind == "preferences",
         "systems": [line.get("system") for line in lines],
         "human": {aspect: [line["human"][aspect] for line in lines] for aspect in aspects},
-        "scores": {name: [each[name] for each in scores] for name in result.scores},
+        "scores": {name: [each["scores"][name] for each in records] for name in result.scores},
         "facts": {name: {aspect: _facts(result, name, aspect) for aspect in aspects} for name in result.scores},
     }
 

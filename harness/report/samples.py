@@ -44,7 +44,7 @@ def export(result: Result, records: Records, path: Path) -> None:
         case ".csv":
             content = _csv(records, list(result.scores))
         case ".html":
-            from harness.report.html import run_page
+            from harness.report.run_page import run_page
 
             content = run_page(result, records)
         case ".txt":

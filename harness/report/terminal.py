@@ -3,6 +3,7 @@
 import shutil
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal
 
 from rich import box
 from rich.console import Console
@@ -15,8 +16,10 @@ from harness.result.kinds import ShardResult
 from harness.result.schema import Estimate, Result
 from harness.result.setting import setting
 from harness.result.suite import SuiteSummary
+from harness.runtime.usage import money
 
 _MOST_MEMBERS_NAMED = 10
+_MOST_GROUPS_OF_A_SUITE = 60
 _CAVEATS = ("missing", "unfinished_thinking")
 
 
@@ -58,7 +61,19 @@ def _marks(missing: int, unfinished: int) -> str:
     return f" ({', '.join(counts)})" if counts else ""
 
 
-def scores_table(results: Sequence[Result], *, groups: bool = False) -> str:
+def run_table(results: Sequence[Result]) -> str:
+    """Return the table that follows a run, with each group's main score unless those would bury the tasks' own."""
+    if len(results) == 1 or sum(len(each.groups) for each in results) <= _MOST_GROUPS_OF_A_SUITE:
+        return scores_table(results, groups="main")
+    return f"{scores_table(results)}\n\n`harness show` on a task's folder gives the scores of its groups."
+
+
+def slices_table(column: str, slices: Mapping[str, Mapping[str, Estimate]]) -> str:
+    rows = [[brief(name), *_cells(*score)] for name, scores in slices.items() for score in scores.items()]
+    return table([column, "Score", "Value", "95% interval", "n"], rows, numeric=("Value", "n"))
+
+
+def scores_table(results: Sequence[Result], *, groups: Literal["all", "main"] | None = None) -> str:
     several_models = len({(each.model.adapter, each.model.title) for each in results}) > 1
     of_tasks = any(each.task.spec is not None for each in results)
     has_model = of_tasks or several_models
@@ -69,7 +84,8 @@ def scores_table(results: Sequence[Result], *, groups: bool = False) -> str:
         task += f" (shard {result.shard.index}/{result.shard.count})" if isinstance(result, ShardResult) else ""
         rows += [[*model, task, *words, *_cells(*score, caveats.unfinished(result))] for score in result.scores.items()]
         for group, scores in result.groups.items() if groups else ():
-            rows += [[*model, f"  {group}", *[""] * of_tasks, *_cells(*score)] for score in scores.items()]
+            shown = [score for score in scores.items() if groups == "all" or score[0] == result.main_score]
+            rows += [[*[""] * has_model, f"  {group}", *[""] * of_tasks, *_cells(*score)] for score in shown]
     header = ["Model"] * has_model + ["Task", *["Setting"] * of_tasks, "Score", "Value", "95% interval", "n"]
     notes = [harmless(f"{each.task.name}: {note}.") for each in results if (note := caveats.unfinished_note(each))]
     return "\n\n".join(filter(None, [table(header, rows, numeric=("Value", "n")), "\n".join(notes)]))
@@ -107,7 +123,13 @@ def result_facts(result: Result) -> dict[str, str]:
         **({"Tags": ", ".join(f"{key}={value}" for key, value in result.tags.items())} if result.tags else {}),
         "Counts": ", ".join(f"{count} {name}" for name, count in result.counts.items()),
         "Run": f"{result.time.started}, {result.time.seconds:g} s",
-    } | ({"Tokens": "; ".join(_tokens(*each) for each in result.usage.items())} if result.usage else {})
+        **({"Tokens": "; ".join(_tokens(*each) for each in result.usage.items())} if result.usage else {}),
+        **({"Cost": "; ".join(_cost(*each) for each in result.cost.items())} if result.cost else {}),
+    }
+
+
+def _cost(model: str, amounts: Mapping[str, float]) -> str:
+    return f"{model} " + ", ".join(f"{money(amount)} {part}" for part, amount in amounts.items())
 
 
 def _tokens(model: str, counts: Mapping[str, int]) -> str:
@@ -124,7 +146,7 @@ def result_page(result: Result) -> str:
         said = metric.details | metric.flags
         notes += [f"{metric.label}: " + ", ".join(f"{k}={_brief(v)}" for k, v in said.items())] if said else []
         notes += [metric.error] if metric.error else []
-    parts = harmless("\n".join(lines)), scores_table([result], groups=True), harmless("\n".join(notes))
+    parts = harmless("\n".join(lines)), scores_table([result], groups="all"), harmless("\n".join(notes))
     return "\n\n".join(parts)
 
 

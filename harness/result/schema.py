@@ -127,6 +127,8 @@ class MetricRecord(Part):
     """Its key in the statistics file: the name, or what `as=` made it."""
     version: int
     options: dict[str, Any]
+    file: str | None = None
+    """The Python file that defines it, if it was named as `FILE.py:FUNCTION`."""
     scores: list[str]
     is_mean: bool = False
     """A row is one value for each score, then 1. Such rows can be summarized without the metric's plugin."""
@@ -163,6 +165,8 @@ class Result(Part):
     cache: dict[str, int]
     usage: dict[str, dict[str, int]] = {}
     """For each served model, the tokens of its answers, and of those that were not in the cache."""
+    cost: dict[str, dict[str, float]] = {}
+    """For each served model with prices, the `total` cost of its answers, and that of the `new` ones."""
     versions: dict[str, str]
     hardware: dict[str, Any]
     time: TimeRecord

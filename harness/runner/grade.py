@@ -17,6 +17,7 @@ from harness.result.schema import Estimate, MetricRecord
 from harness.runner.draws import OverDraws
 from harness.runner.measure import averaged, measure_draws
 from harness.runner.scripts import warn_of_unknown_script
+from harness.runtime.metric_file import code_hash
 from harness.runtime.metrics import BoundMetric
 from harness.runtime.session import Session
 from harness.scoring.summarize import Summary, finite, is_mean, values_of_each
@@ -143,7 +144,13 @@ def metric_record(bound: BoundMetric, **outcome: Any) -> MetricRecord:
     metric = bound.metric
     options = without_secrets(metric.options.model_dump(mode="json", by_alias=True))
     return MetricRecord(
-        name=metric.name, label=bound.label, version=metric.version, options=options, is_mean=is_mean(metric), **outcome
+        name=metric.name,
+        label=bound.label,
+        version=metric.version,
+        options=options,
+        file=bound.selector.file,
+        is_mean=is_mean(metric),
+        **outcome,
     )
 
 
@@ -153,6 +160,8 @@ def _signature(bound: BoundMetric, score: str, fingerprint: str, suffix: str = "
     if score + suffix != metric.name:
         fields["score"] = score + suffix
     fields |= without_secrets(plain_data(metric.signature(score)))
+    if code := code_hash(type(metric)):
+        fields["code"] = code
     if bound.models.named:
         fields["model"] = " ".join(client.signature for client in bound.models.named)
     shown = [f"{key}:{value if key == 'model' else _short(value)}" for key, value in fields.items()]

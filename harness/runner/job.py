@@ -45,7 +45,7 @@ class Job:
     def __init__(self, session: Session, task: RunnableTask, model: Client | None, added: Sequence[ChosenMetric]):
         self.session, self.task, self.model = session, task, model
         own, self._added_labels = task.chosen_metrics(), {metric.label for metric in added}
-        if foreign := next((each for each in added if each.find_class()[0].rows_from_task), None):
+        if foreign := next((each for each in added if each.find_class(session.permissions)[0].rows_from_task), None):
             raise InputError(f"{foreign.label} only summarizes the rows of its own tasks, and cannot be added to one.")
         chosen = self._not_replaced(own) + [metric.after(own) for metric in added]
         if not chosen:
@@ -65,7 +65,8 @@ class Job:
     def _renew_summarizing_metrics(self) -> None:
         """Bind again the metrics whose rows the task gives, since grading may have shown it other scores."""
         own = self._not_replaced(self.task.chosen_metrics())
-        summarizing = metrics.bind(self.session, [each for each in own if each.find_class()[0].rows_from_task], None)
+        own = [each for each in own if each.find_class(self.session.permissions)[0].rows_from_task]
+        summarizing = metrics.bind(self.session, own, None)
         self.metrics = summarizing + [each for each in self.metrics if not each.metric.rows_from_task]
 
     def load(self, limit: int | None = None, subset: int | None = None) -> Loaded:

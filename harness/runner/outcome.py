@@ -1,6 +1,6 @@
 """How a piece of work ended, and what a command returns or raises when all of its work has."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -36,7 +36,10 @@ class PartialRunError(RunError):
     """Some work failed. ``results`` holds what was stored, and ``failures`` the error of each task."""
 
     def __init__(self, results: Results, failures: Mapping[str, HarnessError]) -> None:
-        super().__init__("\n".join(f"{name}: {error}" for name, error in failures.items()))
+        names_by_error = defaultdict(list)
+        for name, error in failures.items():
+            names_by_error[str(error)].append(name)
+        super().__init__("\n".join(f"{', '.join(names)}: {error}" for error, names in names_by_error.items()))
         self.results = results
         self.failures = dict(failures)
 

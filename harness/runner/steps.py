@@ -39,7 +39,7 @@ class Stopwatch:
         self._start, self._memo = time.perf_counter(), session.memo
         self._predict_seconds, self._tags = 0.0, dict(session.tags)
         session.memo.counts.clear()
-        session.memo.usage.clear()
+        session.memo.usage.start_task()
 
     def note_end_of_predicting(self) -> None:
         self._predict_seconds = self._seconds()
@@ -51,7 +51,7 @@ class Stopwatch:
         """Return the fields of a result that say what it cost, what it ran on and how it was tagged."""
         return {
             "cache": {"reused": 0, "computed": 0} | self._memo.counts,
-            "usage": self._memo.tokens_used(),
+            **self._memo.usage.of_task(),
             "versions": environment.versions(metrics, model),
             "tags": self._tags,
             "hardware": environment.hardware(),

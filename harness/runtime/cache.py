@@ -12,11 +12,18 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from harness.api.errors import RunError
+from harness.folders import cache_folder
 
 FORMAT_VERSION = 1
+NOTES = "(notes)"
+"""The owner of what is no answer or measurement, such as a file's hash or what a server has said of itself."""
 _TIMEOUT_SECONDS = 120
 _KEYS_PER_QUERY = 500
 _ENCODER = json.JSONEncoder(separators=(",", ":"))
+
+
+def cache_file() -> Path:
+    return cache_folder() / "cache.sqlite"
 
 
 class Cache:
@@ -45,6 +52,13 @@ class Cache:
                 "BEGIN IMMEDIATE;"
                 "CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value TEXT NOT NULL);"
                 f"PRAGMA user_version = {FORMAT_VERSION}; COMMIT"
+            )
+        if not self._connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'batches'").fetchone():
+            # It says whose each entry is, and from when. The first release ignores it, so the format is still 1.
+            self._connection.executescript(
+                "BEGIN IMMEDIATE;"
+                "CREATE TABLE IF NOT EXISTS batches (owner TEXT NOT NULL, stored REAL NOT NULL, keys TEXT NOT NULL);"
+                f"INSERT INTO batches VALUES ('', {time.time()}, '[]'); COMMIT"
             )
 
     def _use_write_ahead_log(self) -> None:
@@ -91,14 +105,22 @@ class Cache:
             "them anew. If its disk may have damaged others, move the file away first, or pass --no-cache."
         )
 
-    def put(self, entries: Mapping[str, Any]) -> None:
+    def put(self, entries: Mapping[str, Any], owner: str = NOTES) -> None:
         if self._journal is not None:
             self._journal |= entries
-        if self._is_isolated:
+        if self._is_isolated or not entries:
             return
         rows = [(key, _ENCODER.encode(entries[key])) for key in sorted(entries)]
         with self._explained(), self._connection:
             self._connection.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", rows)
+            batch = owner.encode(errors="backslashreplace").decode(), time.time(), _ENCODER.encode(list(entries))
+            self._connection.execute("INSERT INTO batches VALUES (?, ?, ?)", batch)
+
+    @contextlib.contextmanager
+    def connected(self) -> Iterator[sqlite3.Connection]:
+        """Yield the database itself, for its upkeep."""
+        with self._explained():
+            yield self._connection
 
     @contextlib.contextmanager
     def journalled(self, journal: dict[str, Any]) -> Iterator[dict[str, Any]]:

@@ -97,8 +97,10 @@ class Client:
             self.require(capability)
         elif capability not in type(self.model).supports:
             raise InputError(f"{self.label} cannot {_PARTS_OF_PROMPTS[capability]}. Use another adapter.")
-        if type(self.model).check_capability is Model.check_capability:
-            return
+        if type(self.model).check_capability is not Model.check_capability:
+            self._check_this_model(capability)
+
+    def _check_this_model(self, capability: str) -> None:
         try:
             model = self.identified
         except HarnessError:
@@ -295,7 +297,7 @@ class Client:
                 by_identity = dict(zip(map(id, requests), names, strict=True))
                 self._asked.update(by_identity[id(request)] for request in absent)
             for stored in self.answers(capability, absent):
-                self._count_tokens(stored.values(), "new_")
+                self._memo.usage.add(self.label, self.identity, stored.values(), "new_")
                 yield stored
             self.describe()
 
@@ -313,19 +315,13 @@ class Client:
                 self.label,
             )
         # Equal requests share one answer, which was paid for once.
-        self._count_tokens({id(each): each for each in answers}.values())
+        self._memo.usage.add(self.label, self.identity, {id(each): each for each in answers}.values())
         return answers
 
     @property
     def _may_be_stale(self) -> bool:
         """Whether it is an object from Python that does not say when it has changed."""
         return self.plugin is None and getattr(self.model.identify, "__func__", None) is Model.identify
-
-    def _count_tokens(self, answers: Iterable[Mapping[str, Any]], prefix: str = "") -> None:
-        for answer in answers:
-            for key in ("input_tokens", "output_tokens"):
-                if key in answer:
-                    self._memo.usage[self.label][prefix + key] += answer[key]
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:

@@ -1,6 +1,6 @@
 """Computing only what the cache lacks."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,6 +10,7 @@ from tqdm import tqdm
 from harness.api.errors import RunError
 from harness.digest import digest, digests, file_sha256
 from harness.runtime.cache import Cache
+from harness.runtime.usage import Usage
 from harness.runtime.vectors import VectorStore
 
 Key = TypeVar("Key")
@@ -31,8 +32,7 @@ class Memo:
         self.cache = cache
         self.vectors = VectorStore(cache.path.parent if cache.path else None)
         self.counts: Counter[str] = Counter()
-        self.usage: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        """The tokens that each served model charged."""
+        self.usage = Usage()
 
     def compute(
         self,
@@ -57,7 +57,7 @@ class Memo:
             with progress(label, len(distinct), len(values)) as bar:
                 for batch in compute([distinct[name] for name in absent]):
                     done = {absent[index]: value for index, value in batch.items()}
-                    self.cache.put({name: value for name, value in done.items() if keep(value)})
+                    self.cache.put({name: value for name, value in done.items() if keep(value)}, label)
                     values |= done
                     bar.update(len(done))
         if len(values) < len(distinct):
@@ -70,10 +70,6 @@ class Memo:
         self.cache.close()
         self.vectors.close()
         self.cache, self.vectors = Cache(None), VectorStore(None)
-
-    def tokens_used(self) -> dict[str, dict[str, int]]:
-        keys = ("input_tokens", "output_tokens", "new_input_tokens", "new_output_tokens")
-        return {model: {key: counts[key] for key in keys} for model, counts in self.usage.items()}
 
     def file_digest(self, path: Path) -> str:
         # A copy can carry an old modification time along, but not the time of the inode's last change.

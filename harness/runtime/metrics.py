@@ -12,6 +12,7 @@ from harness.api.options import options_type
 from harness.digest import digest
 from harness.registry import Plugin, code_key
 from harness.runtime.columns_read import ColumnsRead
+from harness.runtime.metric_file import code_hash, metric_in_file
 from harness.runtime.resources import MetricResources, ModelsUsed, ModelUnderTest, OtherSystems
 from harness.runtime.session import Session, find_entry
 from harness.spec.selector import Origin, Selector, metric_selector
@@ -49,7 +50,9 @@ class ChosenMetric:
         closest = max(namesakes, key=lambda each: each.label == self.label, default=None)
         return dataclasses.replace(self, earlier=closest.selector if closest else None)
 
-    def find_class(self) -> tuple[type[Metric], Plugin | None]:
+    def find_class(self, permissions: Collection[str] = ()) -> tuple[type[Metric], Plugin | None]:
+        if self.selector.file and not self.metric_class:
+            return metric_in_file(self.selector, permissions), None
         entry = None if self.metric_class else find_entry("metrics", self.selector.name, self.selector.origin)
         found = entry.load() if entry else self.metric_class
         if not (isinstance(found, type) and issubclass(found, Metric)):
@@ -114,7 +117,8 @@ class BoundMetric:
 
     @property
     def code(self) -> tuple[str, ...]:
-        return code_key(self.plugin, self.metric.__module__)
+        of_file = code_hash(type(self.metric))
+        return (of_file,) if of_file else code_key(self.plugin, self.metric.__module__)
 
     def shown(self, score: str) -> str:
         """Return a score's name as it is reported, after any renaming by `as=`."""
@@ -132,7 +136,7 @@ def bind(
     bound: list[BoundMetric] = []
     taken: set[str] = set()
     for each in chosen:
-        metric_class, plugin = each.find_class()
+        metric_class, plugin = each.find_class(session.permissions)
         selector, origin = each.whole_selector(metric_class), each.selector.origin
         resources = MetricResources(session, origin, model_under_test, each.inherited_folders(selector))
         options = dataclasses.replace(selector, options=_own(selector)).options_for(metric_class)

@@ -1,6 +1,7 @@
 """The state that one command's tasks share: the cache, the loaded models, any workers and the user's permissions."""
 
 import gc
+import logging
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -9,16 +10,16 @@ from harness.api.errors import InputError
 from harness.api.model import Model
 from harness.api.options import ModelRef, options_type
 from harness.digest import digest
-from harness.folders import cache_folder
 from harness.registry import Entry, registry
 from harness.result.schema import ModelRecord, Tag
-from harness.runtime.cache import Cache
+from harness.runtime.cache import Cache, cache_file
 from harness.runtime.client import Client, ClientSource
 from harness.runtime.memo import Memo
 from harness.runtime.resources import MetricResources
 from harness.runtime.workers import ModelName, Workers
 from harness.spec.selector import Origin, Selector, model_selector
 
+_log = logging.getLogger(__name__)
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
@@ -35,9 +36,16 @@ def permissions_of(allow: Collection[str]) -> frozenset[str]:
 
 class Session:
     def __init__(
-        self, *, cache: bool, allow: Collection[str] = (), workers: Workers | None = None, is_live: bool = False
+        self,
+        *,
+        cache: bool,
+        allow: Collection[str] = (),
+        workers: Workers | None = None,
+        is_live: bool = False,
+        client_class: type[Client] = Client,
     ) -> None:
-        self.memo = Memo(Cache(cache_folder() / "cache.sqlite" if cache else None))
+        self.memo = Memo(Cache(cache_file() if cache else None))
+        self._client_class = client_class
         self.permissions: Collection[str] = permissions_of(allow)
         self.is_cached = cache
         self.is_live = is_live
@@ -55,6 +63,8 @@ class Session:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        for sentence in self.memo.usage.sentences():
+            _log.info("%s", sentence, extra={"is_closing": True})
         for close in (*self.closers, self.memo.vectors.close, self.memo.cache.close):
             close()
 
@@ -62,7 +72,7 @@ class Session:
         """Return the one client of a model, however often and in whichever spelling it is named."""
         resources = MetricResources(self, origin)
         if isinstance(given, Model):
-            return Client(given, ClientSource(given.adapter or type(given).__name__), self.memo, resources)
+            return self._client_class(given, ClientSource(given.adapter or type(given).__name__), self.memo, resources)
         selector = model_selector(given, origin)
         adapter, _, name = selector.name.partition(":")
         entry = find_entry("models", adapter, origin)
@@ -77,7 +87,7 @@ class Session:
         if key not in self._clients:
             source = ClientSource(adapter, entry.plugin, ModelName(given, origin.folder, defaults))
             workers = self.workers if model_class.spreads else None
-            self._clients[key] = Client(model_class(name, options), source, self.memo, resources, workers)
+            self._clients[key] = self._client_class(model_class(name, options), source, self.memo, resources, workers)
             self.closers.append(self._clients[key].model.close)
         if alias := selector.options.get("as"):
             return self._clients.setdefault(digest([key, alias]), self._clients[key].aliased(str(alias)))

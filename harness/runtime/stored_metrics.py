@@ -21,7 +21,7 @@ def chosen_again(record: MetricRecord, result: Result, custom: Sequence[type[Met
     """Return the metric that a result names. The file may be a stranger's, and is trusted no more than a task's."""
     origin = Origin(lambda *keys: ": ".join((str(result.path), f"metric {record.label}", *keys)), folder)
     made = next((each for each in custom if each.__name__ == record.name), None)
-    return ChosenMetric(Selector(record.name, record.options | {"as": record.label}, origin), made)
+    return ChosenMetric(Selector(record.name, record.options | {"as": record.label}, origin, record.file), made)
 
 
 class _Mean(Metric):
@@ -64,11 +64,11 @@ class StoredMetrics:
     def _has_version_of(self, record: MetricRecord) -> bool:
         if any(each.__name__ == record.name and each.version == record.version for each in self._custom):
             return True
-        is_known = record.name in registry().names("metrics")
+        is_known = not record.file and record.name in registry().names("metrics")
         return is_known and registry().find("metrics", record.name).load().version == record.version
 
     def _installed(self, result: Result, record: MetricRecord) -> StoredMetric:
-        key = digest([record.name, record.label, record.options])
+        key = digest([record.name, record.label, record.options, record.file])
         if key not in self._made:
             [bound] = bind(self._session, [chosen_again(record, result, self._custom, Path())], None)
             scores = {bound.shown(score.name): score for score in bound.metric.scores()}

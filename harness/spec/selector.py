@@ -18,6 +18,7 @@ _ITEM = rf"""\s*({_QUOTED}|[^,\[\]"']*[^,\[\]"'\s])\s*"""
 _KEY = r"\s*([A-Za-z_][\w.-]*)\s*="
 _OPTION = re.compile(rf"""{_KEY}\s*({_QUOTED}|\[(?:{_QUOTED}|[^\]"'])*\]|(?!["'\[])[^,]*)\s*(?:,|\Z)""")
 _JSON_KEY = re.compile(rf'{_KEY}\s*(?=\{{\s*")')
+_IN_FILE = re.compile(r"([^=]+?\.py)(?::{1,2}(\w*)(?:[:,](.*))?)?", re.IGNORECASE | re.DOTALL)
 _NEXT = re.compile(r"\s*(?:,|\Z)")
 
 
@@ -43,6 +44,8 @@ class Selector:
     name: str
     options: Mapping[str, Any]
     origin: Origin
+    file: str | None = None
+    """The Python file in which a metric of this name is defined."""
 
     def options_for(self, owner: type) -> Options:
         """Return the options, checked against those that a metric or adapter declares."""
@@ -66,8 +69,14 @@ class Selector:
 
 
 def metric_selector(given: object, origin: Origin) -> Selector:
-    """Parse a metric's selector from ``NAME[:key=value,...]`` or ``{name: NAME, key: value}``."""
+    """Parse a metric's selector from ``NAME[:key=value,...]`` or ``{name: NAME, key: value}``.
+
+    NAME is an installed metric's, or `FILE.py:FUNCTION`.
+    """
     text, options = _split(given, origin, "bleu:tokenize=intl")
+    if in_file := _IN_FILE.fullmatch(text.strip()):
+        file, name, rest = in_file.groups("")
+        return Selector(name, _nested(_pairs(rest, origin) | options, origin), origin, file)
     name, _, rest = text.partition(":")
     if "=" in name:
         raise InputError(f"{origin.place()}: a colon comes before a metric's options: NAME:key=value,...")

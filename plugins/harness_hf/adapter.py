@@ -220,6 +220,10 @@ class HFModel(Model):
             snapshot.check()
         return None if self._objects else self._source.file(name)
 
+    def preview(self, requests: Sequence[GenerationRequest | LikelihoodRequest]) -> Iterator[tuple[str, int | None]]:
+        with self._unchanged():
+            yield from self._runtime.preview(requests)
+
     def generate(self, requests: Sequence[GenerationRequest]) -> Iterable[Mapping[int, Generation]]:
         return self._checked(lambda: self._runtime.generate(requests))
 

@@ -78,6 +78,21 @@ class Runtime:
     def describe(self) -> dict[str, Any]:
         return self._facts | self._engine.describe()
 
+    def preview(self, requests: Sequence[GenerationRequest | LikelihoodRequest]) -> Iterator[tuple[str, int]]:
+        """Yield each request's tokens as text, so that special tokens and any shortening show, and their number."""
+        prompts, decode = self._prompts, self._parts.tokenizer.decode
+        plans = iter(self._plans([each for each in requests if isinstance(each, LikelihoodRequest)]))
+        for request in requests:
+            if isinstance(request, LikelihoodRequest):
+                tokens = tuple(token for span in next(plans).spans for token in span.source + span.tokens)
+            elif request.rules in lm_eval_rules.NAMES:
+                tokens, _ = self._lm_eval_fitted(
+                    request, self._lm_eval.encode([self._lm_eval.render(request.prompt)])[0]
+                )
+            else:
+                tokens, _ = self._fitted(request, prompts.encode([prompts.render(request.prompt)])[0])
+            yield decode(tokens, clean_up_tokenization_spaces=False), len(tokens)
+
     def _plans(self, requests: Sequence[LikelihoodRequest]) -> list[ScoringPlan]:
         self._reject_encoder()
         ours, theirs = _by_rules(requests)
@@ -116,13 +131,7 @@ class Runtime:
 
     def generate(self, requests: Sequence[GenerationRequest]) -> Iterator[dict[int, Generation]]:
         self._reject_encoder()
-        prompts = self._prompts
-        longest_reply = max(request.max_tokens for request in requests)
-        if longest_reply >= prompts.window + prompts.is_seq2seq:
-            raise InputError(
-                f"max_tokens is {longest_reply}, but the model's window of {prompts.window} tokens must hold the "
-                "prompt too. Lower `generation.max_tokens`."
-            )
+        self._room(max(requests, key=lambda request: request.max_tokens))  # This refuses before the weights load.
         draws, rendered = dict[int, Draw](), dict[int, str]()
         for part, start in zip(_by_rules(requests), (self._draws, self._lm_eval_draws), strict=True):
             for index, (draw, text) in zip(part, start(list(part.values())) if part else (), strict=True):
@@ -136,8 +145,7 @@ class Runtime:
         detokenizer = Detokenizer(self._parts.tokenizer, self._end_ids(), prompts.turn_ends(), self._options.thinking)
         rendered = [prompts.render(request.prompt) for request in requests]
         for request, text, tokens in zip(requests, rendered, prompts.encode(rendered), strict=True):
-            wrapped = prompts.wrap(tokens) or prompts.empty_context
-            fitted, truncated = prompts.fit(request.prompt, wrapped, self._room(request))
+            fitted, truncated = self._fitted(request, tokens)
             opening = prompts.open_thinking(request.prompt, text)
             yield Draw(self._completed(request), fitted, truncated, detokenizer, not prompts.is_seq2seq, opening), text
 
@@ -148,11 +156,11 @@ class Runtime:
         detokenizer = Detokenizer(self._parts.tokenizer, self._end_ids(), (), thinking, may_tidy_spaces=True)
         rendered = [self._lm_eval.render(request.prompt) for request in requests]
         for request, text, tokens in zip(requests, rendered, self._lm_eval.encode(rendered), strict=True):
-            fitted = tokens[-self._room(request) :] or prompts.empty_context
+            fitted, truncated = self._lm_eval_fitted(request, tokens)
             completed = lm_eval_rules.with_checkpoint_defaults(self._completed(request), config)
             if prompts.is_seq2seq:
                 completed = lm_eval_rules.with_decoder_limit(completed, len(fitted), self._parts.config)
-            opening, truncated = prompts.open_thinking(request.prompt, text), len(fitted) < len(tokens)
+            opening = prompts.open_thinking(request.prompt, text)
             draw = Draw(
                 completed,
                 fitted,
@@ -165,9 +173,24 @@ class Runtime:
             )
             yield draw, text
 
+    def _fitted(self, request: GenerationRequest, tokens: Tokens) -> tuple[Tokens, bool]:
+        """Return the tokens from which a reply goes on, and whether the prompt had to be shortened."""
+        wrapped = self._prompts.wrap(tokens) or self._prompts.empty_context
+        return self._prompts.fit(request.prompt, wrapped, self._room(request))
+
+    def _lm_eval_fitted(self, request: GenerationRequest, tokens: Tokens) -> tuple[Tokens, bool]:
+        fitted = tokens[-self._room(request) :] or self._prompts.empty_context
+        return fitted, len(fitted) < len(tokens)
+
     def _room(self, request: GenerationRequest) -> int:
         """Return how many tokens a request's prompt may have."""
-        return self._prompts.window - (0 if self._prompts.is_seq2seq else request.max_tokens)
+        window, is_seq2seq = self._prompts.window, self._prompts.is_seq2seq
+        if request.max_tokens >= window + is_seq2seq:
+            raise InputError(
+                f"max_tokens is {request.max_tokens}, but the model's window of {window} tokens must hold the "
+                "prompt too. Lower `generation.max_tokens`."
+            )
+        return window - (0 if is_seq2seq else request.max_tokens)
 
     def _reply(self, draw: Draw, rendered_prompt: str) -> Generation:
         """Return a finished draw's reply, with its calls taken out of the text if the prompt has tools."""

@@ -26,6 +26,7 @@ from harness_openai.dialect import Dialect
 from harness_openai.errors import ExhaustedError, FailedError, UnreachableError
 from harness_openai.extra import replaced_settings
 from harness_openai.generation import Generator
+from harness_openai.meter import BudgetError, Meter
 from harness_openai.options import ServerOptions
 from harness_openai.pool import Pool, ServerCall
 from harness_openai.server import OLLAMA_NEEDS_CHAT, Server, listed_entry, stable_facts
@@ -47,6 +48,7 @@ class ServedModel(Model):
     options: ServerOptions
     _access: Access
     _resources: Resources
+    _meter: Meter
     _dialect: Dialect
     _generator: Generator
     _capabilities: Capabilities
@@ -57,7 +59,7 @@ class ServedModel(Model):
     def identify(self, resources: Resources) -> Identity:
         options = self.options
         self._resources, self._access = resources, access_for(options, resources)
-        url = self._access.url
+        url, self._meter = self._access.url, Meter(self.name, options)
         was_listed = resources.remembered(self._memory_key("openai"), None) is not None
         server = Server(facts := self._facts(), is_openai=url == OPENAI)
         if server.kind == "ollama" and not options.chat:
@@ -87,6 +89,7 @@ class ServedModel(Model):
             plain_likelihoods=True,
             thinking=options.thinking,
             window=self._window or server.slot_length,
+            prices=options.prices,
         )
 
     @property
@@ -125,7 +128,7 @@ class ServedModel(Model):
         read, remembered = functools.partial(listed_entry, name=self.name), self._resources.remembered
         key = self._memory_key("openai")
         try:
-            entry = _only(Pool(self._access, options, [lambda connection: connection.ask("models", None, read)]))
+            entry = _only(Pool(self._access, options, self._meter, [lambda server: server.ask("models", None, read)]))
         except UnreachableError:
             self._is_down = True
             return remembered(key, None) or {}
@@ -160,7 +163,7 @@ class ServedModel(Model):
             self._capabilities.check_open_turn()
 
     def _probe(self, call: ServerCall[Answer]) -> Answer | FailedError:
-        return _only(Pool(self._access, self._probe_options, [call]))
+        return _only(Pool(self._access, self._probe_options, self._meter, [call]))
 
     def _remembered_capability(self, capability: str, is_present: bool | None) -> object:
         """Remember a capability that a probe has shown, so that a cached run sends no request."""
@@ -172,6 +175,14 @@ class ServedModel(Model):
         served = str(facts.get("root") or facts.get("id") or self.name).rpartition("/")[2]
         server = "ollama" if self._dialect.is_ollama else facts.get("owned_by")
         return {"served": served, "server": server, "window": self._window, "tokenizer": served}
+
+    def preview(self, requests: Sequence[GenerationRequest | LikelihoodRequest]) -> Iterator[tuple[str, int | None]]:
+        """The server applies its own chat template, so a chat is shown as the turns that are sent."""
+        for request in requests:
+            if isinstance(request, GenerationRequest):
+                yield self._dialect.readable(request.prompt), None
+            else:
+                yield request.prompt.plain() + request.delimiter + request.text, None
 
     def generate(self, requests: Sequence[GenerationRequest]) -> Iterable[Mapping[int, Generation]]:
         if self._window and (most := max(request.max_tokens for request in requests)) >= self._window:
@@ -230,13 +241,34 @@ class ServedModel(Model):
         failed_before = set()
         if remembered(failures, None):
             failed_before = {index for index, request in enumerate(requests) if remembered([failures, request], None)}
-        for batch in Pool(self._access, options, calls, failed_before):
+        for batch in self._within_budget(Pool(self._access, options, self._meter, calls, failed_before), requests):
             for index, answer in batch.items():
                 if isinstance(answer, FailedError):
                     remembered(failures, True)
                     remembered([failures, requests[index]], True)
             self._remember_ollama()
             yield batch
+
+    def _within_budget(
+        self, pool: Pool[Answer], requests: Sequence[object]
+    ) -> Iterator[dict[int, Answer | FailedError]]:
+        """Make a budget hold for a run and its resumptions together, or each repeat would spend it again.
+
+        A stopped run is known again by a request that it left unanswered.
+        """
+        remembered, spent = self._resources.remembered, self._memory_key("spent", self._key)
+        if (self.options.budget or self.options.token_budget) and remembered(spent, None):
+            for tokens in filter(None, (remembered([spent, request], None) for request in requests)):
+                self._meter.resume(tuple(tokens))
+        unanswered = set(range(len(requests)))
+        try:
+            for batch in pool:
+                unanswered -= batch.keys()
+                yield batch
+        except BudgetError:
+            remembered(spent, True)
+            remembered([spent, requests[max(unanswered)]], self._meter.tokens)
+            raise
 
 
 def _lacks_logprobs(answer: object) -> bool:

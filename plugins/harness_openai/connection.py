@@ -26,6 +26,7 @@ from harness_openai.errors import (
     UnreachableError,
     error_in,
 )
+from harness_openai.meter import Meter
 from harness_openai.options import ServerOptions
 
 Answer = TypeVar("Answer")
@@ -35,8 +36,9 @@ _ABOUT_THE_KEY = re.compile(r"(?i)api[ _-]?key|credential|authenticat")
 
 
 class Connection:
-    def __init__(self, session: aiohttp.ClientSession, access: Access, options: ServerOptions) -> None:
+    def __init__(self, session: aiohttp.ClientSession, access: Access, options: ServerOptions, meter: Meter) -> None:
         self._session = session
+        self._meter = meter
         self._access = access
         self._options = options
         self._proxy = access.proxy()
@@ -47,6 +49,8 @@ class Connection:
     async def ask(self, path: str, body: Mapping[str, Any] | None, read: Callable[[Any], Answer]) -> Answer:
         """POST ``body``, or GET if there is none. A reply that ``read`` cannot make sense of is asked for again."""
         for attempt in range(self._options.retries + 1):
+            if body is not None and (seconds := self._meter.take_turn()) and await self._wait(seconds):
+                raise RunError("the run was stopped before this request's turn.")
             try:
                 return read(await self._send(path, body))
             except aiohttp.ClientConnectorError as error:
@@ -62,15 +66,14 @@ class Connection:
             except TryAgainError as error:
                 failure = error
             self._has_connected = True
-            if attempt == self._options.retries or await self._wait(attempt, failure.wait):
+            if attempt == self._options.retries or await self._wait(_backoff(attempt, failure.wait)):
                 break
         raise ExhaustedError(f"{str(failure).rstrip('.')}, on each of {attempt + 1} tries")
 
-    async def _wait(self, attempt: int, asked: float | None) -> bool:
-        """Wait before the next try, and return whether the run was stopped meanwhile."""
-        backoff = min(FIRST_WAIT * 2 ** min(attempt, 16), LONGEST_WAIT) * random.uniform(0.75, 1)
+    async def _wait(self, seconds: float) -> bool:
+        """Wait, and return whether the run was stopped meanwhile."""
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self.stopped.wait(), backoff if asked is None else asked)
+            await asyncio.wait_for(self.stopped.wait(), seconds)
         return self.stopped.is_set()
 
     async def _send(self, path: str, body: Mapping[str, Any] | None) -> Any:
@@ -82,6 +85,8 @@ class Connection:
         if response.status == 200:
             reply = json.loads(content)
             if not (error := error_in(reply)):
+                if body is not None:
+                    self._meter.charge(reply)
                 return reply
         else:
             error = response.status, content.decode(errors="replace")
@@ -105,6 +110,11 @@ class Connection:
             return NotFoundError(f"{stop} Check the model's name, `base_url` and `chat`.")
         check = "Check the model's options and the task's `generation` settings; null in `extra` leaves a field out."
         return RejectedError(status, body, self._access.key_advice if status == 403 else check)
+
+
+def _backoff(attempt: int, asked: float | None) -> float:
+    usual: float = min(FIRST_WAIT * 2 ** min(attempt, 16), LONGEST_WAIT) * random.uniform(0.75, 1)
+    return usual if asked is None else asked
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

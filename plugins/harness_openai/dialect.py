@@ -1,5 +1,6 @@
 """The request that a server needs for the task alone to decide the sampling."""
 
+import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -81,6 +82,15 @@ class Dialect:
         if self.options.chat or thinking.starts_open or thinking.opened_by(request.prompt.plain()):
             return []
         return list(request.stop[:_MOST_STOPS])
+
+    def readable(self, prompt: Prompt) -> str:
+        """Return the prompt's part of a request's body, laid out for a person."""
+        body = self._prompt(prompt)
+        parts = [f"[tools]\n{json.dumps(body['tools'], ensure_ascii=False)}"] if body.get("tools") else []
+        for turn in body.get("messages", ()):
+            calls = json.dumps(turn["tool_calls"], ensure_ascii=False) if turn.get("tool_calls") else ""
+            parts.append("\n".join(filter(None, [f"[{turn['role']}]", turn.get("content"), calls])))
+        return str(body.get("prompt", "\n".join(parts)))
 
     def _prompt(self, prompt: Prompt) -> dict[str, Any]:
         if not self.options.chat:

@@ -45,7 +45,11 @@ class Generator:
         tokens_used = (Usage(input_tokens=reply.input_tokens, output_tokens=reply.output_tokens) for reply in answers)
         dropped = dialect.dropped_settings(request, refused)
         return dataclasses.replace(
-            answer, truncated=is_truncated, dropped_settings=dropped, **replies.total_usage(*tokens_used)
+            answer,
+            truncated=is_truncated,
+            dropped_settings=dropped,
+            reasoning_tokens=sum(reply.reasoning_tokens for reply in answers),
+            **replies.total_usage(*tokens_used),
         )
 
     async def reply_likelihoods(

@@ -11,7 +11,10 @@ from harness import InputError, Options, Thinking
 
 class ServerOptions(Options):
     user_only = frozenset({"api_key_env"})
-    neutral = frozenset({"api_key_env", "concurrency", "timeout", "retries"})
+    neutral = frozenset(
+        {"api_key_env", "concurrency", "timeout", "retries", "requests_per_minute"}
+        | {"input_price", "output_price", "budget", "token_budget"}
+    )
     incidental = frozenset({"base_url", "revision"})
 
     base_url: str | None = None
@@ -26,6 +29,15 @@ class ServerOptions(Options):
     concurrency: int = Field(8, ge=1, le=1024)
     timeout: float = Field(300, gt=0)
     retries: int = Field(8, ge=0)
+    requests_per_minute: float | None = Field(None, gt=0)
+    input_price: float | None = Field(None, ge=0)
+    output_price: float | None = Field(None, ge=0)
+    budget: float | None = Field(None, gt=0)
+    token_budget: int | None = Field(None, gt=0)
+
+    @property
+    def prices(self) -> tuple[float, float] | None:
+        return None if self.input_price is None or self.output_price is None else (self.input_price, self.output_price)
 
     @property
     def thinking(self) -> Thinking:
@@ -55,6 +67,10 @@ class ServerOptions(Options):
     def _check(self) -> Self:
         if self.system is not None and not self.chat:
             raise ValueError("a system prompt needs chat=true")
+        if not self.prices and (self.input_price, self.output_price, self.budget) != (None, None, None):
+            raise ValueError(
+                "give both input_price and output_price, each for a million tokens. A token_budget needs neither"
+            )
         if fixed := self.extra.keys() & {"model", "messages", "prompt", "n", "stream", "echo"}:
             raise ValueError(f"`extra` cannot set {min(fixed)!r}")
         return self

@@ -15,6 +15,7 @@ from harness import RunError
 from harness_openai.access import Access
 from harness_openai.connection import Connection
 from harness_openai.errors import ExhaustedError, FailedError, RejectedError
+from harness_openai.meter import BudgetError, Meter
 from harness_openai.options import ServerOptions
 
 Answer = TypeVar("Answer")
@@ -62,11 +63,13 @@ class Pool(Generic[Answer]):
         self,
         access: Access,
         options: ServerOptions,
+        meter: Meter,
         calls: Sequence[ServerCall[Answer]],
         failed_before: Container[int] = (),
     ) -> None:
         self._access = access
         self._options = options
+        self._meter = meter
         self._calls = calls
         self._untried = deque(index for index in range(len(calls)) if index not in failed_before)
         self._repeated = deque(index for index in range(len(calls)) if index in failed_before)
@@ -106,7 +109,7 @@ class Pool(Generic[Answer]):
             connector=aiohttp.TCPConnector(limit=0),
             timeout=aiohttp.ClientTimeout(total=self._options.timeout),
         ) as session:
-            connection = Connection(session, self._access, self._options)
+            connection = Connection(session, self._access, self._options, self._meter)
             while self._untried and not self._error:
                 # A failure can come sooner than an answer, so the server is judged only when nothing is in flight.
                 await self._run(self._untried, connection, may_pause=True)
@@ -132,10 +135,13 @@ class Pool(Generic[Answer]):
 
     async def _attempt(self, index: int, connection: Connection) -> None:
         try:
+            self._meter.check()
             self._arrived.put((index, await self._calls[index](connection)))
         except FailedError as error:
             self._arrived.put((index, error))
             self._breaker.failed(error)
+        except BudgetError as error:
+            self._error = self._error or error  # What has started may finish, retries included.
         except Exception as error:
             self._error = self._error or error
             connection.stopped.set()

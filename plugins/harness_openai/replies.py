@@ -26,9 +26,15 @@ class Usage(TypedDict):
 
 def usage(reply: Any) -> Usage:
     counts = reply.get("usage") or {}
-    return Usage(
-        input_tokens=int(counts.get("prompt_tokens") or 0), output_tokens=int(counts.get("completion_tokens") or 0)
-    )
+    keys = ("prompt_tokens", "completion_tokens", "total_tokens")
+    input_tokens, output_tokens, total = (int(counts.get(key) or 0) for key in keys)
+    # Some servers charge for reasoning, and count it in the total alone.
+    return Usage(input_tokens=input_tokens, output_tokens=max(output_tokens, total - input_tokens))
+
+
+def _reasoning_tokens(reply: Any) -> int | None:
+    count = ((reply.get("usage") or {}).get("completion_tokens_details") or {}).get("reasoning_tokens")
+    return None if count is None else int(count)
 
 
 def total_usage(*parts: Usage) -> Usage:
@@ -61,7 +67,14 @@ def generation(reply: Any) -> Generation:
         content = _OPENING
     elif content is None and reason == "stop":
         reason = NO_CONTENT
-    return Generation(content or "", reason, cacheable=reason != NO_CONTENT, tool_calls=calls, **usage(reply))
+    return Generation(
+        content or "",
+        reason,
+        cacheable=reason != NO_CONTENT,
+        tool_calls=calls,
+        reasoning_tokens=_reasoning_tokens(reply) or 0,
+        **usage(reply),
+    )
 
 
 def _texts(message: Mapping[str, Any]) -> tuple[str, str | None, str]:
@@ -100,8 +113,7 @@ def _text(value: Any) -> str:
 
 
 def _has_hidden_reasoning(reply: Any, default: bool) -> bool:
-    details = (reply.get("usage") or {}).get("completion_tokens_details") or {}
-    count = details.get("reasoning_tokens")
+    count = _reasoning_tokens(reply)
     return default if count is None else bool(count)
 
 

@@ -1,46 +1,18 @@
 """The HTML pages in headless Chromium, with the network off."""
 
 import json
+import re
 import shlex
-import shutil
-from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import harness
+from support.browser import HOSTILE, WIDTHS, fits, is_in_sight, tab_to
 from support.command import cli
 from support.fakes import Scripted
 from support.files import choice_task, jsonl, write
 from support.runs import error, marks, run
-
-HOSTILE = "</script><script>document.title='run'</script><img src=x onerror=alert(1)>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or pytest.skip("needs chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a file. Any request, script error, refusal by the page's policy or alert fails the test."""
-    context, events = browser.new_context(offline=True), []
-
-    def opened(name, width=1280):
-        page, address = context.new_page(), Path(name).absolute().as_uri()
-        page.set_viewport_size({"width": width, "height": 800})
-        page.on("request", lambda request: request.url == address or events.append(request.url))
-        for kind in ("pageerror", "console", "dialog"):
-            page.on(kind, lambda event: events.append(event))
-        page.goto(address)
-        return page
-
-    yield opened
-    context.close()
-    assert events == []
 
 
 @pytest.fixture
@@ -92,6 +64,9 @@ def test_a_cell_gives_its_provenance_and_a_command_that_works(visit, board):
     program, *arguments = shlex.split(page.locator("dialog pre").text_content())
     assert program == "harness"
     assert "0.4800   0.4800" in cli(*arguments).stdout
+    page.get_by_role("button", name="Copy").click()
+    expect(page.get_by_role("status")).to_have_text("Copied")
+    assert shlex.split(page.evaluate("navigator.clipboard.readText()")) == [program, *arguments]
 
 
 def test_plots_and_the_matrix_show_the_numbers(visit, board):
@@ -100,12 +75,50 @@ def test_plots_and_the_matrix_show_the_numbers(visit, board):
     assert first["x"] > second["x"] + second["width"] > third["x"] + third["width"] > second["x"]
     assert page.locator(".matrix tbody td").all_text_contents() == ["", "▲", "▲", "▼", "", "·", "▼", "·", ""]
     page.locator(".matrix td.wins").first.click()
-    expect(page.locator(".pair")).to_contain_text("alpha against =1+1: p = ")
+    expect(page.locator(".pair")).to_contain_text("alpha against =1+1: +0.4000 in the average, p = ")
 
 
-def test_a_narrow_screen_scrolls_the_table_and_not_the_page(visit, board):
-    page = visit(board, width=360)
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+def test_the_matrix_is_read_by_keyboard(visit, board):
+    page = visit(board)
+    tab_to(page, page.locator(".matrix button").first)
+    for key in ("ArrowDown", "ArrowLeft", "ArrowUp"):
+        page.keyboard.press(key)
+    expect(page.locator(".pair")).to_have_text(
+        re.compile(r"=1\+1 against alpha: -0\.4000 in the average, p = .*, worse")
+    )
+    page.keyboard.press("ArrowRight")
+    expect(page.locator(".pair")).to_contain_text(f"=1+1 against {HOSTILE}: +0.0200 in the average")
+    expect(page.locator(".pair")).to_contain_text("cannot tell")
+
+
+def test_filtering_keeps_the_rows_that_the_matrix_numbers(visit, board):
+    page = visit(board)
+    page.get_by_label("Filter systems").fill("alpha")
+    assert (systems(page), page.locator(".matrix tbody tr:visible").count()) == (["alpha"], 3)
+
+
+def test_back_and_reload_restore_the_controls_and_the_list_together(visit, board):
+    page = visit(board)
+    page.get_by_label("Filter systems").fill("AL")
+    page.get_by_role("button", name="loss").click()
+    page.get_by_label("Ranked only").check()
+    page.goto("about:blank")
+    for step in (page.go_back, page.reload):
+        step()
+        expect(page.get_by_label("Filter systems")).to_have_value("AL")
+        assert systems(page) == [HOSTILE, "alpha"]
+    page.go_back()
+    expect(page.get_by_label("Ranked only")).not_to_be_checked()
+    assert systems(page) == [HOSTILE, "alpha", "partial"]
+
+
+def test_a_narrow_screen_shows_every_score_without_scrolling_sideways(visit, board):
+    page = visit(board, width=390)
+    for value in page.locator(".board .value").all():
+        value.scroll_into_view_if_needed()
+        assert is_in_sight(value)
+    assert fits(page)
+    assert page.locator(".scroll").first.evaluate("box => box.scrollWidth == box.clientWidth")
 
 
 def test_a_runs_samples_can_be_browsed(visit):
@@ -116,7 +129,7 @@ def test_a_runs_samples_can_be_browsed(visit):
     expect(page.locator("article")).to_have_count(50)
     page.get_by_role("button", name="Show more").click()
     expect(page.locator("article")).to_have_count(72)
-    page.get_by_label("Order").select_option("+exact_match")
+    page.get_by_label("Order").select_option("lowest")
     expect(page.locator("article").first).to_contain_text(HOSTILE)
     page.get_by_label("Group").select_option("odd")
     page.get_by_label("Search samples").fill("question 7")
@@ -127,12 +140,11 @@ def test_a_runs_samples_can_be_browsed(visit):
 def test_choices_show_their_log_likelihoods(visit):
     (result,) = harness.run(choice_task(), Scripted(lambda request: 1.0 - len(request.text)))
     cli("show", result.path, "--export", "run.html")
-    assert visit("run.html").locator("article pre").all_text_contents() == ["Pick", "✓ -2  one", "  -4  three"]
+    assert visit("run.html").locator(".choices li").all_text_contents() == ["onechosentrue-2", "three-4"]
 
 
-@pytest.mark.parametrize("is_pairs", [False, True])
-def test_the_agreement_page_plots_the_figure_that_is_selected(visit, is_pairs):
-    rows = [{"a": "x" * n, "b": "x" * 4, "n": n, "odd": n % 2} for n in range(1, 13)]
+def agreement_page(is_pairs):
+    rows = [{"a": "x" * n + HOSTILE, "b": "x" * 4, "n": n, "odd": n % 2} for n in range(1, 13)]
     spec = {
         "name": HOSTILE,
         "dataset": jsonl("rows.jsonl", rows),
@@ -143,9 +155,32 @@ def test_the_agreement_page_plots_the_figure_that_is_selected(visit, is_pairs):
         if is_pairs
         else {"output": "{{ a }}", "system": "{{ n % 3 }}"}
     )
-    cli("meta", write("set.yaml", json.dumps(spec)), "--metric", "column:column=n", "--output", "meta.html")
-    page = visit("meta.html", width=360)
-    page.locator("tr", has_text="length").get_by_role("button").last.click()
-    expect(page.locator("figcaption")).to_contain_text(f"length and {HOSTILE}: 12 points")
+    metrics = [word for n in range(15) for word in ("--metric", f"column:column=n,as=copy{n}")]
+    cli("meta", write("set.yaml", json.dumps(spec)), *metrics, "--output", "meta.html")
+    return "meta.html"
+
+
+@pytest.mark.parametrize(("is_pairs", "width"), [(False, 390), (True, 1280)])
+def test_the_agreement_page_brings_the_selected_figures_plot_into_sight(visit, is_pairs, width):
+    page = visit(agreement_page(is_pairs), width=width)
+    assert not is_in_sight(page.locator(".scatter"))
+    page.locator("tr", has_text="copy0").get_by_role("button").last.click()
+    expect(page.locator("figcaption")).to_contain_text(f"copy0 and {HOSTILE}: 12 points")
+    expect(page.locator(".scatter")).to_be_in_viewport(ratio=0.99)
     assert (page.locator(".outputs circle").count(), page.locator(".mean").count()) == (12, 0 if is_pairs else 3)
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert fits(page)
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+def test_a_point_leads_to_its_text_by_mouse_and_by_keyboard(visit, width):
+    page = visit(agreement_page(False), width=width)
+    page.locator(".outputs circle").nth(4).click(force=True)
+    expect(page.locator(".point pre")).to_have_text("x" * 5 + HOSTILE)
+    page.keyboard.press("ArrowRight")
+    page.reload()
+    expect(page.locator(".point pre")).to_have_text("x" * 6 + HOSTILE)
+    tab_to(page, page.locator("table button").first)
+    for key in ("Enter", "End"):
+        page.keyboard.press(key)
+    expect(page.locator(".point pre")).to_have_text("x" * 12 + HOSTILE)
+    assert fits(page)

@@ -34,6 +34,12 @@ class Run:
     def age(self) -> tuple[object, ...]:
         return age(self.result)
 
+    @property
+    def quoted_path(self) -> str:
+        """The result's path as one argument of a shell command."""
+        path = str(self.result.path)
+        return shlex.quote(f"./{path}" if path.startswith("-") else path)
+
     def incompleteness(self, score: str) -> str | None:
         result = self.result
         if (estimate := result.scores.get(score)) is None:
@@ -86,14 +92,12 @@ class Run:
             "software": ", ".join(f"{name} {version}" for name, version in result.versions.items()),
         }
         numbers = (estimate.value, estimate.low, estimate.high, estimate.n) if estimate else (None, None, None, 0)
-        path = str(result.path)
-        command = shlex.join(["harness", "reproduce", f"./{path}" if path.startswith("-") else path])
         return Cell(
             *numbers,
             reason,
-            path,
+            str(result.path),
             {key: str(fact) for key, fact in facts.items() if fact},
-            command,
+            f"harness reproduce {self.quoted_path}",
             unfinished_note(result),
         )
 

@@ -1,0 +1,91 @@
+"""`--metric FILE.py:FUNCTION`."""
+
+from pathlib import Path
+
+import pytest
+
+import harness
+from support.command import cli
+from support.fakes import Scripted
+from support.files import task, write
+
+SOURCE = """
+from pathlib import Path
+Path("was_run").touch()
+
+def short(output, most: int = 5):
+    return (True if len(output) <= most else (False, f"{len(output)} characters")) if output else (None, "no text")
+"""
+
+
+def scored(metric, texts="Paris\nNairobi\n\n"):
+    return harness.score(write("outputs.txt", texts), metrics=metric)
+
+
+def test_a_plain_function_is_a_metric_whose_reasons_are_stored():
+    result = scored(write("checks.py", SOURCE) + ":short")
+    assert (result.scores["short"].value, result.scores["short"].missing) == (0.5, 1)
+    reasons = [record.get("details", {}).get("short") for record in result.samples()]
+    assert reasons == [None, {"reason": "7 characters"}, {"error": "no text"}]
+
+
+@pytest.mark.parametrize("spelling", ["my checks.py:short:most=9,as=s", "./my checks.py::short,most=9,as=s"])
+def test_it_takes_options(spelling):
+    write("my checks.py", SOURCE)
+    assert scored(spelling).scores["s"].value == 1
+
+
+def test_an_edit_of_the_code_changes_the_signature_and_a_comment_does_not():
+    sources = SOURCE, SOURCE.replace("\n", "  # why\r\n"), SOURCE.replace("<=", "< ")
+    first, commented, edited = (scored(write("checks.py", each) + ":short") for each in sources)
+    assert first.scores == commented.scores
+    assert edited.scores["short"].value == 0
+    with pytest.raises(harness.InputError, match="code"):
+        harness.compare(first, edited)
+
+
+def test_a_task_or_result_file_runs_no_code_without_permission():
+    write("tasks/checks.py", SOURCE)
+    file = task("tasks/own.yaml", dataset="../own.jsonl", metrics=["checks.py:short"])
+    model = "file:" + write("outputs.txt", "a\nb\nc\n")
+    refused = cli("run", file, "--model", model)
+    assert (refused.exit_code, "--allow uncontained-code" in refused.stderr) == (2, True)
+    assert cli("fetch", file).exit_code == 0
+    assert not Path("was_run").exists()
+    (result,) = harness.run(file, model, allow=["uncontained-code"])
+    write("tasks/checks.py", SOURCE + "# Another file, which has not been run.")
+    Path("was_run").unlink()
+    assert "--allow uncontained-code" in cli("reproduce", result.path).stderr
+    for command in (["verify"], ["leaderboard"], ["compare", result.path], ["show", "--by", "code"]):
+        assert cli(*command, result.path).exit_code == 0
+    assert not Path("was_run").exists()
+    assert cli("reproduce", result.path, "--allow", "uncontained-code").exit_code == 0
+
+
+def test_a_class_in_a_file_imports_its_neighbours_and_its_cached_rows_follow_an_edit():
+    write("folder/neighbour_of_a_metric.py", "UNIT = 1")
+    source = (
+        "import harness, neighbour_of_a_metric as n\nclass Own(harness.Metric):\n    costly = True\n"
+        "    def measure(self, batch): return [(n.UNIT * {}, 1) for _ in batch]"
+    )
+    for value in (2, 3):
+        (result,) = harness.run(task(), Scripted(), metrics=write("folder/own.py", source.format(value)) + ":Own")
+        assert result.scores["Own"].value == value
+
+
+@pytest.mark.parametrize(
+    ("source", "name", "message"),
+    [
+        (SOURCE, "absent.py:short", "there is no file absent.py"),
+        (SOURCE, "checks.py:shrt", "Did you mean 'short'?"),
+        (SOURCE, "checks.py", "needs a function's name after a colon. Known: short"),
+        ("def f(:", "checks.py:f", "line 1"),
+        ("raise SystemExit", "checks.py:f", "cannot be run"),
+        ("def f(output): return 'why', 1", "checks.py:f", "a number and a reason"),
+    ],
+)
+def test_a_mistake_is_named(source, name, message):
+    write("checks.py", source)
+    done = cli("score", "--outputs", write("outputs.txt", "a\n"), "--metric", name)
+    assert done.exit_code != 0
+    assert message in done.stderr
