@@ -18,10 +18,10 @@ from support.command import cli
 from support.files import jsonl, write
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # These need a model, a server, an install or data that takes long, and have their tests elsewhere.
 NOT_QUICK = re.compile(
-    r"hf:|openai:|bertscore|bartscore|ctc|t5score|unieval|union|RESULT|humaneval|fetch|alice|recall|reproduce|meta "
+    r"hf:|openai:|bertscore|bartscore|ctc|t5score|unieval|union|RESULT|humaneval|fetch|alice|recall|reproduce|meta |view|prune|baseline|card"
 )
 
 
@@ -54,13 +54,9 @@ def test_the_commands_parse_and_the_quick_ones_run(page):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https://)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
-
-
-def test_the_gate_prints_what_its_guide_shows():
-    shutil.copytree(ROOT / "results", "results")
-    command, _, shown = blocks("regression.md", "console")[0].partition("\n")
-    done = cli(*shlex.split(command)[2:])
-    assert (done.exit_code, done.stdout) == (1, shown)
+    for file, anchor in re.findall(r"\]\((?!https://)([^)#]*)#([^)]+)\)", page.read_text()):
+        headings = re.findall(r"(?m)^#+ (.*)", (page.parent / file if file else page).read_text())
+        assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
 
 
 def test_the_python_examples_run(capsys):

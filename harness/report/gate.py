@@ -39,7 +39,7 @@ def _cells(task: TaskChange) -> list[str]:
 
 def change_line(task: TaskChange) -> str:
     """Return what the gate adds to the comparison of two runs."""
-    counts = f"In {task.score}, the first gained {task.gained} samples and lost {task.lost}."
+    counts = f"In {task.score}, the first gained {task.gained} sample{'s' * (task.gained != 1)} and lost {task.lost}."
     seen = task.detectable and f" A loss of {number(task.detectable)} would be found four times in five."
     return harmless(counts + (seen or ""))
 

@@ -1,6 +1,6 @@
 // The frame and axes that the charts share.
 
-const FRAME = { left: 62, right: 470, top: 10, bottom: 315 };
+const FRAME = { left: 74, right: 470, top: 10, bottom: 315 };
 
 function shape(tag, attributes, ...children) {
   const made = withAttributes(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes);
@@ -19,7 +19,7 @@ function frame(x, y, titles) {
     shape("path", { class: "frame", d: `M${FRAME.left} ${FRAME.top}V${FRAME.bottom}H${FRAME.right}` }),
     ...x.ticks.map((tick) => shape("text", { x: x.at(tick), y: FRAME.bottom + 17 }, x.text(tick))),
     ...y.ticks.map((tick) => shape("text", { x: FRAME.left - 6, y: y.at(tick) + 4, class: "side" }, y.text(tick))),
-    shape("text", { x: 266, y: 354 }, titles[0]),
+    shape("text", { x: 272, y: 354 }, titles[0]),
     shape("text", { transform: "translate(13 162) rotate(-90)" }, titles[1]),
   ];
 }
