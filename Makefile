@@ -6,7 +6,7 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal --du
 # pip compiles nothing here, so without bytecode each of the tests' many processes would compile torch anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow lint install
+.PHONY: demo data test test-slow lint install
 
 demo: $(READY)
 	$(BIN)/harness run demo --out results/demo
@@ -14,8 +14,11 @@ demo: $(READY)
 	$(BIN)/harness leaderboard results/demo --suite demo --output results/demo/leaderboard.html
 	$(BIN)/harness leaderboard results/demo --suite demo
 
+data: $(READY)
+	$(BIN)/python tests/fetch_data.py '$(or $(HARNESS_DATA),data)'
+
 test: $(READY)
-	$(PYTEST) -m 'not slow'
+	$(PYTEST) -m 'not slow' $(TEST_FLAGS)
 
 test-slow: $(READY)
 	$(PYTEST) -m slow

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from harness.analysis.calibrate import Calibration, calibrate
     from harness.analysis.compare import Comparison, compare
     from harness.analysis.gate import Gate, gate
     from harness.analysis.leaderboard.build import leaderboard
@@ -60,6 +61,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "ArenaResult",
+    "Calibration",
     "Comparison",
     "Corpus",
     "Distributions",
@@ -104,6 +106,7 @@ __all__ = [
     "Tokenized",
     "Verification",
     "arena",
+    "calibrate",
     "catalog",
     "check_plugin",
     "compare",
@@ -133,6 +136,7 @@ __all__ = [
 
 # Imported on first use, so that `harness --help` and a plugin's hooks load neither pydantic nor NumPy.
 _HOMES = {
+    "analysis.calibrate": "Calibration calibrate",
     "analysis.compare": "Comparison compare",
     "analysis.leaderboard.build": "leaderboard",
     "analysis.leaderboard.parts": "Leaderboard",

@@ -21,7 +21,8 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # These need a model, a server, an install or data that takes long, and have their tests elsewhere.
 NOT_QUICK = re.compile(
-    r"hf:|openai:|bertscore|bartscore|ctc|t5score|unieval|union|RESULT|humaneval|fetch|alice|recall|reproduce|meta |view|prune|baseline|card"
+    r"hf:|openai:|bertscore|bartscore|ctc|t5score|unieval|union|RESULT|humaneval|fetch|alice|recall|reproduce|meta "
+    r"|view|prune|baseline|card|manplts|blend"
 )
 
 

@@ -1,4 +1,4 @@
-"""The `file` adapter and the `column` metric. They are plugins, and live here to share the core's readers of files."""
+"""The `file` adapter, and the metrics `column` and `blend`. They are plugins, kept here to share the core's code."""
 
 from harness.api.hooks import Record, hookimpl
 
@@ -10,4 +10,7 @@ def harness_models() -> list[Record]:
 
 @hookimpl
 def harness_metrics() -> list[Record]:
-    return [Record("column", "A number that is already in the data", f"{__name__}.column:ColumnMetric")]
+    return [
+        Record("blend", "Other metrics' scores, weighted to agree with people", f"{__name__}.blend:BlendMetric"),
+        Record("column", "A number that is already in the data", f"{__name__}.column:ColumnMetric"),
+    ]

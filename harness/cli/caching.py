@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 
 import click
 
+from harness.cli import options
 from harness.cli.frame import debug_option
 
 if TYPE_CHECKING:
     from harness.commands.cache_upkeep import Holding
-
-_as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
 @click.group()
@@ -22,7 +21,7 @@ def cache() -> None:
 
 
 @cache.command()
-@_as_json
+@options.as_json_object
 @debug_option
 def info(as_json: bool) -> None:
     """Show where the cache is, and how much it holds of each model and metric."""
@@ -36,16 +35,17 @@ def info(as_json: bool) -> None:
 @click.option("--model", "models", multiple=True, metavar="NAME", help="As `cache info` names it; * is a wildcard.")
 @click.option("--older-than", metavar="AGE", help="What was computed longer ago than this, such as 30d.")
 @click.option("--dry-run", is_flag=True, help="Show what would be deleted, and delete nothing.")
-@_as_json
+@options.as_json_object
 @debug_option
 def prune(models: tuple[str, ...], older_than: str | None, dry_run: bool, as_json: bool) -> None:
     """Delete cached answers by their model, their age, or both. Stored results stay."""
-    from harness.commands.cache_upkeep import holdings, seconds_of
+    from harness.commands import cache_upkeep as upkeep
     from harness.runtime.cache import cache_file
 
     if not models and older_than is None:
         raise click.UsageError("say what to delete, with --model or --older-than.")
-    found = holdings(cache_file(), models, None if older_than is None else seconds_of(older_than), prune=not dry_run)
+    age = None if older_than is None else upkeep.seconds_of(older_than)
+    found = (upkeep.holdings if dry_run else upkeep.prune)(cache_file(), models, age)
     _print(found, cache_file(), "This would delete" if dry_run else "Deleted", as_json)
 
 
@@ -54,6 +54,7 @@ def _print(found: "Sequence[Holding]", path: Path, verb: str, as_json: bool) -> 
     from harness.report.escapes import harmless
     from harness.report.terminal import table
     from harness.result.write import json_text
+    from harness.runtime.cache import NOTES
 
     size = sum(file.stat().st_size for file in (path, path.with_name(f"{path.name}-wal")) if file.exists())
     if as_json:
@@ -62,7 +63,7 @@ def _print(found: "Sequence[Holding]", path: Path, verb: str, as_json: bool) -> 
     header, rows = ["Model or metric", "Entries", "MB", "Oldest", "Newest"], []
     for each in found:
         dates = [f"{datetime.datetime.fromtimestamp(when):%Y-%m-%d}" for when in (each.oldest, each.newest)]
-        dates = ["", f"by {dates[1]}"] if each.owner == UNLABELLED else dates
+        dates = ["", ""] if each.owner in (UNLABELLED, NOTES) else dates
         rows.append([each.owner, f"{each.entries:,}", f"{each.bytes / 1e6:,.1f}", *dates])
     if rows:
         click.echo(table(header, rows, numeric=("Entries", "MB")) + "\n")

@@ -28,7 +28,7 @@ def main() -> None:
 @options.overrides
 @click.option("--subset", type=click.IntRange(min=1), metavar="N", help="Take a fixed random N samples of each task.")
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Take the first N samples of each task.")
-@click.option("--tag", "tags", multiple=True, metavar="KEY=VALUE", help="Store this in each result, such as step=500.")
+@options.tags
 @click.option("--shard", metavar="I/N", help="Run the Ith of N parts of each task, for `merge`.")
 @click.option("--dry-run", is_flag=True, help="Show the first prompt, and count requests and tokens. Ask no model.")
 @options.workers
@@ -80,6 +80,7 @@ def _pairs(context: click.Context, parameter: click.Parameter, given: tuple[str,
 )
 @click.option("--encoding", metavar="NAME", help="Of the files, such as cp949.  [default: UTF-8]")
 @options.metrics
+@options.tags
 @options.workers
 @options.scheduler
 @options.out
@@ -87,14 +88,15 @@ def _pairs(context: click.Context, parameter: click.Parameter, given: tuple[str,
 @options.cache
 @options.allow
 @options.as_json
-def score(as_json: bool, **settings: Any) -> None:
+def score(as_json: bool, tags: tuple[str, ...], **settings: Any) -> None:
     """Score texts that already exist.
 
     A FILE is line-aligned text, JSON Lines with a string or an object on each line, or a table.
     """
     from harness.cli.output import report
+    from harness.result.tags import parse_tags
 
-    report(lambda: harness.score_systems(**settings), as_json)
+    report(lambda: harness.score_systems(**settings, tags=parse_tags(tags)), as_json)
 
 
 @main.command()

@@ -28,8 +28,12 @@ metrics = _metric(required=True, help=_METRIC_HELP)
 out = click.option("--out", default="results", show_default=True, metavar="DIR", help="Where results go.")
 cache = click.option("--no-cache", "cache", flag_value=False, default=True, help="Neither read nor write the cache.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, one result a line.")
+as_json_object = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 allow = click.option(
     "--allow", multiple=True, metavar="PERMISSION", help="Grant what no file can, such as uncontained-code."
+)
+tags = click.option(
+    "--tag", "tags", multiple=True, metavar="KEY=VALUE", help="Store this in each result, as in step=5."
 )
 workers = click.option("--workers", type=int, metavar="N", help="Spread the work over N local processes.")
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Spread the work over a Dask cluster.")

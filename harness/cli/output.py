@@ -1,6 +1,7 @@
 """Results on standard output."""
 
 import dataclasses
+import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -70,6 +71,15 @@ def show(path: Path, as_json: bool) -> None:
     else:
         result = load_result(path)
         click.echo(json_line(result) if as_json else _conclusion(result) or terminal.result_page(result))
+
+
+def show_blend(path: Path, as_json: bool) -> None:
+    from harness.report.blend import blend_text
+    from harness.result.blend import read_blend
+
+    blend = read_blend(path)
+    text = f"\n{blend_text(blend)}\n\nSaved {path}. Use it as --metric blend:file={shlex.quote(str(path))}"
+    click.echo(json_text(blend.model_dump() | {"path": str(path)}) if as_json else text)
 
 
 def show_slices(path: Path, column: str, as_json: bool) -> None:

@@ -44,6 +44,7 @@ class _SilentClient(Client):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.forecast = Forecast()
+        self._counted: set[str] = set()
 
     def _check_this_model(self, capability: str) -> None:
         """Skip the check, for which a server would be sent trial requests."""
@@ -54,8 +55,8 @@ class _SilentClient(Client):
         distinct = dict(zip(names, requests, strict=True))
         cached = {} if anew else self._memo.cache.get(list(distinct))
         # Another task of this run may have counted a request, and would have left its answer in the cache.
-        absent = {name: each for name, each in distinct.items() if name not in cached and name not in self._asked}
-        self._asked.update(absent)
+        absent = {name: each for name, each in distinct.items() if name not in cached and name not in self._counted}
+        self._counted.update(absent)
         forecast.requests += 0 if anew else len(distinct)
         forecast.cached += (0 if anew else len(distinct)) - len(absent)
         with self._explained():

@@ -14,6 +14,7 @@ from harness.commands.texts import TextColumn, Texts, join
 from harness.digest import digest
 from harness.folders import PathLike
 from harness.result.schema import OUTPUTS_ADAPTER, DatasetRecord, ModelRecord, Result, TaskRecord
+from harness.result.tags import checked_tags
 from harness.result.write import check_writable
 from harness.runner.baselines import Baselines
 from harness.runner.measure import measure_ahead
@@ -39,6 +40,7 @@ def score(
     scheduler: str | None = None,
     encoding: str | None = None,
     max_missing: float | None = None,
+    tags: Mapping[str, Any] | None = None,
 ) -> Result:
     """Score one system's outputs as they are, and store the result under ``out``.
 
@@ -46,7 +48,7 @@ def score(
     item for each sample; a sample's references may be a list. Several reference files are a list of ``Path``
     objects.
     ``columns`` says which column of a table plays a role, as in ``{"output": "summary"}``, and ``encoding`` names
-    the files' encoding if it is not UTF-8. ``max_missing`` is as in ``run``.
+    the files' encoding if it is not UTF-8. ``max_missing`` and ``tags`` are as in ``run``.
     """
     return score_systems(
         [outputs],
@@ -61,6 +63,7 @@ def score(
         scheduler=scheduler,
         encoding=encoding,
         max_missing=max_missing,
+        tags=tags,
     )[0]
 
 
@@ -78,6 +81,7 @@ def score_systems(
     scheduler: str | None = None,
     encoding: str | None = None,
     max_missing: float | None = None,
+    tags: Mapping[str, Any] | None = None,
 ) -> Results:
     """Score several systems' outputs as ``score`` does. What they share, such as a loaded model, is made once."""
     chosen, columns, folder = choose(metrics), columns or {}, Path(out).expanduser()
@@ -86,6 +90,7 @@ def score_systems(
     check_max_missing(max_missing)
     check_writable(folder)
     with Session(cache=cache, allow=allow, workers=cluster_for(workers, scheduler, allow)) as session:
+        session.tags = checked_tags(tags)
         texts = ScoredTexts(systems, _reference_sets(references), sources, columns, encoding)
         return score_chosen(session, chosen, texts, folder, max_missing)
 

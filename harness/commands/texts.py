@@ -147,7 +147,9 @@ def join(
         _answered(each, rows[index], {role: cells[index] for role, cells in fields.items()})
         for index, each in enumerate(ids)
     ]
-    return predictions, {*fields, "id", "row"}
+    # A column of contexts that are all null or empty lists is a retrieval that found nothing.
+    has_contexts = any(each.file and each.file.columns("context") for each in given)
+    return predictions, {*fields, "id", "row", *(["context"] if has_contexts else [])}
 
 
 def _put_in_one_order(given: Sequence[TextColumn]) -> None:

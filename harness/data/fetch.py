@@ -36,7 +36,7 @@ def fetch(url: str, sha256: str, name: str | None) -> Path:
         _log.warning("%s does not have the pinned hash; it is left alone and the file is downloaded", target)
     if target.exists() or not _is_writable(target.parent):
         target = _fallback_folder() / relative
-    _download(url, sha256, target)
+    download(url, sha256, target)
     return target
 
 
@@ -113,7 +113,7 @@ def _download_with_retries(url: str, output: str, *_: object) -> None:
                         raise
 
 
-def _download(url: str, sha256: str, target: Path) -> None:
+def download(url: str, sha256: str, target: Path) -> None:
     import pooch
 
     shown = public_url(url)

@@ -34,6 +34,10 @@ class Panel:
         self._counts = np.array([np.ones(size), *draws])
 
     @property
+    def input_count(self) -> int:
+        return int(self._counts.shape[1])
+
+    @property
     def levels(self) -> list[str]:
         has_groups = not self._is_pairs and np.bincount(self._inputs).max() > 1
         return ["pooled", *["input"] * bool(has_groups), *["system"] * bool(self._systems.max() > 1)]
@@ -127,7 +131,7 @@ def agreement_of(
 
 def _tests(panel: Panel, aspect: str, draws: Mapping[str, Array]) -> Iterator[MetricTest]:
     gaps = {pair: draws[pair[0]] - draws[pair[1]] for pair in itertools.combinations(draws, 2)}
-    p_values = np.array([_p_value(gap[1:][np.isfinite(gap[1:])]) for gap in gaps.values()])
+    p_values = np.array([p_value(gap[1:][np.isfinite(gap[1:])]) for gap in gaps.values()])
     adjusted = correlations.benjamini_hochberg(p_values)
     for ((first, second), gap), raw, q_value in zip(gaps.items(), p_values, adjusted, strict=True):
         yield MetricTest(
@@ -135,7 +139,7 @@ def _tests(panel: Panel, aspect: str, draws: Mapping[str, Array]) -> Iterator[Me
         )
 
 
-def _p_value(gaps: Array) -> float:
+def p_value(gaps: Array) -> float:
     """Return the two-sided p-value, which is twice the share of resamples on the rarer side of 0. Ties count."""
     rarer = min(np.sum(gaps <= 1e-12), np.sum(gaps >= -1e-12))
     return min(1.0, 2 * (int(rarer) + 1) / (len(gaps) + 1))

@@ -1,6 +1,7 @@
 """`meta`: metrics on outputs that people have judged, and how well the two agree."""
 
 import functools
+import itertools
 import logging
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -14,6 +15,7 @@ from harness.api.task import Prediction
 from harness.digest import digest
 from harness.folders import PathLike, several
 from harness.meta_evaluation.agreement import Panel, agreement_of
+from harness.meta_evaluation.fit import FitRequest, fitted, write_blend
 from harness.result.kinds import MetaResult
 from harness.result.schema import DatasetRecord, ModelRecord, Result, TaskRecord
 from harness.result.write import check_writable
@@ -46,16 +48,37 @@ def meta(
     out: PathLike = "results",
     cache: bool = True,
     allow: Collection[str] = (),
+    fit: PathLike | None = None,
+    parts: str | Iterable[str] = (),
+    aspect: str | None = None,
 ) -> list[MetaResult]:
     """Measure how well metrics agree with people on each rated set, and store one result for each under ``out``.
 
     Every level and coefficient is computed. ``level`` and ``coefficient`` replace the set's own choice of those by
     which metrics are tested against each other. ``limit`` keeps the outputs of the first inputs.
+
+    ``fit`` is a file to which a blend of the scores is written, for the metric `blend`, with its agreement on outputs
+    that it was not fitted to. ``parts`` name the scores to blend, and ``aspect`` the one to fit; the default is all.
     """
+    if (parts or aspect) and fit is None:
+        raise InputError("--part and --aspect are for --fit.")
     chosen = with_length(metrics, limit)
     with Session(cache=cache, allow=allow) as session:
         studies = [Study(session, RatedSet(name), chosen, limit, level, coefficient) for name in several(sets)]
-        return [each for each in run_each(studies, out) if isinstance(each, MetaResult)]
+        request = None
+        if fit is not None:
+            panels, named = {study.name: study.panel for study in studies}, [parts] if isinstance(parts, str) else parts
+            _check_apart([study.name for study in studies])
+            request = FitRequest.checked(Path(fit).expanduser(), studies[0].metrics, panels, list(named), aspect)
+        results = [each for each in run_each(studies, out) if isinstance(each, MetaResult)]
+    if request:
+        write_blend(fitted(results, request), request.path)
+    return results
+
+
+def _check_apart(names: Sequence[str]) -> None:
+    for first, second in (pair for pair in itertools.combinations(names, 2) if share_inputs(*pair)):
+        raise InputError(f"{first} and {second} share inputs, so neither can test a fit to the other. Name one.")
 
 
 class Runnable(Protocol):
@@ -101,22 +124,22 @@ class Study:
         if len(self._rated) > MOST_OUTPUTS:
             raise InputError(f"{self.name} has over {MOST_OUTPUTS:,} outputs. Take some, with --limit or `where`.")
         self._lines = [_line(each) for each in self._rated]
-        self._panel = Panel(self._lines, is_pairs=self._is_pairs)
+        self.panel = Panel(self._lines, is_pairs=self._is_pairs)
         self._check_level_and_coefficient()
         samples = [each.sample for each in self._rated]
         paired = {each.id: samples[n ^ 1].output for n, each in enumerate(samples)} if self._is_pairs else None
-        self._metrics: list[BoundMetric] = bind(session, chosen, None)
+        self.metrics: list[BoundMetric] = bind(session, chosen, None)
         try:
-            check(self._metrics, TaskInfo("generate", samples), rated_set.fields, Baselines(samples, paired=paired))
+            check(self.metrics, TaskInfo("generate", samples), rated_set.fields, Baselines(samples, paired=paired))
         except InputError as error:
             raise InputError(f"in the set {self.name}: {error}") from error
-        warn_if_trained_on(self.name, files, self._metrics)
+        warn_if_trained_on(self.name, files, self.metrics)
 
     def _check_level_and_coefficient(self) -> None:
         coefficients = ("accuracy", "kendall") if self._is_pairs else COEFFICIENTS
-        if self._level not in self._panel.levels:
+        if self._level not in self.panel.levels:
             raise InputError(
-                f"{self.name} has no level {self._level!r}, only {', '.join(self._panel.levels)}. The level `input` "
+                f"{self.name} has no level {self._level!r}, only {', '.join(self.panel.levels)}. The level `input` "
                 "needs several outputs for one `input`, and `system` three values of `system`."
             )
         if self._coefficient not in coefficients:
@@ -137,24 +160,32 @@ class Study:
         )
         predictions = [Prediction(each.sample, each.sample.outputs) for each in self._rated]
         stopwatch = Stopwatch(self._session)
-        grades = grade(self._session, task, self._metrics, predictions, self._lines)
+        grades = grade(self._session, task, self.metrics, predictions, self._lines)
         header = Header(task, self._dataset, ModelRecord(adapter="set", name="meta"))
-        result = build_result(header, grades, stopwatch.circumstances(self._metrics))
-        diagnostics = {b.shown(s.name) for b in self._metrics for s in b.metric.scores() if s.is_diagnostic}
+        result = build_result(header, grades, stopwatch.circumstances(self.metrics))
+        for record in (each for each in result.metrics if "fitted_to" in each.details):
+            sets = record.details["fitted_to"]
+            card = {"corpora": sets, "trained_on": [each["name"] for each in sets]}
+            _warn_if_seen(self.name, self._dataset.files, f"{record.label} was fitted to", card)
+        diagnostics = {b.shown(s.name) for b in self.metrics for s in b.metric.scores() if s.is_diagnostic}
         values = {name: own for name, own in grades.sample_scores().items() if name not in diagnostics}
-        return store(concluded(self._panel, self._level, self._coefficient, result, values), grades, out)
+        return store(concluded(self.panel, self._level, self._coefficient, result, values), grades, out)
 
 
 def warn_if_trained_on(name: str, files: Sequence[Mapping[str, Any]], metrics: Sequence[BoundMetric]) -> None:
-    """Warn if a metric was trained on this corpus. Its card shows that by the name, or by a file that both read."""
+    for bound in metrics:
+        for client in bound.models.named:
+            _warn_if_seen(name, files, f"{bound.label} was trained on", client.card)
+
+
+def _warn_if_seen(name: str, files: Sequence[Mapping[str, Any]], subject: str, card: Mapping[str, Any]) -> None:
+    """Warn if a metric has learnt from this corpus. Its card shows that by the name, or by a file that both read."""
     own, whole = {file["sha256"] for file in files}, name.partition(":")[0]
-    for label, card in ((bound.label, client.card) for bound in metrics for client in bound.models.named):
-        others = (each for each in card.get("corpora", ()) if not share_inputs(each["name"], whole))
-        by_file = [each["name"] for each in others if own & {file.get("sha256") for file in each["files"]}]
-        for seen in by_file + [each for each in card.get("trained_on", ()) if share_inputs(each, name)]:
-            unseen = f"{whole}:held_out" if seen.endswith(":training") else "another set"
-            message = "%s: %s was trained on %s, so its figures here are likely too high. Judge it on %s."
-            _log.warning(message, name, label, seen, unseen)
+    others = (each for each in card.get("corpora", ()) if not share_inputs(each["name"], whole))
+    by_file = [each["name"] for each in others if own & {file.get("sha256") for file in each["files"]}]
+    for seen in by_file + [each for each in card.get("trained_on", ()) if share_inputs(each, name)]:
+        unseen = f"{whole}:held_out" if seen.endswith(":training") else "another set"
+        _log.warning("%s: %s %s, so its figures here are likely too high. Judge it on %s.", name, subject, seen, unseen)
 
 
 def _line(rated: Rated) -> dict[str, Any]:

@@ -17,3 +17,15 @@ def write_report(path: Path, text: str) -> None:
             replace_file(path.resolve(), text)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}.") from None
+
+
+def write_new(path: Path, text: str) -> None:
+    """Write a file that the user may go on to edit, and so must never replace one."""
+    try:
+        with path.open("x", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            file.write(text)
+    except FileExistsError:
+        raise InputError(f"{path} exists. Delete it, or choose another name.") from None
+    except OSError as error:
+        path.unlink(missing_ok=True)
+        raise InputError(f"cannot write {path}: {error.strerror}.") from None

@@ -72,8 +72,8 @@ def _cell_data(cell: Cell, links: Mapping[str, str]) -> dict[str, object]:
     return {"facts": list(facts.items()), "command": cell.command, "run": links.get(cell.path)}
 
 
-def page(name: str, scripts: Sequence[str], data: object, *, loads_runs: bool = False, **context: object) -> str:
-    """Fill in a template. A page that ``loads_runs`` may also load scripts from its own site."""
+def page(name: str, scripts: Sequence[str], data: object, *, in_site: bool = False, **context: object) -> str:
+    """Fill in a template. A page ``in_site`` may also load its own site's scripts, and is marked as `view`'s."""
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_asset),
         autoescape=True,
@@ -85,10 +85,10 @@ def page(name: str, scripts: Sequence[str], data: object, *, loads_runs: bool = 
     environment.globals.update(number=number, interval=interval)
     style = _asset("page.css")
     script = "\n".join(_asset(f"{each}.js") for each in ("elements", "address", *scripts)) + "\nstart();\n"
-    sources = f"'{_hash(script)}'" + (" 'self'" if loads_runs else "")
+    sources = f"'{_hash(script)}'" + (" 'self'" if in_site else "")
     policy = f"default-src 'none'; style-src '{_hash(style)}'; script-src {sources}; img-src data:; base-uri 'none'"
     template = environment.get_template(f"{name}.html")
-    return template.render(style=style, script=script, policy=policy, data=data, **context) + "\n"
+    return template.render(style=style, script=script, policy=policy, data=data, in_site=in_site, **context) + "\n"
 
 
 def _asset(name: str) -> str:

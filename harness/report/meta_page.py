@@ -3,20 +3,23 @@
 from collections.abc import Sequence
 from typing import Any
 
+from harness.analysis.sample_scores import scored_samples
 from harness.report.agreement import STAR_NOTE, Grid, coefficient_text
 from harness.report.html import page
 from harness.report.samples import text_of
 from harness.result.kinds import MetaResult
 
 
-def meta_page(results: Sequence[MetaResult], *, has_texts: bool = True) -> str:
+def meta_page(results: Sequence[MetaResult], *, has_texts: bool = True, in_site: bool = False) -> str:
     """Return the HTML page, on which each point leads to its rated text unless those are left out."""
     data = {"home": "agreement", "sets": [_data(each, has_texts) for each in results]}
-    return page("meta", ["plot", "meta"], data, grids=[Grid(each) for each in results], star_note=STAR_NOTE)
+    return page(
+        "meta", ["plot", "meta"], data, in_site=in_site, grids=[Grid(each) for each in results], star_note=STAR_NOTE
+    )
 
 
 def _data(result: MetaResult, has_texts: bool) -> dict[str, Any]:
-    lines, records = list(result.statistics()), list(result.samples())
+    lines, records = list(result.statistics()), list(scored_samples(result))
     aspects, numbers = Grid(result).aspects, dict[str, int]()
 
     def numbered(record: dict[str, Any]) -> dict[str, int]:
@@ -26,7 +29,7 @@ def _data(result: MetaResult, has_texts: bool) -> dict[str, Any]:
 
     return {
         "ids": [line["id"] for line in lines],
-        "outputs": list(map(numbered, records)) if has_texts else None,
+        "outputs": list(map(numbered, records)) if has_texts and "outputs" in records[0] else None,
         "texts": list(numbers),
         "is_pairs": result.task.kind == "preferences",
         "systems": [line.get("system") for line in lines],

@@ -14,7 +14,7 @@ _WITHOUT_TEXT = ("id", "group", "scores", "flags", "metric_flags")
 _TEXTS = ("text", "references", "choices", "answers", "loglikelihoods", "tools", "tests", "details", "error")
 _LONGEST_OPEN_INSTRUCTION = 400
 _SHORTEST_OWN_TEXT = 16
-"""A shorter value of a row, such as a label, may well stand in the shots too."""
+"""A shorter value of a row, such as a label, may well stand in the shots. It counts only if it occurs once."""
 
 
 def without_texts(record: Record) -> dict[str, Any]:
@@ -61,9 +61,10 @@ class PageSamples:
             if (found := prompt.find(separator, earliest)) < 0:
                 return 0
             earliest = found + len(separator)
-        places = [(at, len(text)) for text in _strings(row) if text and (at := prompt.rfind(text, earliest)) >= 0]
-        shortest = min(_SHORTEST_OWN_TEXT, max((length for _, length in places), default=0))
-        first = min((at for at, length in places if length >= shortest), default=earliest)
+        places = [(at, text) for text in _strings(row) if text and (at := prompt.rfind(text, earliest)) >= 0]
+        shortest = min(_SHORTEST_OWN_TEXT, max((len(text) for _, text in places), default=0))
+        own = (at for at, text in sorted(places) if len(text) >= shortest or prompt.find(text) == at)
+        first = next(own, earliest)
         start = earliest if (found := prompt.rfind(separator, earliest, first)) < 0 else found + len(separator)
         return start if self._shots or start > _LONGEST_OPEN_INSTRUCTION else 0
 

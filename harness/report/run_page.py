@@ -1,18 +1,18 @@
 """The data behind the page of one run: a summary for lists and charts, and the rest for when it is opened."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from harness.analysis.leaderboard.runs import Run, named_runs
+from harness.analysis.sample_scores import scored_samples
 from harness.digest import digest
 from harness.report.html import page
 from harness.report.page_samples import PageSamples, Record, without_texts
 from harness.report.terminal import result_facts
 from harness.result.caveats import unfinished_note
+from harness.result.names import variant_text
 from harness.result.schema import SAMPLES, Result
 from harness.result.setting import setting
-from harness.runtime.stored_metrics import StoredMetrics
-from harness.scoring.summarize import finite, values_of_each
 
 SCRIPTS = ("sample", "samples", "run")
 _BYTES_WITH_ALL_DRAWS = 100 * 2**20
@@ -23,7 +23,10 @@ _ESTIMATE = {"value", "low", "high", "n", "missing"}
 def run_page(result: Result, records: Sequence[Record]) -> str:
     """Return one file that shows these samples of a result."""
     summary = run_summary(named_runs([result])[0])
-    data = {"home": "run", "runs": [summary], "details": _details(result) | _with_texts(result, records)}
+    details, total = _details(result) | _with_texts(result, records), result.counts["samples"]
+    if len(records) < total:
+        details["note"] = f"The scores are those of all {total} samples, and a selection of {len(records)} is shown."
+    data = {"home": "run", "runs": [summary], "details": details}
     return page("run", SCRIPTS, data, title=f"{result.model.title} on {result.task.name}")
 
 
@@ -38,8 +41,8 @@ def run_summary(run: Run) -> dict[str, Any]:
     return {
         "id": run_id(result),
         "system": run.system,
-        "model": result.model.title,
-        "task": run.task_name,
+        "model": result.model.title + variant_text(result.model),
+        "task": result.task.name,
         "setting": ", ".join(filter(None, [setting(result), limit])),
         "tags": list(result.tags.items()),
         "started": result.time.started,
@@ -56,7 +59,7 @@ def run_details(result: Result, *, has_texts: bool) -> dict[str, Any]:
     """Return all that the page of a run shows. Without its samples file, the statistics give each sample's scores."""
     lines, file = list(result.statistics()), result.path.with_name(SAMPLES)
     if not file.exists():
-        found: dict[str, Any] = {"samples": list(_scored(result, lines))}
+        found: dict[str, Any] = {"samples": list(map(without_texts, scored_samples(result)))}
         found["note"] = f"The result has no {SAMPLES}, so its samples have scores and no texts."
     elif not has_texts:
         found = {"samples": list(map(without_texts, result.samples())), "note": "This site leaves the texts out."}
@@ -65,12 +68,13 @@ def run_details(result: Result, *, has_texts: bool) -> dict[str, Any]:
         found["note"] = f"The first {_DRAWS_OF_A_LARGE_RUN} draws of each sample are shown. {SAMPLES} has them all."
     else:
         found = _with_texts(result, result.samples())
-    return _details(result) | found | {"rows": [line.get("data") for line in lines]}
+    return _details(result, has_texts=has_texts) | found | {"rows": [line.get("data") for line in lines]}
 
 
-def _details(result: Result) -> dict[str, Any]:
+def _details(result: Result, *, has_texts: bool = True) -> dict[str, Any]:
     facts = result_facts(result) | {name: score.signature for name, score in result.scores.items()}
-    errors = [metric.error for metric in result.metrics if metric.error]
+    # An error may quote a sample.
+    errors = [each.error if has_texts else f"The metric {each.label} failed." for each in result.metrics if each.error]
     return {
         "facts": list(facts.items()),
         "warnings": list(filter(None, [unfinished_note(result), *errors])),
@@ -86,13 +90,3 @@ def _details(result: Result) -> dict[str, Any]:
 def _with_texts(result: Result, records: Iterable[Record], most_draws: int | None = None) -> dict[str, Any]:
     converter = PageSamples(result, most_draws)
     return {"samples": list(map(converter.convert, records)), "paragraphs": converter.paragraphs}
-
-
-def _scored(result: Result, lines: Sequence[Record]) -> Iterator[dict[str, Any]]:
-    metrics, columns = StoredMetrics(), dict[str, list[float | None]]()
-    for record in (each for each in result.metrics if each.scores):
-        stored = metrics.of(result, record)
-        own = values_of_each(stored.metric, stored.rows(lines), record.intervals_version)
-        columns |= {name: [finite(each.get(stored.scores[name].name)) for each in own] for name in record.scores}
-    for index, line in enumerate(lines):
-        yield without_texts({**line, "scores": {name: values[index] for name, values in columns.items()}})

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.api.errors import InputError
+from harness.report.files import write_new
 from harness.report.spreadsheet import csv_text
 from harness.report.terminal import brief, number, table
 from harness.result.kinds import ArenaResult, MetaResult
@@ -53,14 +54,7 @@ def export(result: Result, records: Records, path: Path) -> None:
             content = "".join(text_of(record) + "\n" for record in records)
         case _:
             raise InputError(f"{path}: samples are exported to a .jsonl, .csv, .txt or .html file.")
-    try:
-        with path.open("x", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            file.write(content)
-    except FileExistsError:
-        raise InputError(f"{path} exists. Delete it, or choose another name.") from None
-    except OSError as error:
-        path.unlink(missing_ok=True)
-        raise InputError(f"cannot write {path}: {error.strerror}.") from None
+    write_new(path, content)
     _log.info("wrote %d samples to %s", len(records), path)
 
 

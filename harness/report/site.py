@@ -39,7 +39,7 @@ class Site:
         self._studies = list({each.task.name: each for each in results if isinstance(each, MetaResult)}.values())
         if not (self._runs or self._studies):
             raise InputError(f"{', '.join(folders)} has no result of `run`, `score` or `meta` that can be read.")
-        self._index = self._index_page() if self._runs else meta_page(self._studies, has_texts=has_texts)
+        self._index = self._index_page() if self._runs else self._agreement_page()
 
     def _read(self, file: Path) -> Result | None:
         try:
@@ -64,7 +64,10 @@ class Site:
         """Return the contents of one of ``names``."""
         if found := _RUN_FILE.fullmatch(name):
             return self._run_script(found[1])
-        return self._index if name == INDEX else meta_page(self._studies, has_texts=self._has_texts)
+        return self._index if name == INDEX else self._agreement_page()
+
+    def _agreement_page(self) -> str:
+        return meta_page(self._studies, has_texts=self._has_texts, in_site=True)
 
     def _index_page(self) -> str:
         results = list(self._runs.values())
@@ -78,7 +81,7 @@ class Site:
         boards, context = leaderboard_context(ranked, links)
         data = {"home": "leaderboard", "boards": boards, "runs": list(map(run_page.run_summary, named_runs(results)))}
         parts = {"has_tags": any(each.tags for each in results), "agreement": self._studies and _AGREEMENT}
-        return page("site", _SCRIPTS, data, loads_runs=True, notes=notes, **parts, **context)
+        return page("site", _SCRIPTS, data, in_site=True, notes=notes, **parts, **context)
 
     def _run_script(self, name: str) -> str:
         """Return a run's data as a script, since a page that is opened from a disk may load nothing else."""
@@ -94,15 +97,14 @@ class Site:
 
 
 def write_site(site: Site, folder: Path) -> None:
-    """Write the files, and delete those of an earlier copy, whose texts may no longer be meant for the public."""
+    """Delete any earlier copy, whose texts may no longer be meant for the public, and write the files."""
     try:
         pages = [path for name in (INDEX, _AGREEMENT) if (path := folder / name).exists()]
         if foreign := next((path for path in pages if _OUR_MARK not in path.read_bytes()), None):
             raise InputError(f"{foreign} was not written by `harness view`. Move it away, or choose another folder.")
+        for path in [*pages, *(path for path in folder.glob("runs/*") if _RUN_FILE.fullmatch(f"runs/{path.name}"))]:
+            path.unlink()
         for name in site.names:
             replace_file(folder / name, site.file(name))
-        earlier = [*pages, *(path for path in folder.glob("runs/*") if _RUN_FILE.fullmatch(f"runs/{path.name}"))]
-        for path in set(earlier) - {folder / name for name in site.names}:
-            path.unlink()
     except OSError as error:
         raise InputError(f"cannot write the site to {folder}: {error.strerror}. Choose another folder.") from None

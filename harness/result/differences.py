@@ -77,12 +77,13 @@ def task_differences(old: Result, new: Result) -> dict[str, str]:
     return found or {"samples": "what was asked, or how outputs were cut at stop strings"}
 
 
+def signature_fields(signature: str) -> dict[str, str]:
+    return {key: value for key, _, value in (field.partition(":") for field in signature.split("|"))}
+
+
 def metric_differences(old: str, new: str) -> dict[str, str]:
     """Return how two signatures differ, apart from their tasks."""
-    fields = [
-        {key: value for key, _, value in (part.partition(":") for part in each.split("|"))} for each in (old, new)
-    ]
-    changes = _changes(*fields)
+    changes = _changes(signature_fields(old), signature_fields(new))
     changes.pop("task", None)
     return _with_a_phrase({"metric_version": changes.pop("metric", ""), "metric_settings": _listed(changes)})
 

@@ -155,17 +155,23 @@ def metric_record(bound: BoundMetric, **outcome: Any) -> MetricRecord:
 
 
 def _signature(bound: BoundMetric, score: str, fingerprint: str, suffix: str = "") -> str:
+    return f"{metric_signature(bound, score, suffix)}|task:{fingerprint[:16]}"
+
+
+def metric_signature(
+    bound: BoundMetric, score: str, suffix: str = "", *, settings: Mapping[str, object] | None = None
+) -> str:
+    """Return a score's signature without its task. ``settings`` replace the metric's own, which may load a model."""
     metric = bound.metric
     fields: dict[str, Any] = {"metric": f"{metric.name}.v{metric.version}"}
     if score + suffix != metric.name:
         fields["score"] = score + suffix
-    fields |= without_secrets(plain_data(metric.signature(score)))
+    fields |= without_secrets(plain_data(metric.signature(score) if settings is None else settings))
     if code := code_hash(type(metric)):
         fields["code"] = code
     if bound.models.named:
         fields["model"] = " ".join(client.signature for client in bound.models.named)
-    shown = [f"{key}:{value if key == 'model' else _short(value)}" for key, value in fields.items()]
-    return "|".join([*shown, f"task:{fingerprint[:16]}"])
+    return "|".join(f"{key}:{value if key == 'model' else _short(value)}" for key, value in fields.items())
 
 
 def _short(value: Any) -> str:

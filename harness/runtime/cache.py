@@ -53,11 +53,12 @@ class Cache:
                 "CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value TEXT NOT NULL);"
                 f"PRAGMA user_version = {FORMAT_VERSION}; COMMIT"
             )
-        if not self._connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'batches'").fetchone():
-            # It says whose each entry is, and from when. The first release ignores it, so the format is still 1.
+        if not self._connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'notes'").fetchone():
+            # They say whose each entry is, and from when. The first release ignores them, so the format is still 1.
             self._connection.executescript(
                 "BEGIN IMMEDIATE;"
                 "CREATE TABLE IF NOT EXISTS batches (owner TEXT NOT NULL, stored REAL NOT NULL, keys TEXT NOT NULL);"
+                "CREATE TABLE IF NOT EXISTS notes (key TEXT PRIMARY KEY);"
                 f"INSERT INTO batches VALUES ('', {time.time()}, '[]'); COMMIT"
             )
 
@@ -113,8 +114,11 @@ class Cache:
         rows = [(key, _ENCODER.encode(entries[key])) for key in sorted(entries)]
         with self._explained(), self._connection:
             self._connection.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", rows)
-            batch = owner.encode(errors="backslashreplace").decode(), time.time(), _ENCODER.encode(list(entries))
-            self._connection.execute("INSERT INTO batches VALUES (?, ?, ?)", batch)
+            if owner == NOTES:
+                self._connection.executemany("INSERT OR IGNORE INTO notes VALUES (?)", [(key,) for key in entries])
+            else:
+                batch = owner.encode(errors="backslashreplace").decode(), time.time(), _ENCODER.encode(list(entries))
+                self._connection.execute("INSERT INTO batches VALUES (?, ?, ?)", batch)
 
     @contextlib.contextmanager
     def connected(self) -> Iterator[sqlite3.Connection]:

@@ -297,11 +297,13 @@ class Client:
                 by_identity = dict(zip(map(id, requests), names, strict=True))
                 self._asked.update(by_identity[id(request)] for request in absent)
             for stored in self.answers(capability, absent):
-                self._memo.usage.add(self.label, self.identity, stored.values(), "new_")
+                self._memo.usage.add(self.label, self.identity, stored.values(), are_new=True)
+                new.update(map(id, stored.values()))
                 yield stored
             self.describe()
 
         self.require(capability)
+        new: set[int] = set()
         names = self._names(capability, requests)
         is_sound = functools.partial(is_answer, capability)
         answers = self._memo.compute(
@@ -315,7 +317,8 @@ class Client:
                 self.label,
             )
         # Equal requests share one answer, which was paid for once.
-        self._memo.usage.add(self.label, self.identity, {id(each): each for each in answers}.values())
+        cached = {id(each): each for each in answers if id(each) not in new}
+        self._memo.usage.add(self.label, self.identity, cached.values(), are_new=False)
         return answers
 
     @property

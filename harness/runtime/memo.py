@@ -10,7 +10,7 @@ from tqdm import tqdm
 from harness.api.errors import RunError
 from harness.digest import digest, digests, file_sha256
 from harness.runtime.cache import Cache
-from harness.runtime.usage import Usage
+from harness.runtime.usage import Ledger
 from harness.runtime.vectors import VectorStore
 
 Key = TypeVar("Key")
@@ -32,7 +32,7 @@ class Memo:
         self.cache = cache
         self.vectors = VectorStore(cache.path.parent if cache.path else None)
         self.counts: Counter[str] = Counter()
-        self.usage = Usage()
+        self.usage = Ledger()
 
     def compute(
         self,

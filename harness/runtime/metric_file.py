@@ -1,11 +1,12 @@
 """A metric from a Python file that the user names, as `FILE.py:FUNCTION`."""
 
-import ast
+import contextlib
 import functools
 import inspect
+import pkgutil
 import sys
 import types
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from harness.api.errors import PLUGIN_FAILURES, InputError, explain, suggest
@@ -42,7 +43,7 @@ def metric_in_file(selector: Selector, permissions: Collection[str]) -> type[Met
 
 
 def code_hash(metric_class: type[Metric]) -> str | None:
-    """Return the hash of the file from which a metric was run, if it was. Comments and layout are no part of it."""
+    """Return the hash of the file from which a metric was run, if it was."""
     module = metric_class.__module__
     return module.removeprefix(_MODULE_PREFIX) if module.startswith(_MODULE_PREFIX) else None
 
@@ -50,11 +51,26 @@ def code_hash(metric_class: type[Metric]) -> str | None:
 @functools.cache
 def _module(path: Path, source: bytes) -> types.ModuleType:
     """Run the very text that is hashed. An import could find stale bytecode, or another module of that name."""
-    tree = ast.parse(source, str(path))
-    module = types.ModuleType(_MODULE_PREFIX + digest(ast.unparse(tree))[:12])
+    module = types.ModuleType(_MODULE_PREFIX + digest(source.decode().splitlines())[:12])
     module.__file__, sys.modules[module.__name__] = str(path), module
-    # As a script can, it imports the modules beside it. They come last, so that they hide none of ours.
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
-    exec(compile(tree, str(path), "exec"), vars(module))
+    with _neighbours_importable(path.parent):
+        exec(compile(source, str(path), "exec"), vars(module))
     return module
+
+
+@contextlib.contextmanager
+def _neighbours_importable(folder: Path) -> Iterator[None]:
+    """Let a file import the modules beside it. They are then forgotten, or another folder's file would get them."""
+    if str(folder) in sys.path:
+        yield
+        return
+    neighbours = {each.name for each in pkgutil.iter_modules([str(folder)])} - sys.modules.keys()
+    sys.path.append(str(folder))  # Last, so that they hide no installed module.
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+        for name in [each for each in sys.modules if each.partition(".")[0] in neighbours]:
+            file, top = getattr(sys.modules[name], "__file__", None) or "", folder / name.partition(".")[0]
+            if file.startswith(str(top)):
+                del sys.modules[name]

@@ -15,6 +15,7 @@ from harness.runtime.columns_read import ColumnsRead
 from harness.runtime.metric_file import code_hash, metric_in_file
 from harness.runtime.resources import MetricResources, ModelsUsed, ModelUnderTest, OtherSystems
 from harness.runtime.session import Session, find_entry
+from harness.scoring.summarize import is_mean
 from harness.spec.selector import Origin, Selector, metric_selector
 
 MetricRef: TypeAlias = str | Mapping[str, Any] | type[Metric]
@@ -142,6 +143,11 @@ def bind(
         options = dataclasses.replace(selector, options=_own(selector)).options_for(metric_class)
         metric = metric_class(selector.name, options, resources)
         session.closers.append(metric.close)
+        if selector.file and not is_mean(metric):
+            raise InputError(
+                f"{origin.place()}: it summarizes its own rows, so `compare` and `verify` would have to run its file. "
+                "Make it a plugin, as `harness plugin new` starts one."
+            )
         bound.append(BoundMetric(metric, each.label, plugin, resources, selector))
         names = {bound[-1].shown(score.name) for score in metric.scores()}
         if clash := taken & (names | {each.label}):

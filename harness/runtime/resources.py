@@ -91,16 +91,16 @@ class MetricResources:
     ) -> None:
         """``inherited`` gives the task's folder for each file that the task names, if the user named the metric."""
         self._inherited = inherited or {}
-        self._shared = shared
+        self.shared = shared
         self._origin = origin
         self._model_under_test = model_under_test or no_model_under_test
-        self._baselines: OtherSystems | None = None
+        self.baselines: OtherSystems | None = None
         self.models = ModelsUsed()
         self.task: TaskInfo | None = None
 
     def enter_task(self, task: TaskInfo, baselines: OtherSystems | None) -> None:
         """Note the task, which is known only after the metric has been made and its options checked."""
-        self.task, self._baselines = task, baselines
+        self.task, self.baselines = task, baselines
 
     @property
     def is_from_file(self) -> bool:
@@ -108,7 +108,7 @@ class MetricResources:
 
     @property
     def is_live(self) -> bool:
-        return self._shared.is_live
+        return self.shared.is_live
 
     def model(self, ref: ModelRef | None, *, needs: str, defaults: Mapping[str, Any] | None = None) -> ModelClient:
         client = self._model_under_test(needs) if ref is None else self._named(ref, needs, defaults)
@@ -117,33 +117,33 @@ class MetricResources:
 
     def _named(self, ref: ModelRef, needs: str, defaults: Mapping[str, Any] | None) -> Client:
         origin = Origin(lambda *keys: self._origin.place("model", *keys), self._origin.folder)
-        client = self._shared.client(ref, origin, defaults)
+        client = self.shared.client(ref, origin, defaults)
         client.require(needs)
         return client
 
     def cached(
         self, name: str, keys: Sequence[Key], compute: Callable[[list[Key]], Iterable[Mapping[int, Any]]]
     ) -> list[Any]:
-        return self._shared.memo.compute(
+        return self.shared.memo.compute(
             names_in(["plugin", name], keys), keys, compute, label=name, keep=lambda value: value is not None
         )
 
     def spread(
         self, compute: Callable[[list[Key]], Iterable[Mapping[int, Any]]], items: list[Key]
     ) -> Iterable[Mapping[int, Any]]:
-        return self._shared.workers.calls(compute, items) if self._shared.workers else compute(items)
+        return self.shared.workers.calls(compute, items) if self.shared.workers else compute(items)
 
     def remembered(self, key: object, value: Any) -> Any:
-        cache, name = self._shared.memo.cache, digest(["remembered", key])
+        cache, name = self.shared.memo.cache, digest(["remembered", key])
         if value is not None:
             cache.put({name: value})
         return cache.get([name]).get(name)
 
     def outputs(self, ref: ModelRef, samples: Sequence[Sample]) -> list[str | None]:
-        if self._baselines is None:
+        if self.baselines is None:
             raise RunError("another system's outputs can be had only from `check` onwards")
         self.models.has_baseline = True
-        return self._baselines.outputs(ref, samples, self._origin, lambda name: self._shared.client(name, self._origin))
+        return self.baselines.outputs(ref, samples, self._origin, lambda name: self.shared.client(name, self._origin))
 
     def data_file(self, file: str | Mapping[str, str]) -> Path:
         try:
@@ -157,10 +157,10 @@ class MetricResources:
         return named_folder(name)
 
     def file_digest(self, path: Path) -> str:
-        return self._shared.memo.file_digest(path)
+        return self.shared.memo.file_digest(path)
 
     def language(self, name: str) -> Language:
         return language_named(name)
 
     def allows(self, permission: str) -> bool:
-        return permission in self._shared.permissions
+        return permission in self.shared.permissions

@@ -55,7 +55,9 @@ class StoredMetrics:
                 if not record.is_mean or (is_mean(installed.metric) and list(installed.scores) == record.scores):
                     return installed
         except HarnessError as error:
-            raise InputError(f"{error} Its rows can be read only by that metric's plugin.") from error
+            # A mean needs no plugin, nor a file that the plugin would read.
+            if not record.is_mean:
+                raise InputError(f"{error} Its rows can be read only by that metric's plugin.") from error
         mean = _Mean(record.name, Options(), MetricResources(self._session, Origin.user(record.name)))
         estimates = {name: result.scores[name] for name in record.scores}
         mean.declared = [Score(name, each.higher_is_better, each.bounds) for name, each in estimates.items()]

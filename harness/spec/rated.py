@@ -20,7 +20,7 @@ from harness.spec.datasets import load_dataset
 from harness.spec.find import is_path
 from harness.spec.schema import Count, Dataset, Name, Spec, Templates, known, short_form, wrong
 from harness.spec.task import without_credentials
-from harness.spec.templates import Template, as_text
+from harness.spec.templates import Template, as_context, as_text
 from harness.spec.yaml_file import load_yaml
 
 _log = logging.getLogger(__name__)
@@ -164,7 +164,8 @@ class RatedSet:
     def _rated(self, cells: "_Cells", number: int, inputs: dict[str, int]) -> list[Rated]:
         is_pair = self.spec.kind == "preferences"
         source, context, named, system = (
-            next(iter(cells.read((key,), as_text)), None) for key in ("source", "context", "input", "system")
+            next(iter(cells.read((key,), as_context if key == "context" else as_text)), None)
+            for key in ("source", "context", "input", "system")
         )
         if named is not None and not named.strip():
             raise InputError(f"{self._document.place('input')}: is blank {cells.where}. {_FILL_IN}")

@@ -17,7 +17,7 @@ from harness.spec.datasets import Rows
 from harness.spec.io_tests import EXAMPLE, io_test
 from harness.spec.sample_files import SampleFile, SampleFiles
 from harness.spec.schema import Task
-from harness.spec.templates import Template, as_text
+from harness.spec.templates import Template, as_context, as_text
 from harness.spec.yaml_file import Document
 
 _KEYS = (
@@ -145,7 +145,7 @@ class RowView:
             prompt_with_shots=prompts[0] if shots and task.kind == "likelihood" else None,
             references=references,
             source=self.text("source"),
-            context=self.text("context"),
+            context=self._context(),
             tools=tuple(prompts[0].functions()) if task.tools else (),
             tests=self.text("tests"),
             entry_point=self.text("entry_point"),
@@ -159,6 +159,13 @@ class RowView:
             original_text=self.text("original_text"),
         )
         return Item(sample, prompts, turns[1:])
+
+    def _context(self) -> str | None:
+        if not self._templates.get("context"):
+            return None
+        passages = self._values("context")
+        with self._blame("context"):
+            return as_context(passages)
 
     def _database(self) -> SampleFile | None:
         if (name := self.text("database")) is None:

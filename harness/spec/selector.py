@@ -65,6 +65,11 @@ class Selector:
             if first["type"] == "missing" and len(first["loc"]) == 1 and issubclass(owner, Metric):
                 key = str(first["loc"][0])
                 message = f"this option is required. Give it as in --metric {self.name}:{key}={key.upper()}"
+                if self.file:
+                    message = (
+                        "a function is given `output`, `references`, `source`, `context` and `sample`. A column of the "
+                        f'data is `sample.row["{key}"]`, and an option is set as in {self.file}:{self.name}:{key}=VALUE'
+                    )
             raise InputError(f"{self.origin.place(*map(str, first['loc'][:1]))}: {message}.") from None
 
 
@@ -78,6 +83,8 @@ def metric_selector(given: object, origin: Origin) -> Selector:
         file, name, rest = in_file.groups("")
         return Selector(name, _nested(_pairs(rest, origin) | options, origin), origin, file)
     name, _, rest = text.partition(":")
+    if rest.isidentifier() and ((origin.folder or Path()) / f"{name}.py").is_file():
+        raise InputError(f"{origin.place()}: for a function in a file, write {name}.py:{rest}.")
     if "=" in name:
         raise InputError(f"{origin.place()}: a colon comes before a metric's options: NAME:key=value,...")
     return Selector(name.strip(), _nested(_pairs(rest, origin) | options, origin), origin)

@@ -31,6 +31,12 @@ def as_text(value: object) -> str:
     raise InputError(f"the value is {kind}, not text. Pick one item, or use `| join(', ')` or `| tojson`")
 
 
+def as_context(value: object) -> str:
+    """Convert retrieved text, which may be a list of passages, or null or an empty list if nothing was found."""
+    passages = value if isinstance(value, list) else [value]
+    return "\n".join(as_text(each) for each in passages if each is not None)
+
+
 def _integer(value: Any) -> int:
     """Convert a value to an integer, or raise.
 

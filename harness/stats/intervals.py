@@ -39,15 +39,13 @@ def effective_count(successes: Array, sizes: Array) -> float:
         return fewest
     variance = clusters / (clusters - 1) * np.sum((successes - share * sizes) ** 2) / total**2
     count = min(total, share * (1 - share) / variance) if variance else total
-    return max(fewest, float(count) * min(1, (_t_quantile(int(total) - 1) / _t_quantile(clusters - 1)) ** 2))
+    return max(fewest, float(count) * min(1, (t_quantile(int(total) - 1) / t_quantile(clusters - 1)) ** 2))
 
 
 def jackknife_interval(value: float, left_out: Array) -> tuple[float, float]:
     """Return Student's interval, from the score with each sample left out in turn."""
     count = len(left_out)
-    half = (_CONSERVATIVE_T_QUANTILES.get(count - 1) or _t_quantile(count - 1)) * math.sqrt(
-        (count - 1) * left_out.var()
-    )
+    half = (_CONSERVATIVE_T_QUANTILES.get(count - 1) or t_quantile(count - 1)) * math.sqrt((count - 1) * left_out.var())
     return value - half, value + half
 
 
@@ -76,13 +74,13 @@ def percentile_interval(value: float, replicates: Array, count: int) -> tuple[fl
 
     Plain percentiles cover too little.
     """
-    tail = NormalDist().cdf(-math.sqrt(count / (count - 1)) * _t_quantile(count - 1))
+    tail = NormalDist().cdf(-math.sqrt(count / (count - 1)) * t_quantile(count - 1))
     ordered = np.sort(replicates)
     rank = max(0, round(tail * (len(ordered) + 1)) - 1)
     return min(float(ordered[rank]), value), max(float(ordered[-1 - rank]), value)
 
 
-def _t_quantile(freedom: int) -> float:
+def t_quantile(freedom: int) -> float:
     """Return the 97.5% point of Student's t, by its Cornish-Fisher series. Importing SciPy would cost a second."""
     z = _Z
     terms = [

@@ -6,6 +6,7 @@ CRITERIA = {
     "instructions": "Whether the response does exactly what the request asks, and nothing that it rules out.",
     "coherence": "Whether the response is well organised, and its sentences follow from one another.",
     "consistency": "Whether the input supports every statement in the response, with nothing invented or changed.",
+    "faithfulness": "The share of the response's claims that the context supports.",
     "fluency": "Whether the response is grammatical, natural and easy to read.",
     "relevance": "Whether the response keeps what matters most in the input, and leaves out the rest.",
     "adequacy": "Whether the translation says all that the input says, and nothing else.",

@@ -8,6 +8,7 @@ A pair is judged in both orders, and a win needs both. A reply with no verdict i
 import functools
 import hashlib
 import json
+import logging
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -24,17 +25,19 @@ from harness import (
     Score,
     TaskInfo,
 )
+from harness_judge import claims
 from harness_judge.asking import DRAWS, JudgeClient, Question, Verdict, WeightedVerdicts, explained_verdicts
 from harness_judge.criteria import CRITERIA, NEED_AN_INPUT
 from harness_judge.labels import final_label
 from harness_judge.language import known_languages
 from harness_judge.options import JudgeOptions
-from harness_judge.prompts import Questions, input_of
+from harness_judge.prompts import Questions, digest_of, input_of
 from harness_judge.ratings import rating_of_turns, rating_scores
 from harness_judge.templates import Template
 from harness_judge.turns import at_turn, replies_in
 from harness_judge.verdicts import final_verdict
 
+_log = logging.getLogger("harness.judge")
 _STEPS_TOKENS = 160
 _SHARES = ("consistent", "always_first", "always_second", "ties")
 
@@ -44,10 +47,12 @@ class Judge(Metric):
     options: JudgeOptions
     # The model's answers are cached one by one, and a server is kept busiest by all of them at once.
     batch_size = 2**20
+    warnings = claims.WARNINGS
 
     def needs(self, kind: str) -> Collection[str]:
         # Among a task's `messages`, only the last reply is the model's.
         wanted = {"references": self.options.shows_references, "turns": self.options.turns}
+        wanted["context"] = self.options.goes_by_claim
         return ["outputs", *(field for field, is_wanted in wanted.items() if is_wanted)]
 
     def scores(self) -> Sequence[Score]:
@@ -60,9 +65,13 @@ class Judge(Metric):
     def _model(self) -> ModelClient:
         return self.resources.model(self.options.model, needs="generate")
 
+    @property
+    def _labels(self) -> Collection[str]:
+        return claims.LABELS if self.options.goes_by_claim else self.options.labels or ()
+
     @functools.cached_property
     def _client(self) -> JudgeClient:
-        labels = self.options.labels
+        labels = self._labels
         return JudgeClient(self._model, functools.partial(final_label, labels=labels) if labels else final_verdict)
 
     @functools.cached_property
@@ -82,6 +91,8 @@ class Judge(Metric):
         self._model.signature  # noqa: B018 - Finds a wrong name, address or permission before the run.
         if self.options.criterion in NEED_AN_INPUT and not all(map(input_of, task.samples)):
             raise InputError(f"{self.options.criterion} is judged against the input. Give it with --sources.")
+        if self.options.criterion == "consistency" and any(sample.context for sample in task.samples):
+            _log.warning("the judge's consistency is with the source. For the context, use criterion=faithfulness.")
         if self.options.baseline is not None:
             self.resources.outputs(self.options.baseline, [])
 
@@ -102,7 +113,7 @@ class Judge(Metric):
     @functools.cached_property
     def _weighted_verdicts(self) -> WeightedVerdicts:
         low, high = self.options.bounds
-        ratings = list(self.options.labels or map(str, range(low, high + 1)))
+        ratings = list(self._labels or map(str, range(low, high + 1)))
         return WeightedVerdicts(self._client, ratings if self.options.baseline is None else "AB")
 
     def _verdicts(self, questions: Sequence[Question]) -> list[Verdict]:
@@ -111,7 +122,24 @@ class Judge(Metric):
         return explained_verdicts(self._client, questions, self.options.max_tokens)
 
     def measure(self, batch: Sequence[Sample]) -> Iterable[Measurement]:
+        if self.options.goes_by_claim:
+            return self._faithfulness(batch)
         return self._ratings(batch) if self.options.baseline is None else self._comparisons(batch)
+
+    def _faithfulness(self, batch: Sequence[Sample]) -> list[Measurement]:
+        answers = [(at_turn(sample, None), claims.claims_in(sample.output)) for sample in batch]
+        verdicts = iter(self._verdicts([self._claim_question(reply, claim) for reply, own in answers for claim in own]))
+        return [claims.faithfulness(reply, [(claim, next(verdicts)) for claim in own]) for reply, own in answers]
+
+    def _claim_question(self, reply: Sample, claim: str) -> Question:
+        prompt = claims.claim_prompt(reply, claim, is_weighted=self.options.method == "weighted")
+        return Question(prompt, [reply.output, reply.context or ""])
+
+    @property
+    def _prompt_digest(self) -> str:
+        if self.options.goes_by_claim:
+            return digest_of(self._claim_question(Sample(source="s", context="c", outputs=("o",)), "o").prompt)
+        return (self._template or self._questions).digest
 
     def _ratings(self, batch: Sequence[Sample]) -> list[Measurement]:
         turns: Sequence[int | None] = [*self.options.turns] or [None]
@@ -176,7 +204,7 @@ class Judge(Metric):
             if options.criterion in CRITERIA
             else "own",
             "method": method,
-            "prompt": (self._template or self._questions).digest,
+            "prompt": self._prompt_digest,
             **({"max_tokens": options.max_tokens} if method == "explained" else {}),
             **({"without": sorted(dropped)} if (dropped := self._client.dropped_settings) else {}),
         }

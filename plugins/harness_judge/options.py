@@ -11,6 +11,7 @@ from harness_judge.criteria import CRITERIA
 
 _TEMPLATE_TOKENS = 2048
 """FastChat gives its judge this many, and a prompt from a file need not ask for a short explanation."""
+_SHARES = ("correctness", "faithfulness")
 _OF_A_TASK = ("template", "labels", "turns")
 _ANOTHER_QUESTION = ("criterion", "baseline", "template")
 
@@ -41,7 +42,11 @@ class JudgeOptions(Options):
     def bounds(self) -> tuple[int, int]:
         if self.scale:
             return self.scale
-        return (0, 1) if self.criterion == "correctness" else (1, 5) if self.method == "weighted" else (1, 10)
+        return (0, 1) if self.criterion in _SHARES else (1, 5) if self.method == "weighted" else (1, 10)
+
+    @property
+    def goes_by_claim(self) -> bool:
+        return self.criterion == "faithfulness"
 
     @property
     def shows_references(self) -> bool:
@@ -50,7 +55,7 @@ class JudgeOptions(Options):
     @property
     def writes_steps(self) -> bool:
         is_g_eval = self.method == "weighted" and self.baseline is None and self.template is None
-        return is_g_eval if self.steps is None else self.steps
+        return is_g_eval and not self.goes_by_claim if self.steps is None else self.steps
 
     @model_validator(mode="before")
     @classmethod
@@ -87,6 +92,9 @@ class JudgeOptions(Options):
     @model_validator(mode="after")
     def _check(self) -> Self:
         low, high = self.bounds
+        others = ("scale", "reference", "baseline", "steps", "labels", "turns", "language")
+        if self.goes_by_claim and (given := next((name for name in others if getattr(self, name)), None)):
+            raise ValueError(f"faithfulness is judged claim by claim against the context, so it takes no `{given}`")
         if self.scale and self.baseline is not None:
             raise ValueError("a comparison with a baseline has no `scale`")
         if not 0 <= low < high:

@@ -64,6 +64,11 @@ def natural(text: str) -> str:
     return _QUOTED.sub(r'"\1"', attached(text))
 
 
+def has_words(text: str | None) -> bool:
+    """Return whether a text has any words. A trained aligner would find a lone full stop well supported."""
+    return any(map(str.isalnum, text or ""))
+
+
 def bare(word: str) -> str:
     """Return the word in lower case, without the punctuation round it."""
     return re.sub(r"^\W+|\W+$", "", word.lower())

@@ -12,6 +12,7 @@ from harness import InputError, ModelClient, ModelRef
 
 Array = NDArray[np.floating[Any]]
 HEAD_FILE = "head.safetensors"
+EMPTY_CONTEXT = {"empty_context": "have an empty context, so their faithfulness is 0"}
 
 
 def name_of(model: ModelRef) -> str:

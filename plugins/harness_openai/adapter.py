@@ -26,7 +26,7 @@ from harness_openai.dialect import Dialect
 from harness_openai.errors import ExhaustedError, FailedError, UnreachableError
 from harness_openai.extra import replaced_settings
 from harness_openai.generation import Generator
-from harness_openai.meter import BudgetError, Meter
+from harness_openai.meter import Meter
 from harness_openai.options import ServerOptions
 from harness_openai.pool import Pool, ServerCall
 from harness_openai.server import OLLAMA_NEEDS_CHAT, Server, listed_entry, stable_facts
@@ -254,21 +254,28 @@ class ServedModel(Model):
     ) -> Iterator[dict[int, Answer | FailedError]]:
         """Make a budget hold for a run and its resumptions together, or each repeat would spend it again.
 
-        A stopped run is known again by a request that it left unanswered.
+        The spending is noted under the last request that is unanswered, by which an unfinished run is known again.
         """
-        remembered, spent = self._resources.remembered, self._memory_key("spent", self._key)
-        if (self.options.budget or self.options.token_budget) and remembered(spent, None):
-            for tokens in filter(None, (remembered([spent, request], None) for request in requests)):
-                self._meter.resume(tuple(tokens))
-        unanswered = set(range(len(requests)))
-        try:
-            for batch in pool:
-                unanswered -= batch.keys()
-                yield batch
-        except BudgetError:
-            remembered(spent, True)
-            remembered([spent, requests[max(unanswered)]], self._meter.tokens)
-            raise
+        remembered, spent, meter = self._resources.remembered, self._memory_key("spent", self._key), self._meter
+        for request in requests if remembered(spent, None) else ():
+            if note := remembered([spent, request], None):
+                meter.resume(note)
+                remembered([spent, request], [])
+        if not (requests and (self.options.budget or self.options.token_budget)):
+            yield from pool
+            return
+        remembered(spent, True)
+        waiting, answered = list(range(len(requests))), set[int]()
+        remembered([spent, requests[-1]], meter.note())
+        for batch in pool:
+            answered |= batch.keys()
+            if waiting and waiting[-1] in answered:
+                remembered([spent, requests[waiting[-1]]], [])
+            while waiting and waiting[-1] in answered:
+                waiting.pop()
+            if waiting:
+                remembered([spent, requests[waiting[-1]]], meter.note())
+            yield batch
 
 
 def _lacks_logprobs(answer: object) -> bool:

@@ -49,8 +49,10 @@ class Connection:
     async def ask(self, path: str, body: Mapping[str, Any] | None, read: Callable[[Any], Answer]) -> Answer:
         """POST ``body``, or GET if there is none. A reply that ``read`` cannot make sense of is asked for again."""
         for attempt in range(self._options.retries + 1):
-            if body is not None and (seconds := self._meter.take_turn()) and await self._wait(seconds):
-                raise RunError("the run was stopped before this request's turn.")
+            if body is not None and (seconds := self._meter.take_turn()):
+                if await self._wait(seconds):
+                    raise RunError("the run was stopped before this request's turn.")
+                self._meter.check()
             try:
                 return read(await self._send(path, body))
             except aiohttp.ClientConnectorError as error:

@@ -1,6 +1,7 @@
 """`view`: the site in headless Chromium, its static copy and its server."""
 
 import http.client
+import itertools
 import re
 import shlex
 import shutil
@@ -20,7 +21,7 @@ from support.browser import HOSTILE, WIDTHS, Keyboard, Mouse, fits
 from support.command import cli, start
 from support.fakes import Chatting, Scripted
 from support.files import choice_task, jsonl, task, write
-from support.runs import marks, run
+from support.runs import edit, marks, run
 
 every_way = pytest.mark.parametrize(
     ("hand", "width"), [(hand, width) for hand in (Mouse, Keyboard) for width in WIDTHS]
@@ -148,7 +149,8 @@ def test_scores_over_a_tag_have_intervals_and_lead_to_their_runs(visit, hand, wi
     page = visit(static_site(), width)
     user = hand(page)
     user.press(page.get_by_role("link", name="Over a tag"))
-    expect(page.locator(".series")).to_have_count(1)
+    expect(page.locator(".legend span")).to_have_text(["● at-#"])
+    expect(page.locator("figure .warning")).to_have_text("Samples are missing at step 50, 200, 1000.")
     dots = [
         each.evaluate("dot => [dot.cx.baseVal.value, dot.cy.baseVal.value]") for each in page.locator("circle").all()
     ]
@@ -173,6 +175,16 @@ def test_a_tag_gets_a_line_for_each_training_run_and_a_chart_for_each_setting(vi
     page.get_by_role("link", name="Over a tag").click()
     expect(page.locator("figure").first.locator(".legend span")).to_have_text(["● live, rate=1", "● live, rate=2"])
     expect(page.locator("figure").last).to_contain_text("first 4")
+
+
+def test_a_model_with_other_options_gets_another_line(visit):
+    for step, variant in itertools.product([1, 2], [{}, {"window": 999}]):
+        edit(
+            sums("m", (), tags={"step": step}), lambda stored, variant=variant: stored["model"].update(variant=variant)
+        )
+    page = visit(static_site())
+    page.get_by_role("link", name="Over a tag").click()
+    expect(page.locator(".legend span")).to_have_text(["● m", "● m,window=999"])
 
 
 @pytest.mark.parametrize("width", WIDTHS)
@@ -227,6 +239,8 @@ def test_search_covers_a_samples_own_text_and_not_its_shots(visit):
 
 def test_a_site_without_texts_holds_none_and_replaces_one_that_did(visit):
     sums("m", wrong={1})
+    with pytest.raises(harness.PartialRunError):
+        harness.rescore("results/m/sums", ["chrf", harness.metric(lambda sample: float(sample.prompt))])
     deleted = sums("deleted", wrong={2})
     write("site/CNAME", "kept")
     static_site()
@@ -262,6 +276,7 @@ def test_an_edited_samples_file_and_an_unknown_run_are_explained(visit):
             {"q": "One\n\nTwo paragraphs of a question"},
             "One\n\nTwo paragraphs of a question",
         ),
+        ({"prompt": "{{ q }}\n\n{{ p }}"}, {"q": "Why?", "p": "A hint of some length"}, "Why?"),
         ({"prompt": "Q: {{ q }}\n\nA:"}, {"q": "Why?"}, "Q: Why?\n\nA:"),
         ({"prompt": "{{ p }}\n\n{{ q }}"}, {"p": "A passage of some length", "q": "?" * 99}, "A passage"),
     ],

@@ -139,7 +139,7 @@ def test_the_command_checks_all_that_needs_no_model():
     verdicts = {name.rstrip(":"): verdict for verdict, name, *_ in map(str.split, done.stdout.splitlines())}
     assert done.exit_code == 0
     unchecked = {name for name, verdict in verdicts.items() if verdict != "ok"}
-    assert unchecked == {*WITH_A_MODEL, "column", "file", "hf", "lm_eval", "lm_eval_rows", "openai"}
+    assert unchecked == {*WITH_A_MODEL, "blend", "column", "file", "hf", "lm_eval", "lm_eval_rows", "openai"}
     assert cli("plugin", "check", "tasks").exit_code == cli("plugin", "check", "blue").exit_code == 2
 
 

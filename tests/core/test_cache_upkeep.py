@@ -30,7 +30,7 @@ def test_one_models_answers_are_deleted_and_their_space_is_freed():
     assert (asks("one"), asks("other"), entries()) == (3, 3, {"Chatting:one": 3, "Chatting:other": 3})
     assert "would delete 3 entries" in cli("cache", "prune", "--model", "one", "--dry-run").stdout
     before = Path("cache/cache.sqlite").stat().st_size
-    assert "Deleted 3 entries" in cli("cache", "prune", "--model", "Chatting:one,chat=true").stdout
+    assert "Deleted 3 entries" in cli("cache", "prune", "--model", "Chatting:one").stdout
     assert Path("cache/cache.sqlite").stat().st_size < before - 140_000
     assert (asks("one"), asks("other")) == (3, 0)
 
@@ -52,14 +52,16 @@ def test_old_answers_are_deleted_and_renewed_ones_stay(monkeypatch):
 def test_the_first_releases_entries_are_kept_until_they_are_surely_old_enough():
     asks("m")
     with closing(sqlite3.connect("cache/cache.sqlite")) as connection:
-        connection.execute("DROP TABLE batches")
+        connection.executescript("DROP TABLE batches; DROP TABLE notes")
     assert "Deleted 0 entries" in cli("cache", "prune", "--older-than", "1h").stdout
     assert (list(entries()), asks("m")) == (["(unlabelled)"], 0)
     cli("cache", "prune", "--model", "(unlabelled)")
     assert asks("m") == 3
 
 
-@pytest.mark.parametrize("options", [[], ["--model", "typo"], ["--model", ""], ["--older-than", "3m"]])
+@pytest.mark.parametrize(
+    "options", [[], ["--model", "typo"], ["--model", ""], ["--model", "m,revision=1"], ["--older-than", "3m"]]
+)
 def test_an_unclear_wish_deletes_nothing(options):
     asks("m")
     assert (cli("cache", "prune", *options).exit_code, entries()) == (2, {"Chatting:m": 3})

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import harness
+from harness.runtime import metric_file
 from support.command import cli
 from support.fakes import Scripted
 from support.files import task, write
@@ -35,10 +36,10 @@ def test_it_takes_options(spelling):
     assert scored(spelling).scores["s"].value == 1
 
 
-def test_an_edit_of_the_code_changes_the_signature_and_a_comment_does_not():
-    sources = SOURCE, SOURCE.replace("\n", "  # why\r\n"), SOURCE.replace("<=", "< ")
-    first, commented, edited = (scored(write("checks.py", each) + ":short") for each in sources)
-    assert first.scores == commented.scores
+def test_an_edit_of_the_code_changes_the_signature_and_other_line_ends_do_not():
+    sources = SOURCE, SOURCE.replace("\n", "\r\n"), SOURCE.replace("<=", "< ")
+    first, on_windows, edited = (scored(write("checks.py", each) + ":short") for each in sources)
+    assert first.scores == on_windows.scores
     assert edited.scores["short"].value == 0
     with pytest.raises(harness.InputError, match="code"):
         harness.compare(first, edited)
@@ -53,7 +54,7 @@ def test_a_task_or_result_file_runs_no_code_without_permission():
     assert cli("fetch", file).exit_code == 0
     assert not Path("was_run").exists()
     (result,) = harness.run(file, model, allow=["uncontained-code"])
-    write("tasks/checks.py", SOURCE + "# Another file, which has not been run.")
+    metric_file._module.cache_clear()
     Path("was_run").unlink()
     assert "--allow uncontained-code" in cli("reproduce", result.path).stderr
     for command in (["verify"], ["leaderboard"], ["compare", result.path], ["show", "--by", "code"]):
@@ -68,8 +69,9 @@ def test_a_class_in_a_file_imports_its_neighbours_and_its_cached_rows_follow_an_
         "import harness, neighbour_of_a_metric as n\nclass Own(harness.Metric):\n    costly = True\n"
         "    def measure(self, batch): return [(n.UNIT * {}, 1) for _ in batch]"
     )
-    for value in (2, 3):
-        (result,) = harness.run(task(), Scripted(), metrics=write("folder/own.py", source.format(value)) + ":Own")
+    write("other/neighbour_of_a_metric.py", "UNIT = 10")
+    for folder, factor, value in [("folder", 2, 2), ("folder", 3, 3), ("other", 4, 40)]:
+        (result,) = harness.run(task(), Scripted(), metrics=write(f"{folder}/own.py", source.format(factor)) + ":Own")
         assert result.scores["Own"].value == value
 
 
@@ -79,6 +81,9 @@ def test_a_class_in_a_file_imports_its_neighbours_and_its_cached_rows_follow_an_
         (SOURCE, "absent.py:short", "there is no file absent.py"),
         (SOURCE, "checks.py:shrt", "Did you mean 'short'?"),
         (SOURCE, "checks.py", "needs a function's name after a colon. Known: short"),
+        ("import harness\nclass C(harness.Metric):\n def summarize(self, totals): ...", "checks.py:C", "a plugin"),
+        (SOURCE, "checks:short", "write checks.py:short"),
+        ("def f(output, topic): ...", "checks.py:f", 'sample.row["topic"]'),
         ("def f(:", "checks.py:f", "line 1"),
         ("raise SystemExit", "checks.py:f", "cannot be run"),
         ("def f(output): return 'why', 1", "checks.py:f", "a number and a reason"),

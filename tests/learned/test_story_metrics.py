@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import random
 from importlib.resources import files
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from support.training import recipe, train
 
 GOOD = "Ann wanted a dog. She saved for months. Then she went to the shelter. She chose a puppy. It loved her."
 BAD = "Ann wanted a dog. She did not want a dog. The bus was made of soup. She did not want a dog. He won the race."
+JUMBLED = " ".join(random.Random(0).sample(GOOD.split(), len(GOOD.split())))
 BACKBONES = dict.fromkeys(("union", "manplts"), "FacebookAI/roberta-large") | {"storyer": "facebook/bart-base"}
 
 
@@ -161,12 +163,13 @@ def test_storyer_gives_no_ratings_that_it_never_learnt():
             result(metric, ["A cat."], ["A cat."], sources=["A cat."], model="hf:m")
 
 
-def test_storyer_gives_nothing_for_a_loop_and_flags_a_short_story():
+def test_storyer_gives_nothing_for_a_loop_and_flags_a_short_story(caplog):
     hub_model(BACKBONES["storyer"])
     sentence = "Ann went to the shelter for a dog. "
     once, looped = result("storyer", [sentence, sentence * 100], aspects=[]).samples()
     assert looped["scores"] == once["scores"]
     assert looped["metric_flags"] == {"storyer": ["too_short"]}
+    assert "constant" not in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -209,12 +212,15 @@ def test_the_shipped_weights_are_small_and_kept_from_the_rated_sets(metric):
 
 
 @pytest.mark.parametrize("metric", BACKBONES)
-def test_the_shipped_weights_prefer_a_good_story_however_it_is_written(metric):
+def test_the_shipped_weights_prefer_a_good_story_however_it_is_written(metric, caplog):
     hub_model(BACKBONES[metric])
-    found = each(metric, [GOOD, GOOD.lower().replace(".", " ."), BAD])
+    # StoryER learnt what readers like, and not what is plausible.
+    worse, gap = (JUMBLED, 0.05) if metric == "storyer" else (BAD, 0.1)
+    found = each(metric, [GOOD, GOOD.lower().replace(".", " ."), worse])
     good, tokenised, bad = column(found, "storyer.preference" if metric == "storyer" else metric)
     assert good == tokenised
-    assert good > bad + 0.1 or metric == "storyer"
+    assert good > bad + gap
+    assert ("no better than a constant" in caplog.text) is (metric == "storyer")
     assert len(found[0]) == (1 + len(ASPECTS) if metric == "storyer" else 1)
 
 

@@ -70,6 +70,33 @@ def test_a_budget_holds_for_a_whole_suite_and_not_for_what_other_runs_have_cache
         assert ([each.task.name for each in error.value.results], len(stub.bodies)) == (["cached", "first"], 7)
 
 
+def test_a_budget_outlives_other_stops_and_is_forgotten_once_the_run_is_finished(serve):
+    turns = itertools.count(1)
+    stub = serve(
+        lambda body, request: says_it(body) if next(turns) % 5 else refusal(429, headers={"retry-after": "999"})
+    )
+    file, model = numbers(20), stub.model("concurrency=1,token_budget=")
+    errors = [cli("run", file, "--model", model + "30").stderr for _ in range(4)]
+    assert ["has spent 30 of" in each for each in errors] == [False, False, True, True]
+    stub.answer = says_it
+    for _ in range(2):
+        assert cli("run", file, "--model", model + "60").exit_code == 0
+        cli("cache", "prune", "--model", "m")
+
+
+def test_tasks_with_the_same_prompts_are_not_charged_twice(serve):
+    files, model = [numbers(20, file=f"{name}.yaml") for name in "ab"], serve(says_it).model("concurrency=1")
+    assert "a, b: m has spent 30 of" in cli("run", *files, "--model", model + ",token_budget=30").stderr
+    stopped = cli("run", *files, "--model", model + ",token_budget=45").stderr
+    assert "a, b: m has spent 45 of" in stopped
+
+
+def test_a_request_that_waits_its_turn_is_not_sent_once_the_budget_is_spent(serve):
+    stub = serve(says_it)
+    assert cli("run", numbers(9), "--model", stub.model("token_budget=1,requests_per_minute=240")).exit_code == 1
+    assert len(stub.bodies) < 8
+
+
 def test_a_judge_keeps_its_own_budget(serve):
     stub, outputs = serve(lambda body, request: "Rating: [[7]]"), write("outputs.txt", "a\nb\nc\nd\n")
     judge = f"judge:model=openai:j,model.base_url={stub.url},model.concurrency=1,model.token_budget="
@@ -79,7 +106,7 @@ def test_a_judge_keeps_its_own_budget(serve):
 
 def test_a_budget_is_not_pretended_when_the_server_counts_no_tokens(serve):
     stub = serve(lambda body, request: reply(body, "0") | {"usage": None})
-    with pytest.raises(harness.RunError, match="counts no tokens"):
+    with pytest.raises(harness.RunError, match="tokens uncounted"):
         harness.run(numbers(50), stub.model("token_budget=1000"))
     assert len(stub.bodies) <= 8
 
@@ -131,4 +158,5 @@ def test_usage_is_shown_with_the_reasoning_apart(serve, usage, words):
     first, second = (cli("run", numbers(2), "--model", stub.model(PRICES)) for _ in range(2))
     sentence = f"20 input and {words} them reasoning), at a cost of 0.8200."
     assert first.output.splitlines()[-1] == f"Usage of openai:m: {sentence}"
-    assert second.output.splitlines()[-1] == f"Usage of openai:m: no new tokens. The cache saved {sentence}"
+    saved = sentence.replace("at a cost of", "worth")
+    assert second.output.splitlines()[-1] == f"Usage of openai:m: no new tokens. The cache saved {saved}"

@@ -44,7 +44,7 @@ def typed(command):
 
 
 def lines_not_printed(shown, output):
-    """Return the lines shown that the output lacks, in their order. A guide may leave lines out, and marks that `...`."""
+    """Return the lines shown that the output lacks, in their order. A guide may leave some out, as `...`."""
 
     def plain(text):
         return [" ".join(_RUN_NAME.sub("RUN", line).replace("─", "").split()) for line in text.splitlines()]

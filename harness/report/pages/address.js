@@ -42,6 +42,8 @@ async function render({ isNew = false } = {}) {
     }
   }
   shown.update?.(currentAddress());
+  // A link that was followed within a view may have gone with the list that held it.
+  if (isNew && document.activeElement === document.body) document.querySelector("article a")?.focus();
 }
 
 async function openView(name, address) {

@@ -35,6 +35,9 @@ views.set("pair", async (address) => {
   function update(current) {
     const score = samples.update(current);
     const [gained, lost] = [1, -1].map((sign) => items.filter((item) => sign * gainOn(item, score) > 0).length);
+    // Another prompt can be compared sample by sample, but another metric cannot.
+    const [ours, theirs] = runs.map((run) => scoreOf(run, score.name)?.signature.replace(/\|task:\w+$/, ""));
+    if (ours !== theirs) return (changes.textContent = `The runs measure ${score.name} in different ways, so their samples' scores do not compare.`);
     changes.textContent = score.name ? `In ${score.name}, the first is better on ${counted(gained, "sample")} and worse on ${lost}.` : "";
   }
   return { node, title, update };

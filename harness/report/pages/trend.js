@@ -8,14 +8,15 @@ const distinct = (values) => [...new Set(values)];
 function lineNamer(runs, tag) {
   const others = distinct(runs.flatMap((run) => run.tags.map(([key]) => key))).filter((key) => key !== tag);
   const tagged = (run, keys) => keys.filter((key) => tagOf(run, key) !== undefined).map((key) => `${key}=${tagOf(run, key)}`);
-  const namer = (hasModel, keys) => (run) => [hasModel ? run.model : [], tagged(run, keys)].flat().join(", ");
+  const namer = (model, keys) => (run) => [model(run), tagged(run, keys)].flat().join(", ");
   const points = (name) => distinct(runs.map((run) => JSON.stringify([name(run), tagOf(run, tag)]))).length;
-  // Checkpoints that are each saved under their own name are still one line.
-  const areCheckpoints = points(namer(true, [])) === distinct(runs.map((run) => run.model)).length;
-  const candidates = (areCheckpoints ? [false, true] : [true]).flatMap((hasModel) =>
-    [[], ...others.map((key) => [key]), others].map((keys) => namer(hasModel, keys)),
+  // Checkpoints that are each saved under a name of their own, such as run-500 and run-1000, are still one line.
+  const [whole, stem] = [(run) => run.model, (run) => run.model.replace(/\d+/g, "#")];
+  const areCheckpoints = runs.length > 1 && points(whole) === distinct(runs.map(whole)).length;
+  const candidates = (areCheckpoints ? [stem, whole] : [whole]).flatMap((model) =>
+    [[], ...others.map((key) => [key]), others].map((keys) => namer(model, keys)),
   );
-  return candidates.find((name) => points(name) === points(namer(true, others)));
+  return candidates.find((name) => points(name) === points(namer(whole, others)));
 }
 
 // Numbers stand at their values, and any other tag at even steps in its natural order.
@@ -40,7 +41,7 @@ function trendChart(runs, name, tag) {
   const target = (point) => ({ view: "run", run: point.run.id, score: name });
 
   function mark(point) {
-    const [left, label] = [x.at(point.at), `${point.run.model}, ${tag}=${point.at}: ${number(point.value)} ${interval(point)}`];
+    const [left, label] = [x.at(point.at), `${point.run.model}, ${tag}=${point.at}: ${number(point.value)} ${interval(point)}, n = ${size(point)}`];
     const bar = point.low !== null && shape("path", { class: "interval", d: `M${left} ${y.at(point.low)}V${y.at(point.high)}` });
     const dot = shape("circle", { cx: left, cy: y.at(point.value), r: 5 }, shape("title", {}, label));
     return [bar, shape("a", { href: addressWith(target(point), ""), "aria-label": label }, dot)];
@@ -50,13 +51,16 @@ function trendChart(runs, name, tag) {
     const path = shape("path", { d: `M${members.map((point) => `${x.at(point.at)} ${y.at(point.value)}`).join("L")}` });
     return shape("g", { class: `series colour${index % COLOURS}` }, path, members.map(mark));
   });
+  const incomplete = points.filter(({ missing }) => missing).map(({ at }) => at);
   const direction = points[0].higher_is_better ? "" : " (lower is better)";
-  const row = (point) => [link(String(point.at), target(point)), point.line || point.run.model, estimate(point), size(point)];
+  const row = (point) => [link(String(point.at), target(point)), point.run.model, estimate(point), size(point)];
   return element(
     "figure",
     element("figcaption", element("h2", `${runs[0].task} ${name}`, element("small", runs[0].setting))),
     shape("svg", { class: "chart", viewBox: "0 0 480 360" }, frame(x, y, [tag, name + direction]), drawn),
-    element("p.legend", lines.map(([line], index) => line && element(`span.colour${index % COLOURS}`, `● ${line}`))),
+    element("p.legend", lines.map(([line], index) => element(`span.colour${index % COLOURS}`, `● ${line}`))),
+    incomplete.length > 0 && element("p.warning", `Samples are missing at ${tag} ${distinct(incomplete).join(", ")}.`),
+    runs.length > points.length && element("p.note", `Where several runs share a point, the newest is drawn.`),
     fold("As a table", table([tag, "Model", "Value and 95% interval", "n"], points.map(row))),
   );
 }

@@ -3,11 +3,13 @@
     consistency  = mean align(y -> x)            relevance    = consistency * mean align(r -> y)
     preservation = the harmonic mean of consistency and mean align(x -> y)
     engagingness = sum align(y -> [c, x])        groundedness = sum align(y -> c)
+    faithfulness = mean align(y -> c)
 
 The sums leave out stop words. A row is a value and a count for each aspect.
 """
 
 import functools
+import logging
 import statistics
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, Literal, Self, get_args
@@ -16,15 +18,18 @@ from pydantic import Field, model_validator
 
 from harness import InputError, Measurement, Metric, ModelRef, Options, Sample, Score, TaskInfo
 from harness_learned.ctc.aligners import Aligner, Alignment, Embedding, Texts, Trained
-from harness_learned.models import name_of
+from harness_learned.english import has_words
+from harness_learned.models import EMPTY_CONTEXT, name_of
 
-Aspect = Literal["consistency", "relevance", "preservation", "engagingness", "groundedness"]
+_log = logging.getLogger("harness.learned")
+Aspect = Literal["consistency", "relevance", "preservation", "engagingness", "groundedness", "faithfulness"]
 _READS: dict[str, tuple[str, ...]] = {
     "consistency": ("source",),
     "relevance": ("source", "references"),
     "preservation": ("source",),
     "engagingness": ("source", "context"),
     "groundedness": ("context",),
+    "faithfulness": ("context",),
 }
 _MODELS = {
     "embedding": "hf:google-bert/bert-base-uncased",
@@ -66,6 +71,7 @@ class Ctc(Metric):
     options: CtcOptions
     costly = True
     batch_size = 32
+    warnings = EMPTY_CONTEXT
 
     def needs(self, kind: str) -> Collection[str]:
         return ["outputs", *(field for aspect in self.options.aspects or ["consistency"] for field in _READS[aspect])]
@@ -75,7 +81,12 @@ class Ctc(Metric):
         return () if self.options.aspects else ("references",)
 
     def scores(self) -> Sequence[Score]:
-        return [Score(f"{self.name}.{aspect}") for aspect in get_args(Aspect)]
+        return [Score(f"{self.name}.{aspect}") for aspect in self._columns]
+
+    @property
+    def _columns(self) -> list[str]:
+        """The first release's rows lack faithfulness, so only those that are asked for it have it."""
+        return [aspect for aspect in get_args(Aspect) if aspect != "faithfulness" or aspect in self.options.aspects]
 
     @functools.cached_property
     def _aligner(self) -> Aligner:
@@ -91,34 +102,38 @@ class Ctc(Metric):
 
     def check(self, task: TaskInfo) -> None:
         for sample in task.samples:
-            if {"consistency", "relevance", "preservation"} & {*self._aspects(sample)} and not _has_words(
-                sample.source
-            ):
+            if {"consistency", "relevance", "preservation"} & {*self._aspects(sample)} and not has_words(sample.source):
                 raise InputError(f"sample {sample.id!r} has no source text to align with. Fill it in, or delete it.")
             if "relevance" in self.options.aspects and not sample.references:
                 raise InputError(f"sample {sample.id!r} has no reference, which relevance needs.")
+        if not self.options.aspects and any(sample.context for sample in task.samples):
+            _log.warning("ctc's consistency is with the source. For the context, use aspects=faithfulness.")
         self._aligner.model.embeddings([], [self._aligner.layer])
 
     def measure(self, batch: Sequence[Sample]) -> Iterator[Measurement]:
         plans = [{aspect: _texts(aspect, sample) for aspect in self._aspects(sample)} for sample in batch]
         all_pairs = (texts for plan in plans for pairs in plan.values() for texts in pairs)
-        asked = list(dict.fromkeys(texts for texts in all_pairs if all(map(_has_words, texts))))
+        asked = list(dict.fromkeys(texts for texts in all_pairs if all(map(has_words, texts))))
         aligned = dict(zip(asked, self._aligner.align(asked), strict=True)) if asked else {}
-        for plan in plans:
+        for sample, plan in zip(batch, plans, strict=True):
             by_aspect = {aspect: [aligned.get(texts, Alignment()) for texts in pairs] for aspect, pairs in plan.items()}
             row = [
                 n
-                for aspect in get_args(Aspect)
+                for aspect in self._columns
                 for n in ((_value(aspect, by_aspect[aspect]), 1) if aspect in by_aspect else (0, 0))
             ]
             is_truncated = any(alignment.truncated for pairs in by_aspect.values() for alignment in pairs)
-            yield Measurement(row, self._details(by_aspect), ["truncated"] if is_truncated else [])
+            flags = {
+                "truncated": is_truncated,
+                "empty_context": "faithfulness" in plan and not has_words(sample.context),
+            }
+            yield Measurement(row, self._details(by_aspect), [flag for flag, holds in flags.items() if holds])
 
     def _details(self, by_aspect: Mapping[str, Sequence[Alignment]]) -> dict[str, Any] | None:
         """Return the output's tokens, each with its support from the source or context."""
         if self.options.aligner == "regression":
             return None
-        names = {"engagingness": "context_and_source", "groundedness": "context"}
+        names = {"engagingness": "context_and_source", "groundedness": "context", "faithfulness": "context"}
         return {
             names.get(aspect, "source"): [[t, round(s, 4)] for t, s in zip(first.tokens, first.scores, strict=True)]
             for aspect, (first, *_) in by_aspect.items()
@@ -132,14 +147,6 @@ class Ctc(Metric):
         return {"aligner": self.options.aligner, **self._aligner.signature()}
 
 
-def _has_words(text: str | None) -> bool:
-    """Return whether a text has any words.
-
-    Punctuation is not enough, since a trained aligner finds a lone full stop well supported.
-    """
-    return any(map(str.isalnum, text or ""))
-
-
 def _texts(aspect: str, sample: Sample) -> list[Texts]:
     """Return the pairs of texts that an aspect aligns. The pair that aligns the output comes first."""
     output, source, fact = sample.output, sample.source or "", sample.context or ""
@@ -149,6 +156,7 @@ def _texts(aspect: str, sample: Sample) -> list[Texts]:
         "preservation": [(output, source), (source, output)],
         "engagingness": [(output, f"{fact.strip()}\n\n\n{source.strip()}")],
         "groundedness": [(output, fact)],
+        "faithfulness": [(output, fact)],
     }[aspect]
 
 
@@ -158,4 +166,4 @@ def _value(aspect: str, alignments: Sequence[Alignment]) -> float:
         return output.mean * statistics.fmean(alignment.mean for alignment in others)
     if aspect == "preservation":
         return statistics.harmonic_mean([max(alignment.mean, 0) for alignment in alignments])
-    return output.mean if aspect == "consistency" else output.content_sum
+    return output.mean if aspect in ("consistency", "faithfulness") else output.content_sum

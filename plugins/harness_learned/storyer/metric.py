@@ -6,6 +6,7 @@ The decoder writes a comment on an aspect. The paper's h is the first token's st
 """
 
 import functools
+import logging
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, Literal
 from zlib import crc32
@@ -25,12 +26,13 @@ from harness import (
     Score,
     TaskInfo,
 )
-from harness_learned.models import Head, sigmoid
+from harness_learned.models import Head, name_of, sigmoid
 from harness_learned.stories.reading import EncodedStory, mean_states
 from harness_learned.stories.text import WARNINGS, Story, passages, story_of, told_once, untitled, written
 from harness_learned.storyer import outputs
 from harness_learned.storyer.outputs import ASPECTS, HIGHEST_RATING, LOWEST_RATING
 
+_log = logging.getLogger("harness.learned")
 _MIN_TOKENS = 200
 """No story in the default pairs is shorter."""
 
@@ -69,6 +71,12 @@ class StoryEr(Metric):
         model.embeddings([], [-1])
         if self._aspects and not model.card["options"]["comment_data"]:
             raise InputError(f"{model.signature} learnt from no ratings or comments. Add the option aspects=[].")
+        if self._aspects and name_of(self.options.model) == name_of(StoryErOptions().model):
+            _log.warning(
+                "storyer: with the shipped weights, the ratings%s by aspect are no better than a constant. "
+                "Use storyer.preference alone, as the option aspects=[] does.",
+                " and comments" if self.options.comments else "",
+            )
 
     def measure(self, batch: Sequence[Sample]) -> Iterator[Measurement]:
         # Readers prefer long stories, and saying a sentence again must not pass for length.

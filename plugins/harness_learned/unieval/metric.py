@@ -23,9 +23,9 @@ from harness import (
     Score,
     TaskInfo,
 )
-from harness_learned.english import sentences
-from harness_learned.models import name_of, sigmoid
-from harness_learned.unieval.questions import ANSWERS, QUESTIONS, WINDOW, Question, Task
+from harness_learned.english import has_words, sentences
+from harness_learned.models import EMPTY_CONTEXT, name_of, sigmoid
+from harness_learned.unieval.questions import ANSWERS, FAITHFULNESS, QUESTIONS, WINDOW, Question, Task
 
 _AUTHORS = "MingZhong/unieval-"
 _CHECKPOINTS = {"dialogue": "dialog", "fact": "fact"}
@@ -48,15 +48,20 @@ class UniEvalOptions(Options):
         }
 
     @property
+    def known(self) -> dict[str, Question]:
+        # A question of the user's own may have this name, as it could in the first release.
+        return QUESTIONS[self.task] | ({} if self.question else {"faithfulness": FAITHFULNESS})
+
+    @property
     def questions(self) -> dict[str, Question]:
-        known = QUESTIONS[self.task]
+        known = self.known
         labels = {role.strip(): label.strip() for label, _, role in (field.rpartition(":") for field in self.fields)}
-        names = self.dimensions or (["custom"] if self.question else list(known))
+        names = self.dimensions or (["custom"] if self.question else list(QUESTIONS[self.task]))
         return {name: known.get(name) or Question(self.question or "", labels) for name in names}
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        known = QUESTIONS[self.task]
+        known = self.known
         custom = [name for name in self.questions if name not in known]
         if not self.question and (custom or self.fields != type(self).model_fields["fields"].default):
             wrong = (
@@ -82,6 +87,7 @@ class UniEval(Metric):
     costly = True
     batch_size = 1024
     optional_fields = ()
+    warnings = EMPTY_CONTEXT
 
     def needs(self, kind: str) -> Collection[str]:
         return [_FIELDS[role] for question in self.options.questions.values() for role in question.fields]
@@ -127,7 +133,7 @@ class UniEval(Metric):
         requests = [LikelihoodRequest(Prompt(prompt, ending=""), answer, " ") for prompt in asked for answer in ANSWERS]
         likelihoods = self._model.loglikelihood(requests)
         answers = dict(zip(asked, zip(likelihoods[::2], likelihoods[1::2], strict=True), strict=True))
-        for plan in plans:
+        for sample, plan in zip(batch, plans, strict=True):
             sample_answers = [answer for prompts in plan.values() for prompt in prompts for answer in answers[prompt]]
             if error := next((answer.error for answer in sample_answers if answer.error), None):
                 yield Measurement(None, {"error": error})
@@ -147,6 +153,7 @@ class UniEval(Metric):
             }
             overall = [statistics.fmean(values)] if len(values) > 1 else []
             flags = ["truncated"] if any(answer.truncated for answer in sample_answers) else []
+            flags += ["empty_context"] if any(_lacks_context(each, sample) for each in questions.values()) else []
             yield Measurement([*values, *overall, 1], by_sentence, flags)
 
     def signature(self, score: str) -> Mapping[str, object]:
@@ -155,7 +162,7 @@ class UniEval(Metric):
         is_ours = all(question in _learnt(self._model.card) for question in chosen.values())
         weights = "published" if self._is_published else "locally-trained" if is_ours else "stand-in"
         fields: dict[str, object] = {"for": options.task} | ({"dimensions": sorted(chosen)} if len(chosen) > 1 else {})
-        if chosen.keys() - QUESTIONS[options.task].keys():
+        if chosen.keys() - options.known.keys():
             fields |= {"question": options.question, "fields": options.fields}
         return fields | {"weights": weights}
 
@@ -163,7 +170,8 @@ class UniEval(Metric):
 def _learnt(card: Mapping[str, Any]) -> list[Question | None]:
     """Return the questions on which `harness train unieval` trained these weights."""
     known = QUESTIONS.get(card.get("options", {}).get("task"), {}) if card.get("recipe") == "unieval" else {}
-    return [known.get(stage["name"]) for stage in card.get("stages", ())]
+    learnt = [known.get(stage["name"]) for stage in card.get("stages", ())]
+    return learnt + [FAITHFULNESS] * any(each and each.text == FAITHFULNESS.text for each in learnt)
 
 
 def _texts(sample: Sample, output: str) -> dict[str, str]:
@@ -172,6 +180,12 @@ def _texts(sample: Sample, output: str) -> dict[str, str]:
     return {"output": output, "source": sample.source or "", "reference": reference, "context": sample.context or ""}
 
 
+def _lacks_context(question: Question, sample: Sample) -> bool:
+    return question is FAITHFULNESS and not has_words(sample.context)
+
+
 def _prompts(question: Question, sample: Sample) -> list[str]:
+    if _lacks_context(question, sample):
+        return []  # The model would answer from what it knows.
     parts = sentences(sample.output) if question.by_sentence else [sample.output]
     return [question.prompt(_texts(sample, part)) for part in parts if part.strip()]

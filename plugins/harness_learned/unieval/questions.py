@@ -53,5 +53,7 @@ QUESTIONS: dict[str, dict[str, Question]] = {
     },
     "fact": {"consistency": _CONSISTENCY},
 }
+FAITHFULNESS = Question(_CONSISTENCY.text, {"output": "claim", "context": "document"}, "mean")
+"""This asks of the context what consistency asks of the source. No task has it by default."""
 ANSWERS = ("Yes", "No")
 WINDOW = 1024
