@@ -231,7 +231,7 @@ def _from_function(function: _Function, higher_is_better: bool, bounds: tuple[fl
         def scores(self) -> Sequence[Score]:
             return [Score(self.name, higher_is_better, bounds)]
 
-        def measure(self, batch: Sequence[Sample]) -> Iterable[Measurement]:
+        def measure(self, batch: Sequence[Sample]) -> Iterable[Sequence[float] | Measurement | None]:
             for sample in batch:
                 given = {name: _input(sample, name) for name in inputs + self._unset()}
                 try:
@@ -245,12 +245,12 @@ def _from_function(function: _Function, higher_is_better: bool, bounds: tuple[fl
     return FunctionMetric
 
 
-def _measurement(returned: Any) -> Measurement:
+def _measurement(returned: Any) -> Sequence[float] | Measurement | None:
     value, reason = returned if isinstance(returned, tuple) and len(returned) == 2 else (returned, None)
     if isinstance(value, tuple | list | dict) or not isinstance(reason, str | None):
         raise TypeError(f"it must return a number, or a number and a reason; not {returned!r:.80}")
-    details = {"error" if value is None else "reason": reason} if reason else None
-    return Measurement(None if value is None else (value, 1), details)
+    row = None if value is None else (value, 1)
+    return Measurement(row, {"reason" if row else "error": reason}) if reason else row
 
 
 def _input(sample: Sample, name: str) -> object:

@@ -64,6 +64,7 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         log, messages = logging.getLogger("harness"), _Messages()
+        level = log.level
         log.setLevel(logging.INFO)
         log.addHandler(messages)
         log.propagate = False
@@ -85,5 +86,6 @@ class Commands(click.Group):
         finally:
             for line in messages.closing:
                 click.echo(line, err=True)
+            log.setLevel(level)
             log.removeHandler(messages)
             log.propagate = True

@@ -36,7 +36,7 @@ def sample_facts(statistics: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]
 
 def results_folder(result: Result) -> Path:
     """Return the `<out>` of `<out>/<model>/<task>/<run>/`, or the default one for a run that was moved."""
-    parents = (result.path if len(result.path.parents) > 3 else result.path.absolute()).parents
+    parents = result.path.absolute().parents
     in_place = len(parents) > 3 and parents[1].name == slug(result.task.name)
     return parents[3] if in_place else Path("results")
 

@@ -6,7 +6,6 @@ from typing import Any
 from harness.analysis.sample_scores import scored_samples
 from harness.report.agreement import STAR_NOTE, Grid, coefficient_text
 from harness.report.html import page
-from harness.report.samples import text_of
 from harness.result.kinds import MetaResult
 
 
@@ -24,7 +23,7 @@ def _data(result: MetaResult, has_texts: bool) -> dict[str, Any]:
 
     def numbered(record: dict[str, Any]) -> dict[str, int]:
         """Many outputs share a source, so each text is kept once."""
-        texts = {key: record.get(key) for key in ("source", "context")} | {"output": text_of(record)}
+        texts = {key: record.get(key) for key in ("source", "context")} | {"output": record["outputs"][0]}
         return {key: numbers.setdefault(text, len(numbers)) for key, text in texts.items() if text is not None}
 
     return {

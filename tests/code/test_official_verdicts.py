@@ -42,7 +42,7 @@ def test_livecodebench_on_o1_minis_replies(data, monkeypatch):
 
 @pytest.mark.parametrize(("options", "column", "right"), [("", "exec_keep_distinct", 808), (None, "exec", 809)])
 def test_spider_on_dail_sqls_queries(options, column, right, data):
-    dataset, kept = lay_out_spider(data("spider"))
+    dataset, kept = lay_out_spider(data("spider/dev.jsonl").parent)
     stored = list(harness.read_rows(data("spider/dail_sql_gpt4_verdicts.jsonl")))
     outputs = {str(place): stored[number]["predicted"] for place, number in enumerate(kept)}
     metrics = [] if options is None else ["sql_execution"]
@@ -102,7 +102,7 @@ def test_humaneval_x_on_all_that_must_be_compiled(language, passed, data):
 def test_a_real_chat_models_replies_run_through_to_a_score(name, data, monkeypatch):
     overrides = {"generation.max_tokens": 320}
     if name == "spider":
-        overrides["dataset"] = lay_out_spider(data("spider"))[0]
+        overrides["dataset"] = lay_out_spider(data("spider/dev.jsonl").parent)[0]
     elif name == "livecodebench":
         livecodebench(data, monkeypatch)
     else:

@@ -35,7 +35,7 @@ def graded(calls, reference=WEATHER, text=""):
     [("simple", 366, 400), ("multiple_function", 181, 200), ("parallel_function", 186, 200), ("relevance", 211, 240)],
 )
 def test_gpt4o_has_its_stored_verdicts(data, category, right, count):
-    file, calls, stored = first_version(data("bfcl/v1"), category)
+    file, calls, stored = first_version(data("bfcl/v1/results").parent, category)
     (result,) = harness.run(file, f"file:{calls}")
     assert [each["scores"]["tool_calls"] for each in result.samples()] == stored
     assert (sum(stored), len(stored)) == (right, count)
