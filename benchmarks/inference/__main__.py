@@ -24,8 +24,6 @@ from harness.digest import changed_fields
 
 NOISE = 1.1
 TOLERANCE = 1e-3
-# lm-eval's float32 softmax is off by up to 1e-5 a token, all to one side, which a whole document adds up.
-RELATIVE_TOLERANCE = 5e-6
 
 
 def best_of_lm_eval(work: Workload, requests: Sequence[Any]) -> tuple[int, sides.Timing]:
@@ -43,8 +41,8 @@ def agreement(work: Workload, ours: list[Any], theirs: list[Any]) -> tuple[bool,
         return True, f"sampled: {sum(map(len, ours))} and {sum(map(len, theirs))} characters"
     if isinstance(ours[0], str):
         return ours == theirs, f"{sum(a == b for a, b in pairs)} of {len(pairs)} identical"
-    is_close = all(abs(a - b) <= max(TOLERANCE, RELATIVE_TOLERANCE * abs(b)) for a, b in pairs)
-    return is_close, f"within {max(abs(a - b) for a, b in pairs):.0e}"
+    gap = max(abs(a - b) for a, b in pairs)
+    return gap <= TOLERANCE, f"within {gap:.0e}"
 
 
 def compare(name: str, peak_flops: float, *, is_quick: bool) -> bool:
@@ -57,6 +55,11 @@ def compare(name: str, peak_flops: float, *, is_quick: bool) -> bool:
     before = at_commit(RELEASE, sides.released, work.model, fields)
     size, theirs = best_of_lm_eval(work, requests)
     agrees, words = agreement(work, ours.answers, theirs.answers)
+    if not agrees and isinstance(ours.answers[0], float):
+        # lm-eval's float32 softmax errs to one side, which a whole document adds up.
+        exact = apart(sides.lm_eval, work.model, requests, 1, 0, "float64")
+        agrees, exact_words = agreement(work, ours.answers, exact.answers)
+        words += f", and {exact_words} of its softmax in float64"
     ratio = theirs.seconds / ours.seconds
     is_fast = ratio >= work.floor and ours.seconds <= NOISE * before.seconds
     is_met = agrees and is_fast and ours.peak_mb <= theirs.peak_mb + ours.weights_mb

@@ -71,9 +71,11 @@ def released(name: str, requests: Sequence[dict[str, Any]]) -> Timing:
     return Timing(*timed(lambda: _answers(model, made)))
 
 
-def lm_eval(name: str, requests: Sequence[Any], batch_size: int, patience_seconds: float) -> Timing:
+def lm_eval(
+    name: str, requests: Sequence[Any], batch_size: int, patience_seconds: float, softmax: str | None = None
+) -> Timing:
     model, tokenizer = load(name)
-    peer = HFLM(model, tokenizer=tokenizer, batch_size=batch_size)
+    peer = HFLM(model, tokenizer=tokenizer, batch_size=batch_size, softmax_dtype=softmax)
 
     def ask(kind: str, arguments: list[tuple[Any, ...]]) -> list[Any]:
         return getattr(peer, kind)([Instance(kind, {}, each, 0) for each in arguments], disable_tqdm=True)
