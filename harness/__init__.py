@@ -7,9 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from harness.analysis.calibrate import Calibration, calibrate
+    from harness.analysis.calibrate import calibrate
     from harness.analysis.compare import Comparison, compare
-    from harness.analysis.gate import Gate, gate
+    from harness.analysis.gate import gate
     from harness.analysis.leaderboard.build import leaderboard
     from harness.analysis.leaderboard.parts import Leaderboard
     from harness.analysis.ranking import rank_samples
@@ -61,12 +61,10 @@ if TYPE_CHECKING:
 
 __all__ = [
     "ArenaResult",
-    "Calibration",
     "Comparison",
     "Corpus",
     "Distributions",
     "Evaluator",
-    "Gate",
     "Generation",
     "GenerationRequest",
     "HarnessError",
@@ -136,11 +134,11 @@ __all__ = [
 
 # Imported on first use, so that `harness --help` and a plugin's hooks load neither pydantic nor NumPy.
 _HOMES = {
-    "analysis.calibrate": "Calibration calibrate",
+    "analysis.calibrate": "calibrate",
     "analysis.compare": "Comparison compare",
     "analysis.leaderboard.build": "leaderboard",
     "analysis.leaderboard.parts": "Leaderboard",
-    "analysis.gate": "Gate gate",
+    "analysis.gate": "gate",
     "commands.evaluator": "Evaluator",
     "commands.merge": "merge",
     "commands.reproduce": "Reproduction reproduce",

@@ -12,15 +12,16 @@ import numpy as np
 from harness.analysis.ratings_file import ratings_of, read_ratings
 from harness.analysis.sample_scores import scored_samples
 from harness.api.errors import InputError, suggest
-from harness.api.thinking import Thinking
 from harness.folders import PathLike
 from harness.result.read import load_run
+from harness.result.replies import split_reply
 from harness.result.schema import Result
 from harness.stats import regression
 from harness.stats.intervals import Array
 
 _log = logging.getLogger(__name__)
 FEWEST_RATINGS, _FEW_RATINGS = 10, 30
+_FEWEST_DISSENTS = 5
 _UNLIKELY = 0.005
 """Four traits are tested, so a random choice of samples is warned of at most one time in fifty."""
 Record = Mapping[str, Any]
@@ -61,7 +62,7 @@ def calibrate(
     if name not in run.scores:
         raise InputError(f"{run.path}: has no score {name!r}. {suggest(name, run.scores)}")
     records = answered(run)
-    outputs = {record["id"]: shown_output(record) if "outputs" in record else None for record in records}
+    outputs = {record["id"]: shown_output(run, record) if "outputs" in record else None for record in records}
     if isinstance(ratings, Mapping):
         given = ratings_of([{"id": key, "rating": value} for key, value in ratings.items()], outputs, "the ratings")
     else:
@@ -76,6 +77,8 @@ def calibrate(
     effect = _design_effect(run)
     helped, alone = (regression.mean_rating(each, rated, values, effect) for each in (scores, np.zeros(len(scores))))
     warnings = list(_warnings(run, records, {name: scores}, rated))
+    if _hardly_vary(values):
+        warnings.append("nearly all ratings are the same, so the interval cannot allow for a rare, very different one.")
     for warning in warnings:
         _log.warning("%s", warning)
     return Calibration(
@@ -92,10 +95,17 @@ def answered(run: Result) -> list[dict[str, Any]]:
     return [record for record in scored_samples(run) if set(record.get("outputs", ())) != {None}]
 
 
-def shown_output(record: Record) -> str:
+def shown_output(run: Result, record: Record) -> str:
     """Return what a rater reads: the first reply without its thinking, or the text of a task that has no reply."""
     reply = next((each for each in record["outputs"] if each is not None), record.get("text", ""))
-    return Thinking().answer(reply) or ""
+    is_cut = "unfinished_thinking" in record.get("flags", ()) and record.get("extracted", [""])[0] == ""
+    return split_reply(run, reply, may_be_unfinished=is_cut)[0]
+
+
+def _hardly_vary(ratings: Array) -> bool:
+    """Ratings of 0 and 1 show their whole scale, so Wilson's interval holds however rare one of them is."""
+    levels, counts = np.unique(ratings, return_counts=True)
+    return not set(levels.tolist()) <= {0, 1} and len(ratings) - counts.max() < _FEWEST_DISSENTS
 
 
 def _design_effect(run: Result) -> float:
@@ -112,7 +122,7 @@ def _warnings(run: Result, records: Sequence[Record], scores: Mapping[str, Array
     is_rated = np.isin(np.arange(len(records)), rated)
     traits: dict[str, Any] = {
         **scores,
-        "length": np.array([len(shown_output(record)) if "outputs" in record else 0 for record in records]),
+        "length": np.array([len(shown_output(run, record)) if "outputs" in record else 0 for record in records]),
         "place in the run": np.arange(len(records)),
         "groups": np.unique([record.get("group", "") for record in records], return_inverse=True)[1],
     }

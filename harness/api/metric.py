@@ -40,7 +40,7 @@ class Measurement:
     details: Mapping[str, Any] | None = None
     """JSON data for the samples file."""
     flags: Sequence[str] = ()
-    """Labels that the result counts. The user is warned of ``truncated``, and of those in the metric's ``warnings``."""
+    """Labels that the result counts. The user is warned of ``truncated``, and of those in ``flag_warnings``."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Metric:
     """Measure a sample's outputs together. Otherwise each is measured alone and the rows are averaged."""
     rows_from_task: ClassVar[bool] = False
     """It has no ``measure``, and summarizes the rows that a provider's task gives in ``Prediction.measurements``."""
-    warnings: ClassVar[Mapping[str, str]] = {}
+    flag_warnings: ClassVar[Mapping[str, str]] = {}
     """A mapping from each of the metric's own flags to the words that follow "3 of 10 samples" in the warning."""
     options: Options
     """Annotate this with your subclass of ``Options``."""

@@ -69,7 +69,7 @@ class Model:
 
     Set it to False for a server's client, which gains nothing.
     """
-    warnings: ClassVar[Mapping[str, str]] = {}
+    flag_warnings: ClassVar[Mapping[str, str]] = {}
     """A mapping from a flag such as ``finish_refusal`` to the words that follow "3 of 10 samples" in the warning."""
     supports: ClassVar[Collection[str]] = ()
     """The optional parts of a ``Prompt`` that it honours, out of ``tools`` and ``open_turn``.

@@ -73,7 +73,6 @@ class Span(NamedTuple):
 
     start: int
     end: int
-    follows_thinking: bool = False
     stop: int | None = None
     """The position of the stop string that ends the reply, if there is one."""
 
@@ -135,11 +134,11 @@ def find_answer(reply: str, thinking: Thinking, stops: Iterable[str] = (), is_ch
         origin = first_word if family or is_chat or (is_blank and end < len(reply)) else start
         stop = min((index for each in stops if (index := reply.find(each, origin, end)) >= 0), default=None)
         if stop is not None:
-            return Span(start, stop, bool(family), stop)
+            return Span(start, stop, stop)
         # What a reply says before its first block, such as "Let me see.", is no answer if the block never closes.
         is_preamble = family is None and limit < len(reply) and len(stretches) == 1
         if not is_preamble and (not is_blank or (found is None and limit == len(reply))):
-            found = Span(start, end, bool(family))
+            found = Span(start, end)
     return found
 
 

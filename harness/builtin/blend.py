@@ -11,7 +11,7 @@ import statistics
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, ClassVar, cast
+from typing import Any, cast
 
 from harness.api.errors import InputError, suggest
 from harness.api.metric import Measurement, Metric, Score, TaskInfo
@@ -29,6 +29,7 @@ from harness.runtime.session import Session
 from harness.scoring.summarize import finite, values_of_each
 
 _log = logging.getLogger(__name__)
+_OUT_OF_RANGE = "have a part's score far outside what the blend was fitted to, which counts as its limit"
 _ESSENTIAL = ("metric", "code", "model")
 """The fields of a signature with which a part is another metric. Others, such as a number of references, may vary."""
 
@@ -43,9 +44,11 @@ class BlendMetric(Metric):
     resources: MetricResources
     # A part may need the whole corpus, and keeps its own cache.
     batch_size = 2**20
-    warnings: ClassVar[Mapping[str, str]] = {
-        "out_of_range": "have a part's score far outside what the blend was fitted to, which counts as its limit"
-    }
+
+    @property
+    def flag_warnings(self) -> Mapping[str, str]:  # type: ignore[override]
+        of_parts = {flag: words for each in self._distinct for flag, words in each.metric.flag_warnings.items()}
+        return of_parts | {"out_of_range": _OUT_OF_RANGE}
 
     @functools.cached_property
     def _path(self) -> Path:

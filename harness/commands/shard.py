@@ -65,7 +65,7 @@ class Shard:
         result = build_result(header, grades, stopwatch.circumstances(metrics, job.model))
         shard = ShardResult.model_validate(dict(result) | {"kind": "shard", "shard": record})
         work = {WORK: {**self.checks, **journal}.items()}
-        return store(shard, grades, out, more_files=work, warnings=type(job.model.model).warnings)
+        return store(shard, grades, out, more_files=work, warnings=job.model.model.flag_warnings)
 
     def _record(self, job: Job, fingerprint: str, samples: int) -> ShardRecord:
         return ShardRecord(

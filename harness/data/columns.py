@@ -121,5 +121,7 @@ class TextFile:
         cells = [row.get(name) for name in names]
         flat = [item for cell in cells for item in (cell if isinstance(cell, list) else [cell])]
         if any(isinstance(item, dict | list) for item in flat):
-            raise InputError(f"{self.path}: item {number}: {names[0]!r} must be text, not an object.")
+            raise InputError(
+                f"{self.path}: item {number}: {names[0]!r} must be text, not an object. Keep only the object's text."
+            )
         return [None if item is None else str(item) for item in flat]

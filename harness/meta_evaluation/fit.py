@@ -3,87 +3,22 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.api.errors import InputError, RunError, suggest
-from harness.folders import replace_file
+from harness.api.errors import RunError
 from harness.meta_evaluation.agreement import Panel, p_value
-from harness.result.blend import Blend, BlendAgreement, BlendPart, FittedSet, Formula, read_blend
+from harness.meta_evaluation.fit_request import BASELINE, FOLDS, FitRequest
+from harness.result.blend import Blend, BlendAgreement, BlendPart, FittedSet, Formula
 from harness.result.kinds import MetaResult
-from harness.result.redact import without_secrets
-from harness.result.write import check_writable, json_text
-from harness.runtime.metrics import BoundMetric
 from harness.stats import regression
 from harness.stats.intervals import SEED, Array
 from harness.stats.paired import LEVEL
 
 _log = logging.getLogger(__name__)
-BASELINE = "length"
-FOLDS = 10
 Mask = NDArray[np.bool_]
-
-
-@dataclass(frozen=True)
-class FitRequest:
-    """What the user asked for, checked before any metric runs."""
-
-    path: Path
-    metrics: Mapping[str, dict[str, Any]]
-    """The metric of each score that may be a part."""
-    is_chosen: bool
-    aspects: Sequence[str]
-
-    @classmethod
-    def checked(
-        cls,
-        path: Path,
-        bound: Sequence[BoundMetric],
-        panels: Mapping[str, Panel],
-        parts: Sequence[str],
-        aspect: str | None,
-    ) -> "FitRequest":
-        check_writable(path.parent)
-        if path.exists():
-            try:
-                read_blend(path)
-            except InputError:
-                raise InputError(f"{path} exists, and is no blend to replace. Choose another name.") from None
-        if small := next((name for name, panel in panels.items() if panel.input_count < FOLDS), None):
-            raise InputError(f"{small} has under {FOLDS} inputs, which is too few to test a blend on.")
-        metrics: dict[str, dict[str, Any]] = {}
-        for each in (each for each in bound if each.label != BASELINE):
-            scores = (each.shown(score.name) for score in each.metric.scores() if not score.is_diagnostic)
-            metrics |= dict.fromkeys(scores, _as_named(each))
-        if unknown := next((name for name in parts if name not in metrics), None):
-            raise InputError(f"no metric gives a score {unknown!r} to blend. {suggest(unknown, metrics)}")
-        chosen = {name: metrics[name] for name in parts} if parts else metrics
-        return cls(path, chosen, bool(parts), _aspects(panels, aspect))
-
-
-def _as_named(bound: BoundMetric) -> dict[str, Any]:
-    selector = bound.selector
-    if selector.name == "blend":
-        raise InputError("a blend cannot be a part of a blend. Name its metrics instead.")
-    if not (bound.plugin or selector.file):
-        raise InputError(f"a blend's file cannot name {selector.name}, an object. Give it as FILE.py:{selector.name}.")
-    name = f"{selector.file}:{selector.name}" if selector.file else selector.name
-    return {"name": name, **without_secrets(selector.options)}
-
-
-def _aspects(panels: Mapping[str, Panel], named: str | None) -> list[str]:
-    """Return the aspects to fit. A set that has only one gives that, whatever it is called."""
-    every = [list(panel.human) for panel in panels.values()]
-    several = [own for own in every if len(own) > 1]
-    shared = [name for name in (several or every)[0] if all(name in own for own in several)]
-    if named and named not in (shared if several else {own[0] for own in every}):
-        raise InputError(f"the sets do not share an aspect {named!r}. {suggest(named, shared)}")
-    if not named and several and not (shared and len(several) == len(every)):
-        raise InputError(f"the sets are rated on different aspects. Choose one with --aspect. {suggest('', shared)}")
-    return [named] if named else shared
 
 
 class _Outputs:
@@ -160,6 +95,8 @@ class _Scale:
 def _slopes(outputs: _Outputs, scaled: Array, ratings: Array, rows: Mask) -> Array:
     """Fit to some rows. Each set's ratings are put on one scale, and each set weighs the same."""
     rows = rows & np.isfinite(scaled).all(axis=1) & np.isfinite(ratings)
+    if not rows.any():
+        raise RunError("no rated output has every part's score. Leave out the part that is missing, with --part.")
     sets, groups = outputs.sets[rows], outputs.groups[rows]
     target, weights = regression.centred(ratings[rows], groups), np.ones(len(sets))
     for own in (sets == number for number in np.unique(sets)):
@@ -188,13 +125,20 @@ def _agreement(
         shared = np.where(np.isfinite(predictions[own]), values[own], np.nan)
         return panel.agreement(shared, aspect, result.level)[0][result.coefficient]
 
+    def tested(gaps: Array) -> float | None:
+        return None if panel.interval(gaps).low is None else p_value(gaps[1:][np.isfinite(gaps[1:])])
+
     signs = [1 if result.scores[name].higher_is_better else -1 for name in outputs.names]
     singles = dict(zip(outputs.names, map(draws, (outputs.parts * signs).T), strict=True))
     best = max(singles, key=lambda name: np.nan_to_num(singles[name][0], nan=-1))
     gaps = (blend := draws(predictions)) - singles[best]
     found, difference = panel.interval(blend), panel.interval(gaps)
-    tested = None if difference.low is None else p_value(gaps[1:][np.isfinite(gaps[1:])])
-    verdict: Any = "no better" if tested is None or tested >= LEVEL else "better" if gaps[0] > 0 else "worse"
+    p_of_best = tested(gaps)
+    verdict: Any = "no better" if p_of_best is None or p_of_best >= LEVEL else "better" if gaps[0] > 0 else "worse"
+    # People may prefer longer outputs or shorter ones, so the blend has to beat both guesses.
+    length = draws(outputs.lengths)
+    over_length = blend - max(length, draws(-outputs.lengths), key=lambda each: each[0])
+    p_of_length = tested(over_length)
     # By chance, a score wins half of the pairs.
     chance = 0.5 if result.coefficient == "accuracy" else 0
     return BlendAgreement(
@@ -207,11 +151,21 @@ def _agreement(
         blend=found,
         best_part=best,
         best=panel.interval(singles[best]),
-        length=panel.interval(draws(outputs.lengths)),
+        length=panel.interval(length),
+        beats_length=None if p_of_length is None else bool(p_of_length < LEVEL and over_length[0] > 0),
         difference=difference,
-        p_value=tested,
+        p_value=p_of_best,
         verdict="no agreement" if found.low is None or found.low <= chance else verdict,
     )
+
+
+def _formula(outputs: _Outputs, scaled: Array, ratings: Array, *, has_own_scale: bool) -> Formula:
+    rows = np.isfinite(scaled).all(axis=1) & np.isfinite(ratings)
+    weights, intercept = _slopes(outputs, scaled, ratings, rows), 0
+    if has_own_scale:
+        weights = weights * ratings[rows].std()
+        intercept = (ratings[rows] - scaled[rows] @ weights).mean()
+    return Formula(intercept=intercept, weights=dict(zip(outputs.names, weights, strict=True)))
 
 
 def fitted(results: Sequence[MetaResult], request: FitRequest) -> Blend:
@@ -221,9 +175,7 @@ def fitted(results: Sequence[MetaResult], request: FitRequest) -> Blend:
     splits: dict[Any, NDArray[np.int64]] = {"inputs": outputs.folds} | ({"set": outputs.sets} if results[1:] else {})
     for aspect in request.aspects:
         ratings = outputs.ratings(aspect)
-        slopes = _slopes(outputs, scale.applied(outputs.parts), ratings, np.ones(len(ratings), dtype=bool))
-        centre, unit = (np.nanmean(ratings), np.nanstd(ratings)) if has_own_scale else (0, 1)
-        formulas[aspect] = Formula(intercept=centre, weights=dict(zip(outputs.names, slopes * unit, strict=True)))
+        formulas[aspect] = _formula(outputs, scale.applied(outputs.parts), ratings, has_own_scale=has_own_scale)
         for held_out, split in splits.items():
             predictions = _held_out(outputs, ratings, split)
             agreement += [_agreement(outputs, n, aspect, held_out, predictions) for n in range(len(results))]
@@ -248,10 +200,3 @@ def fitted(results: Sequence[MetaResult], request: FitRequest) -> Blend:
         ],
         agreement=agreement,
     )
-
-
-def write_blend(blend: Blend, path: Path) -> None:
-    try:
-        replace_file(path, json_text(blend.model_dump(), indent=2) + "\n")
-    except OSError as error:
-        raise RunError(f"cannot write {path}: {error.strerror}. Name another, and run again.") from None

@@ -1,7 +1,6 @@
 """`meta`: metrics on outputs that people have judged, and how well the two agree."""
 
 import functools
-import itertools
 import logging
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -15,7 +14,9 @@ from harness.api.task import Prediction
 from harness.digest import digest
 from harness.folders import PathLike, several
 from harness.meta_evaluation.agreement import Panel, agreement_of
-from harness.meta_evaluation.fit import FitRequest, fitted, write_blend
+from harness.meta_evaluation.fit import fitted
+from harness.meta_evaluation.fit_request import FitRequest
+from harness.result.blend import write_blend
 from harness.result.kinds import MetaResult
 from harness.result.schema import DatasetRecord, ModelRecord, Result, TaskRecord
 from harness.result.write import check_writable
@@ -67,18 +68,12 @@ def meta(
         studies = [Study(session, RatedSet(name), chosen, limit, level, coefficient) for name in several(sets)]
         request = None
         if fit is not None:
-            panels, named = {study.name: study.panel for study in studies}, [parts] if isinstance(parts, str) else parts
-            _check_apart([study.name for study in studies])
-            request = FitRequest.checked(Path(fit).expanduser(), studies[0].metrics, panels, list(named), aspect)
+            named = [parts] if isinstance(parts, str) else list(parts)
+            request = FitRequest.checked(Path(fit).expanduser(), studies, named, aspect)
         results = [each for each in run_each(studies, out) if isinstance(each, MetaResult)]
     if request:
         write_blend(fitted(results, request), request.path)
     return results
-
-
-def _check_apart(names: Sequence[str]) -> None:
-    for first, second in (pair for pair in itertools.combinations(names, 2) if share_inputs(*pair)):
-        raise InputError(f"{first} and {second} share inputs, so neither can test a fit to the other. Name one.")
 
 
 class Runnable(Protocol):
@@ -116,7 +111,7 @@ class Study:
     ) -> None:
         self._session, self._set, self.name = session, rated_set, rated_set.name
         self._is_pairs = rated_set.spec.kind == "preferences"
-        self._level = level or rated_set.spec.level
+        self.level = level or rated_set.spec.level
         self._coefficient = coefficient or ("accuracy" if self._is_pairs else rated_set.spec.coefficient)
         whole, files = rated_set.load()
         self._dataset = DatasetRecord(rows=len(whole), files=files)
@@ -126,7 +121,7 @@ class Study:
         self._lines = [_line(each) for each in self._rated]
         self.panel = Panel(self._lines, is_pairs=self._is_pairs)
         self._check_level_and_coefficient()
-        samples = [each.sample for each in self._rated]
+        self.samples = samples = [each.sample for each in self._rated]
         paired = {each.id: samples[n ^ 1].output for n, each in enumerate(samples)} if self._is_pairs else None
         self.metrics: list[BoundMetric] = bind(session, chosen, None)
         try:
@@ -137,9 +132,9 @@ class Study:
 
     def _check_level_and_coefficient(self) -> None:
         coefficients = ("accuracy", "kendall") if self._is_pairs else COEFFICIENTS
-        if self._level not in self.panel.levels:
+        if self.level not in self.panel.levels:
             raise InputError(
-                f"{self.name} has no level {self._level!r}, only {', '.join(self.panel.levels)}. The level `input` "
+                f"{self.name} has no level {self.level!r}, only {', '.join(self.panel.levels)}. The level `input` "
                 "needs several outputs for one `input`, and `system` three values of `system`."
             )
         if self._coefficient not in coefficients:
@@ -169,7 +164,7 @@ class Study:
             _warn_if_seen(self.name, self._dataset.files, f"{record.label} was fitted to", card)
         diagnostics = {b.shown(s.name) for b in self.metrics for s in b.metric.scores() if s.is_diagnostic}
         values = {name: own for name, own in grades.sample_scores().items() if name not in diagnostics}
-        return store(concluded(self.panel, self._level, self._coefficient, result, values), grades, out)
+        return store(concluded(self.panel, self.level, self._coefficient, result, values), grades, out)
 
 
 def warn_if_trained_on(name: str, files: Sequence[Mapping[str, Any]], metrics: Sequence[BoundMetric]) -> None:

@@ -27,18 +27,20 @@ def blend_text(blend: Blend) -> str:
     ]
     for held_out, title in _TITLES.items():
         if rows := [each for each in blend.agreement if each.held_out == held_out]:
-            header = ["Set", "Figure", "Blend", "Best part", "Length", "Difference", "p", "The blend is"]
-            parts += [title, table(header, (_cells(each, blend) for each in rows), numeric=("Length", "p"))]
+            header = ["Set", "Figure", "n", "Blend", "Best part", "Length", "Difference", "p", "The blend is"]
+            parts += [title, table(header, (_cells(each, blend) for each in rows), numeric=("n", "Length", "p"))]
     # Leaving a set out is the harder test, and comes last.
     last = [each for each in blend.agreement if each.held_out == blend.agreement[-1].held_out]
     for verdict, advice in _ADVICE.items():
         if names := [_name(each, blend) for each in last if each.verdict == verdict]:
             parts.append(harmless(advice.format(", ".join(names))))
+    if names := [_name(each, blend) for each in last if each.beats_length is False and each.verdict != "no agreement"]:
+        parts.append(harmless(f"The blend is no better than the length of the output on {', '.join(names)}."))
     return "\n\n".join(parts)
 
 
 def _name(found: BlendAgreement, blend: Blend) -> str:
-    return f"{found.set} {found.aspect}" if len(blend.formulas) > 1 else found.set
+    return f"{found.set} {found.aspect}" if len({each.aspect for each in blend.agreement}) > 1 else found.set
 
 
 def _cells(found: BlendAgreement, blend: Blend) -> list[str]:
@@ -48,6 +50,7 @@ def _cells(found: BlendAgreement, blend: Blend) -> list[str]:
     return [
         _name(found, blend),
         found.coefficient + ("" if found.level == "pooled" else f" by {found.level}"),
+        f"{found.n:,}",
         coefficient_text(found.blend),
         f"{plain(found.best.value)} {found.best_part}",
         plain(found.length.value),

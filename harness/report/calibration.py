@@ -3,7 +3,8 @@
 import json
 from pathlib import Path
 
-from harness.analysis.calibrate import Calibration, answered, shown_output
+from harness.analysis.calibrate import Calibration, Record, answered, shown_output
+from harness.analysis.ratings_file import LONGEST_CELL
 from harness.analysis.sample_scores import has_texts
 from harness.api.errors import InputError
 from harness.digest import digest
@@ -13,9 +14,6 @@ from harness.report.page_samples import PageSamples
 from harness.report.spreadsheet import csv_text
 from harness.report.terminal import interval, number, table
 from harness.result.schema import SAMPLES, Result
-
-_LONGEST_CELL = 32_000
-"""A spreadsheet's cell holds 32,767 characters."""
 
 
 def calibration_text(found: Calibration) -> str:
@@ -49,14 +47,23 @@ def write_sheet(result: Result, path: Path, count: int) -> int:
             "context": record.get("context"),
             "reference": "\n".join(record["references"]),
             "tool_calls": calls and json.dumps(calls, ensure_ascii=False),
-            "output": shown_output(record),
+            "output": shown_output(result, record),
+            "baseline": _baseline(record),
         }
         rows.append({"id": record["id"], **{name: _fitted(text or "") for name, text in texts.items()}, "rating": ""})
+    if not any(row["output"].strip() or row["tool_calls"] for row in rows):
+        raise InputError(f"{result.path} has no outputs to rate. Name a run in which the model writes its answers.")
     columns = [name for name in rows[0] if name in ("output", "rating") or any(row[name] for row in rows)]
     # Without the byte-order mark, Excel does not read the file as UTF-8.
     write_new(path, "\N{BYTE ORDER MARK}" + csv_text([columns, *([row[name] for name in columns] for row in rows)]))
     return len(rows)
 
 
+def _baseline(record: Record) -> str | None:
+    """Return the other system's output, if a judge compared this one with it."""
+    details = (each for each in record.get("details", {}).values() if isinstance(each, dict))
+    return next((each["baseline"] for each in details if isinstance(each.get("baseline"), str)), None)
+
+
 def _fitted(text: str) -> str:
-    return text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]} [The rest does not fit a cell.]"
+    return text if len(text) <= LONGEST_CELL else f"{text[:LONGEST_CELL]} [The rest does not fit a cell.]"

@@ -1,11 +1,10 @@
 """A run's samples in the form that its page shows: the question apart from its shots, and a reply from its thinking."""
 
-import dataclasses
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from harness.api.thinking import Thinking, find_answer
+from harness.result.replies import split_reply
 from harness.result.schema import Result
 from harness.spec.choices import LETTERS
 
@@ -28,8 +27,7 @@ class PageSamples:
         fewshot = (result.task.spec or {}).get("fewshot") or {}
         self._shots: int = fewshot.get("count") or 0
         self._separator: str = fewshot.get("separator") or "\n\n"
-        markers = result.model.options.get("thinking_markers")
-        self._thinking = Thinking(tuple(markers) if markers else None, bool(result.model.options.get("thinking_open")))
+        self._result = result
         self._most_draws = most_draws
         self._numbers: dict[str, int] = {}
         self._latest: tuple[str, list[int]] = "", []
@@ -83,7 +81,8 @@ class PageSamples:
             extracted, calls, turns = (_at(record, key, whole) for key in ("extracted", "tool_calls", "transcripts"))
             whole += 1
             is_cut = extracted == "" and "unfinished_thinking" in record.get("flags", ())
-            reply = self._split(output, may_be_unfinished=is_cut)
+            text, thinking = split_reply(self._result, output, may_be_unfinished=is_cut)
+            reply: dict[str, Any] = {"text": text} | ({"thinking": thinking} if thinking else {})
             if extracted is not None and extracted.strip() != reply["text"].strip():
                 reply["extracted"] = extracted
             if turns:
@@ -92,14 +91,6 @@ class PageSamples:
                 has_opening = opening != turns[-1]["content"] and opening.strip()
                 reply["turns"] = turns[:-1] + ([{"role": "assistant", "content": opening}] if has_opening else [])
             yield reply | ({"calls": calls} if calls else {})
-
-    def _split(self, output: str, *, may_be_unfinished: bool) -> dict[str, Any]:
-        # A run can learn from its other replies that the chat template opens the thinking.
-        thinking = dataclasses.replace(self._thinking, starts_open=True) if may_be_unfinished else self._thinking
-        if (span := find_answer(output, thinking)) is None:
-            return {"text": "", "thinking": output}
-        rest = output[: span.start] + output[span.end :]
-        return {"text": output[span.start : span.end], "thinking": rest} if rest.strip() else {"text": output}
 
 
 def _at(record: Record, key: str, draw: int) -> Any:

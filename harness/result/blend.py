@@ -6,9 +6,11 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from harness.api.errors import InputError
+from harness.api.errors import InputError, RunError
 from harness.data.text import read_text
+from harness.folders import replace_file
 from harness.result.schema import Interval, Part
+from harness.result.write import json_text
 
 
 class BlendPart(Part):
@@ -49,6 +51,8 @@ class BlendAgreement(Part):
     best_part: str
     best: Interval
     length: Interval
+    beats_length: bool | None
+    """Whether a paired test puts the blend above length, in either direction. It is None if lengths do not vary."""
     difference: Interval
     p_value: float | None
     """That of the paired test of the blend against its best part."""
@@ -82,3 +86,10 @@ def read_blend(path: Path) -> Blend:
     except (ValueError, RecursionError):
         reason = "it is not JSON"
     raise InputError(f"{path} is not a blend as `harness meta --fit` writes one ({reason}).")
+
+
+def write_blend(blend: Blend, path: Path) -> None:
+    try:
+        replace_file(path, json_text(blend.model_dump(), indent=2) + "\n")
+    except OSError as error:
+        raise RunError(f"cannot write {path}: {error.strerror}. Name another, and run again.") from None

@@ -55,8 +55,8 @@ def load_run(given: Result | str | os.PathLike[str], command: str) -> Result:
     if type(result) is not Result:
         made_by = "meta --stress" if isinstance(result, StressResult) else result.kind
         raise InputError(
-            f"{result.path} is a result of `{made_by}`, which `{command}` does not take. "
-            f"Run `{made_by}` again: what is in the cache is not computed twice."
+            f"{result.path} is a result of `{made_by}`, which `{command}` does not take. Name one of `run` or `score`, "
+            f"or run `{made_by}` again: what is in the cache is not computed twice."
         )
     return result
 

@@ -85,7 +85,7 @@ def _grade(
         columns=bound.columns_read.hashes([one.sample for one in predictions]),
     )
     graded = summaries.grades(record, names, {score: signed(score.name) for score in names})
-    graded.warnings = type(metric).warnings
+    graded.warnings = metric.flag_warnings
     if (over := OverDraws(metric, predictions, draws)).bases:
         bases = dict(zip(over.scores(), itertools.product(over.bases, over.suffixes()), strict=True))
         names = {score: bound.shown(base) + suffix for score, (base, suffix) in bases.items()}

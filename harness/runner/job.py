@@ -93,7 +93,7 @@ class Job:
         lines, is_uncached = loaded.provenance.lines, not self.session.is_cached
         grades = grade(self.session, header.task, self.metrics, predictions, lines, are_only_copy=is_uncached)
         result = build_result(header, grades, stopwatch.circumstances(self.metrics, self.model))
-        return store(result, grades, out, warnings=type(self.model.model).warnings)
+        return store(result, grades, out, warnings=self.model.model.flag_warnings)
 
     def predict(self, samples: Sequence[Sample]) -> Sequence[Prediction]:
         assert self.model

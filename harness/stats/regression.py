@@ -17,9 +17,11 @@ def fences(values: Array) -> tuple[Array, Array]:
     """Return the limits within which each column is held, so that one wild value cannot sway a linear fit.
 
     They lie half the range of the middle 90% beyond it, which is 3.3 standard deviations if the values are normal.
+    If the middle 90% is one value, as with a flag for a rare fault, the limits are the least and greatest values.
     """
     low, high = np.percentile(values, [5, 95], axis=0)
-    return low - (high - low) / 2, high + (high - low) / 2
+    margin = (high - low) / 2
+    return np.where(margin, low - margin, values.min(axis=0)), np.where(margin, high + margin, values.max(axis=0))
 
 
 def centred(values: Array, groups: NDArray[np.int64]) -> Array:
@@ -66,12 +68,23 @@ def mean_rating(scores: Array, rated: NDArray[np.int64], ratings: Array, design_
     of_run = (residual + slope**2 * scores.var()) * design_effect / len(scores)
     variance = float(residual * (1 / count - 1 / len(scores)) + of_slope + of_run)
     value, quantile = float(ratings.mean() + slope * shift), intervals.t_quantile(freedom)
-    if set(ratings.tolist()) <= {0, 1}:
-        value = min(1, max(0, value))
-        worth = value * (1 - value) / variance if 0 < value < 1 else count
-        return MeanRating(value, *intervals.wilson(value, worth), variance)
+    levels = np.unique(ratings)
+    if set(levels.tolist()) <= {0, 1} or len(levels) == 2:
+        low, high = (0, 1) if set(levels.tolist()) <= {0, 1} else levels.tolist()
+        return _between(low, high, value, variance, count)
+    if len(levels) == 1:
+        return MeanRating(value, None, None, 0)
     half = quantile * math.sqrt(variance)
-    return MeanRating(value, value - half, value + half, variance) if variance else MeanRating(value, None, None, 0)
+    return MeanRating(value, value - half, value + half, variance)
+
+
+def _between(low: float, high: float, value: float, variance: float, count: int) -> MeanRating:
+    """Give Wilson's interval to ratings that take two values, since Student's is too narrow if one of them is rare."""
+    span = high - low
+    share = min(1, max(0, (value - low) / span))
+    worth = share * (1 - share) * span**2 / variance if 0 < share < 1 else count
+    least, most = intervals.wilson(share, worth)
+    return MeanRating(low + span * share, low + span * least, low + span * most, variance)
 
 
 def _step(ratings: Array) -> float:

@@ -40,7 +40,7 @@ class PassAtK(SandboxedMetric):
     version = 2
     all_draws = True
     options: PassAtKOptions
-    warnings: ClassVar[Mapping[str, str]] = {MISSING_MODULE: "use a library that is not installed, and so fail"}
+    flag_warnings: ClassVar[Mapping[str, str]] = {MISSING_MODULE: "use a library that is not installed, and so fail"}
 
     def needs(self, kind: str) -> Collection[str]:
         return ("programs",)

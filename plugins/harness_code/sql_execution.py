@@ -108,7 +108,7 @@ def _shown(rows: tables.Table) -> str:
 
 class SqlExecution(SandboxedMetric):
     options: SqlOptions
-    warnings: ClassVar[Mapping[str, str]] = {
+    flag_warnings: ClassVar[Mapping[str, str]] = {
         "bad_reference": "have a reference query that fails, which is the data's fault. They are missing, not wrong"
     }
     _databases = ""

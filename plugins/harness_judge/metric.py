@@ -47,7 +47,7 @@ class Judge(Metric):
     options: JudgeOptions
     # The model's answers are cached one by one, and a server is kept busiest by all of them at once.
     batch_size = 2**20
-    warnings = claims.WARNINGS
+    flag_warnings = claims.WARNINGS
 
     def needs(self, kind: str) -> Collection[str]:
         # Among a task's `messages`, only the last reply is the model's.

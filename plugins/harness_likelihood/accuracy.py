@@ -14,7 +14,9 @@ from harness import Measurement, Metric, Sample, Score, TaskInfo
 
 
 class Accuracy(Metric):
-    warnings: ClassVar[Mapping[str, str]] = {"tied": "have choices that tie, of which the first counts as the answer"}
+    flag_warnings: ClassVar[Mapping[str, str]] = {
+        "tied": "have choices that tie, of which the first counts as the answer"
+    }
     _several_true = False
 
     def needs(self, kind: str) -> Collection[str]:

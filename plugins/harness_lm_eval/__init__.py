@@ -1,7 +1,8 @@
 """Runs the tasks of lm-evaluation-harness unchanged, as `lm-eval:NAME`.
 
 lm-eval builds the prompts, filters the replies and scores them, in a child process. The harness answers the requests,
-and keeps each document's values as rows. Only `bridge.py`, which runs in the child, imports lm-eval.
+and keeps each document's values as rows. Only the child imports lm-eval, in `bridge.py`, `records.py` and
+`environment.py`.
 """
 
 from harness import Record, hookimpl

@@ -1,4 +1,4 @@
-"""All that touches lm-eval's classes. It runs in the child process.
+"""Drives lm-eval, in the child process.
 
 lm-eval loads its tasks, builds every request, asks the model, and then grades every task. Here the same steps run in
 the same order, and so draw the same random numbers, but one task at a time: `simple_evaluate` is stopped when it
@@ -7,17 +7,11 @@ first asks the model, and `evaluate` later takes it from there with the answers.
 """
 
 import contextlib
-import dataclasses
 import functools
-import hashlib
 import json
-import logging
-import math
-import numbers
 import os
 import random
 import sys
-import traceback
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -27,7 +21,6 @@ from typing import Any, NoReturn
 import lm_eval
 import numpy as np
 from lm_eval import utils
-from lm_eval.api.metrics import mean
 from lm_eval.api.model import LM
 from lm_eval.api.task import ConfigurableTask
 from lm_eval.defaults import DEFAULT_OTHER_SEED, DEFAULT_RANDOM_SEED
@@ -36,18 +29,20 @@ from lm_eval.tasks._index import Entry, Kind
 from lm_eval.tasks._yaml_loader import load_yaml
 
 from harness import InputError
-from harness_lm_eval import aggregations
 from harness_lm_eval.catalogue import SERIES, Catalogue
-from harness_lm_eval.messages import CHAT, Average, Document, Grades, Group, Leaf, Request, Score, score_name
+from harness_lm_eval.environment import (
+    explain,
+    random_state,
+    read_data_from,
+    restore_random_state,
+    same_random_state,
+    seed_torch,
+    warnings_logged,
+)
+from harness_lm_eval.messages import CHAT, Document, Grades, Leaf, score_name
+from harness_lm_eval.records import definition_hash, document_of, grades_of, group_of
 from harness_lm_eval.settings import Settings, generation_request
-from harness_lm_eval.sources import source_hash
 
-_PACKAGE = Path(lm_eval.__file__).resolve().parent
-_UNSIGNED = {
-    *("task", "task_alias", "tag", "metadata", "num_fewshot", "generation_kwargs"),
-    *("dataset_path", "dataset_name", "dataset_kwargs"),
-}
-"""These keys of a task are signed in another way, or decide nothing. The documents stand for the data's path."""
 _MOST_WARNINGS = 3
 
 
@@ -104,12 +99,12 @@ class Bridge:
         random.seed(DEFAULT_RANDOM_SEED)
         np.random.seed(DEFAULT_OTHER_SEED)
         if self._settings.data_folder:
-            _read_data_from(Path(self._settings.data_folder))
+            read_data_from(Path(self._settings.data_folder))
         loaded = manager.load(names)
         self._tasks, self._unbuilt = loaded["tasks"], list(loaded["tasks"])
-        with _same_random_state():
+        with same_random_state():
             leaves = [self._leaf(name, task) for name, task in self._tasks.items()]
-            return {"leaves": leaves, "groups": list(map(_group, loaded["groups"].values()))}
+            return {"leaves": leaves, "groups": list(map(group_of, loaded["groups"].values()))}
 
     def _manager_of(self, catalogue: Catalogue) -> Any:
         manager = TaskManager(include_defaults=False, metadata=self._settings.metadata)
@@ -124,7 +119,7 @@ class Bridge:
             self._check(entry.name, config)
             try:
                 load_yaml(entry.yaml_path)
-                _seed_torch()
+                seed_torch()
                 return build(entry, overrides)
             except (Exception, SystemExit) as error:
                 return _Unloaded(entry.name, explain(error, config.get("dataset_path")))
@@ -170,7 +165,7 @@ class Bridge:
         spec: dict[str, Any] = {
             "lm_eval": SERIES,
             "lm_eval_task_version": str(task.VERSION),
-            "definition": _definition(task),
+            "definition": definition_hash(task),
             # lm-eval gives no shots to a task that asks for 0, whatever the user says.
             "fewshot": {"count": (own_shots or 0) if settings.shots is None or own_shots == 0 else settings.shots},
         }
@@ -188,7 +183,7 @@ class Bridge:
     def build(self, name: str, ids: list[int], is_chat: bool, skipped: list[str]) -> list[Document]:
         """Build a task's requests, and keep those of some documents. The others are built for their random draws."""
         task = self._tasks[name]
-        with _same_random_state():
+        with same_random_state():
             # Only the first documents make a limit. A subset has the prompts of a whole run.
             limit = len(ids) if ids[-1] + 1 == len(ids) < len(task.eval_docs) else None
         # When one task of a group is reproduced, those before it still draw their random numbers.
@@ -198,8 +193,8 @@ class Bridge:
                     self._build(earlier, limit, is_chat)
         self._build(name, limit, is_chat)
         instances = _by_document(task.instances)
-        with _same_random_state():
-            return [_document(task, number, instances[number]) for number in ids]
+        with same_random_state():
+            return [document_of(task, number, instances[number]) for number in ids]
 
     def _build(self, name: str, limit: int | None, is_chat: bool) -> None:
         settings, loaded = self._settings, {"tasks": {name: self._tasks[name]}, "groups": {}}
@@ -224,21 +219,21 @@ class Bridge:
         task, wanted = self._tasks.pop(name), set(ids)
         instances = _by_document(task.instances)
         pairs = [pair for n, own in zip(ids, answers, strict=True) for pair in zip(instances[n], own, strict=True)]
-        documents, states = task.doc_iterator, [_random_state()]
+        documents, states = task.doc_iterator, [random_state()]
 
         def answered_documents(**arguments: Any) -> Iterator[tuple[int, Any]]:
             for number, doc in documents(**arguments):
                 os.write(2, b"\r")  # The parent takes any output as a sign of life.
                 if number in wanted:
                     yield number, doc
-            states.append(_random_state())
+            states.append(random_state())
 
         # lm-eval knows no missing answer, so a document that has one is left out.
         task._instances, task.doc_iterator = [instance for instance, _ in pairs], answered_documents
         task.build_all_requests = lambda **_: None
         if langdetect := sys.modules.get("langdetect"):
             langdetect.DetectorFactory.seed = 0  # Unseeded, IFEval's verdict on a short reply changes from run to run.
-        with _warnings_logged() as warnings:
+        with warnings_logged() as warnings:
             found = lm_eval.evaluate(
                 lm=_StandIn({id(instance): iter(own) for instance, own in pairs}),
                 task_dict={"tasks": {name: task}, "groups": {}},
@@ -247,8 +242,8 @@ class Bridge:
                 log_samples=True,
                 confirm_run_unsafe_code=self._settings.allows_code,
             )
-        _restore(*states[-1])  # lm-eval grades the next task's documents before it aggregates anything.
-        return _grades(task, found["results"][name], found["samples"][name], warnings[:_MOST_WARNINGS])
+        restore_random_state(*states[-1])  # lm-eval grades the next task's documents before it aggregates anything.
+        return grades_of(task, found["results"][name], found["samples"][name], warnings[:_MOST_WARNINGS])
 
 
 def _by_document(instances: Sequence[Any]) -> dict[int, list[Any]]:
@@ -256,154 +251,3 @@ def _by_document(instances: Sequence[Any]) -> dict[int, list[Any]]:
     for instance in instances:
         found[instance.doc_id].append(instance)
     return found
-
-
-def _group(group: Any) -> Group:
-    averages = [
-        Average(metric=each.metric, filters=each.filter_list, is_by_size=bool(each.weight_by_size))
-        for each in group.aggregate_metric_list or ()
-    ]
-    return Group(name=group.name, tasks=[task.task_name for task in group.get_all_tasks()], averages=averages)
-
-
-def _document(task: Any, number: int, instances: Sequence[Any]) -> Document:
-    doc = instances[0].doc
-    choices = list(map(str, task.doc_to_choice(doc))) if task.config.doc_to_choice is not None else []
-    target = task.doc_to_text(doc) if getattr(task, "multiple_input", 0) else task.doc_to_target(doc)
-    requests = [Request(type=each.request_type, arguments=each.args, repeats=each.repeats) for each in instances]
-    return Document(id=number, doc=doc, requests=requests, target=target, choices=choices)
-
-
-def _grades(task: Any, results: Mapping[str, Any], logged: Sequence[Mapping[str, Any]], warnings: list[str]) -> Grades:
-    by_filter = defaultdict(list)
-    for sample in logged:
-        by_filter[sample["filter"]].append(sample)
-    scores, left_out, declared = [], [], list(task.aggregation())
-    for filter_name, samples in by_filter.items():
-        given = dict.fromkeys(metric for sample in samples for metric in sample["metrics"])
-        for metric in sorted(given, key=lambda each: declared.index(each) if each in declared else len(declared)):
-            aggregate, value = task.aggregation().get(metric, mean), results[f"{metric},{filter_name}"]
-            items = [sample[metric] if metric in sample["metrics"] else None for sample in samples]
-            is_lower_better = task.higher_is_better().get(metric) is False
-            for name, graded in _rows(metric, aggregate, items, value).items():
-                if graded:
-                    scores.append(
-                        Score(metric=name, filter=filter_name, higher_is_better=not is_lower_better, **graded)
-                    )
-                else:
-                    left_out.append((name, filter_name))
-                    warnings.append(f"{score_name(name, filter_name)} is left out: lm-eval gives {value!r:.80} for it")
-    answers = {name: [sample["filtered_resps"] for sample in samples] for name, samples in by_filter.items()}
-    return Grades(scores=scores, left_out=left_out, answers=answers, size=results["sample_len"], warnings=warnings)
-
-
-def _rows(metric: str, aggregate: Any, items: list[Any], value: Any) -> dict[str, aggregations.Graded | None]:
-    """Return a metric's scores. Most have one, and an aggregation that gives a mapping has one for each key."""
-
-    def is_score(number: Any) -> bool:
-        return isinstance(number, numbers.Real) and math.isfinite(number)
-
-    if isinstance(value, Mapping):
-        note = "its aggregation gives several values"
-        return {
-            f"{metric}.{key}": aggregations.unknown(float(each), len(items), note) if is_score(each) else None
-            for key, each in value.items()
-        }
-    is_placeholder = getattr(aggregate, "__name__", "") == "bypass_agg"
-    if is_placeholder or not is_score(value):
-        return {metric: None}
-    return {metric: aggregations.graded(metric, aggregate, items, float(value))}
-
-
-def _definition(task: Any) -> str:
-    """Return a hash of how a task asks and marks. It covers the source files of its functions."""
-
-    def signed(value: Any) -> Any:
-        if dataclasses.is_dataclass(value) and not isinstance(value, type):
-            return signed(vars(value))
-        if isinstance(value, Mapping):
-            return {str(key): signed(each) for key, each in value.items() if each is not None}
-        if isinstance(value, list | tuple):
-            return list(map(signed, value))
-        if isinstance(value, functools.partial):
-            return signed([value.func, value.args, value.keywords])
-        if callable(value):
-            return [getattr(value, "__qualname__", type(value).__name__), source_hash(value)]
-        return value if value is None or isinstance(value, str | int | float) else type(value).__name__
-
-    config = {key: value for key, value in vars(task.config).items() if key not in _UNSIGNED}
-    return hashlib.sha256(json.dumps(signed([type(task), config]), sort_keys=True).encode()).hexdigest()
-
-
-def _read_data_from(folder: Path) -> None:
-    """Have `datasets` find OWNER/NAME in this folder, as it would in the working one."""
-    import datasets
-
-    load = datasets.load_dataset
-
-    def load_from_folder(path: str, *arguments: Any, **keywords: Any) -> Any:
-        return load(str(folder / path) if "/" in path and (folder / path).is_dir() else path, *arguments, **keywords)
-
-    datasets.load_dataset = load_from_folder
-
-
-def _seed_torch() -> None:
-    """Seed torch once, as lm-eval does, but only if a task has imported it: that import takes seconds."""
-    if (torch := sys.modules.get("torch")) and torch.initial_seed() != DEFAULT_OTHER_SEED:
-        torch.manual_seed(DEFAULT_OTHER_SEED)
-
-
-def _random_state() -> tuple[Any, Any]:
-    return random.getstate(), np.random.get_state()
-
-
-def _restore(python_state: Any, numpy_state: Any) -> None:
-    random.setstate(python_state)
-    np.random.set_state(numpy_state)
-
-
-@contextlib.contextmanager
-def _same_random_state() -> Iterator[None]:
-    """Undo the draws of a call that lm-eval would not have made."""
-    state = _random_state()
-    try:
-        yield
-    finally:
-        _restore(*state)
-
-
-@contextlib.contextmanager
-def _warnings_logged() -> Iterator[list[str]]:
-    """Collect the first line of each distinct warning about the documents, such as a label that is no choice."""
-    lines: list[str] = []
-
-    class Collector(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            line = record.getMessage().strip().partition("\n")[0].removesuffix(",Sample:")[:200]
-            if f"lm-eval warns: {line}" not in lines and "No aggregation function" not in line:
-                lines.append(f"lm-eval warns: {line}")
-
-    logger, collector = logging.getLogger("lm_eval"), Collector(logging.WARNING)
-    logger.addHandler(collector)
-    try:
-        yield lines
-    finally:
-        logger.removeHandler(collector)
-
-
-def explain(error: BaseException, dataset: str | None = None) -> str:
-    """Say which package or data a task lacks, or else where its own code failed."""
-    said = f"{type(error).__name__}: {' '.join(str(error).split())[:500]}"
-    frames, cause = traceback.extract_tb(error.__traceback__), error
-    while earlier := cause.__cause__ or cause.__context__:
-        if isinstance(cause, ModuleNotFoundError) and cause.name:
-            break
-        cause = earlier
-    if isinstance(cause, ModuleNotFoundError) and cause.name:
-        return f"it needs the Python package {cause.name.partition('.')[0]!r}. Install it, and run again. ({said})"
-    if any(frame.name == "download" for frame in frames):
-        return f"its data{f', {dataset},' if dataset else ''} cannot be loaded: {said}"
-    own = [each for each in frames if "lm_eval/tasks/" in each.filename or "site-packages" not in each.filename]
-    own = [each for each in own if Path(each.filename).parent not in (_PACKAGE / "tasks", Path(__file__).parent)]
-    own = [each for each in own if each.filename.endswith(".py") and not each.filename.startswith(sys.base_prefix)]
-    return f"lm-eval failed{f' at {own[-1].filename}:{own[-1].lineno}' if own else ''}: {said}"

@@ -46,7 +46,8 @@ def main() -> None:
     if sys.platform != "win32":
         _supervise(replies)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    from harness_lm_eval.bridge import Bridge, explain
+    from harness_lm_eval.bridge import Bridge
+    from harness_lm_eval.environment import explain
 
     bridge = Bridge()
     for line in calls:

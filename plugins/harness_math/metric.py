@@ -29,7 +29,7 @@ class MathMatch(Metric):
     options: MathOptions
     libraries = ("math-verify", "latex2sympy2_extended", "sympy")
     batch_size = 2**20  # Verdicts are cached as they come, and the workers are started once for all of them.
-    warnings: ClassVar[Mapping[str, str]] = {
+    flag_warnings: ClassVar[Mapping[str, str]] = {
         "timeout": "have an answer that ran past the limit of time or memory or crashed the grader, and are wrong",
         "no_answer": "hold no answer that math-verify can find, and count as wrong",
     }

@@ -41,7 +41,7 @@ class ServedModel(Model):
     adapter = "openai"
     spreads = False
     supports = ("tools", "open_turn")
-    warnings: ClassVar[Mapping[str, str]] = {
+    flag_warnings: ClassVar[Mapping[str, str]] = {
         "finish_refusal": "were refused by the model, and the refusal is scored",
         "finish_no_content": "got a reply with no content every time, and count as empty",
     }

@@ -39,7 +39,7 @@ def _parsed(output: str) -> Any:
 class JsonSchema(Metric):
     libraries = ("jsonschema",)
     options: JsonSchemaOptions
-    warnings: ClassVar[Mapping[str, str]] = {
+    flag_warnings: ClassVar[Mapping[str, str]] = {
         "undecided": f"are missing: a pattern took over {patterns.SECONDS} s on them, or they are too deep or large"
     }
 

@@ -21,7 +21,7 @@ class RegexOptions(Options):
 
 class RegexMatch(Metric):
     options: RegexOptions
-    warnings: ClassVar[Mapping[str, str]] = {
+    flag_warnings: ClassVar[Mapping[str, str]] = {
         "pattern_timeout": f"took the pattern over {patterns.SECONDS} s, and are missing. Avoid nested repeats"
     }
 

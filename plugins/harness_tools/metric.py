@@ -16,7 +16,7 @@ _CALL_MARKERS = r"<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<function="
 
 
 class ToolCalls(Metric):
-    warnings: ClassVar[Mapping[str, str]] = {
+    flag_warnings: ClassVar[Mapping[str, str]] = {
         "call_in_text": (
             "make no call, but have what looks like one in their text. If the model is served, start the server with "
             "its parser of tool calls for this model"

@@ -11,6 +11,7 @@ from scipy import stats
 
 import harness
 from harness import InputError
+from harness.report.blend import blend_text
 from harness.result.blend import read_blend
 from support.command import cli
 from support.files import jsonl, write
@@ -172,3 +173,54 @@ def test_a_mistake_is_found_before_any_metric_runs():
         with pytest.raises(InputError, match=message):
             harness.meta(sets, PARTS, **settings)
     assert (Path("results").exists(), Path("notes.json").read_text()) == (False, "{}")
+
+
+def test_a_fit_that_could_not_be_tested_fairly_is_refused():
+    rows = [row | {"system": n % 4} for n, row in enumerate(invented())]
+    with pytest.raises(InputError, match="every fold holds the same systems"):
+        fit(rated_set("set", rows, system="{{ system }}"), level="system")
+    with pytest.raises(InputError, match="set and copy share inputs"):
+        fit([rated_set("set", rows), rated_set("copy", rows[100:])])
+
+
+def test_sets_with_texts_in_common_or_another_aspect_are_warned_of(caplog):
+    first, second = ([row | {"text": f"{n:040}"} for n, row in enumerate(invented(seed=seed))] for seed in (0, 1))
+    sets = [rated_set("one", first, human={"fluency": "{{ y }}"}), rated_set("two", second[100:])]
+    printed = blend_text(fit(sets))
+    assert "one and two share 100% of their texts" in caplog.text
+    assert "two is rated only on overall, which the fit takes for fluency" in caplog.text
+    assert "two overall" in printed
+
+
+def test_predictions_are_unbiased_where_a_part_is_often_missing():
+    rows = [row | {"a": row["a"] if row["y"] > 3 else None} for row in invented(400)]
+    fit(rated_set("set", rows))
+    measured = [row for row in rows if row["a"] is not None]
+    assert blended(measured).scores["blend"].value == pytest.approx(np.mean([row["y"] for row in measured]))
+
+
+def test_a_flag_for_a_rare_fault_can_be_a_part():
+    rows = [row | {"a": int(n % 33 == 0), "y": row["noise"] - 5 * (n % 33 == 0)} for n, row in enumerate(invented())]
+    assert fit(rated_set("set", rows)).formulas["overall"].weights["a"] < -0.5
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_blend_that_length_beats_says_so(direction):
+    rows = invented()
+    assert fit(rated_set("set", rows)).agreement[0].beats_length
+    rows = [row | {"text": "x" * round(200 + direction * 10 * row["y"])} for row in rows]
+    assert "no better than the length of the output on set" in blend_text(fit(rated_set("set", rows)))
+
+
+def test_a_part_from_a_file_is_found_from_any_folder_and_its_warnings_are_shown(caplog, monkeypatch):
+    code = """import harness
+class Mine(harness.Metric):
+    flag_warnings = {"odd": "are odd"}
+    def needs(self, kind): return ["outputs"]
+    def measure(self, batch): return [harness.Measurement([each.row["a"], 1], flags=["odd"]) for each in batch]
+"""
+    Path("blends").mkdir()
+    harness.meta(rated_set("set", invented()), f"{write('code/mine.py', code)}:Mine", fit="blends/blend.json")
+    monkeypatch.chdir("blends")
+    harness.score(jsonl("new.jsonl", invented(5)), metrics="blend:file=blend.json", allow=["uncontained-code"])
+    assert "blend: 5 of 5 samples are odd" in caplog.text

@@ -183,6 +183,12 @@ def test_a_weighted_rating_from_a_local_model_is_its_expectation(monkeypatch):
     )
 
 
+def test_raters_of_a_comparison_are_shown_the_baseline(serve):
+    result = harness.score(["a"], metrics=judge(serve(prefers_longer), baseline=write("b.txt", "x")))
+    cli("calibrate", result.path, "--export", "sheet.csv")
+    assert [(row["output"], row["baseline"]) for row in harness.read_rows("sheet.csv")] == [("a", "x")]
+
+
 def test_a_judge_that_always_says_a_gives_only_ties_and_full_position_bias(serve):
     result = harness.score(list("abc"), metrics=judge(serve(lambda *_: "[[A]]"), baseline=write("b.txt", "x\ny\nz")))
     assert {name: score.value for name, score in result.scores.items()} == {

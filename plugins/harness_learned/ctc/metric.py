@@ -71,7 +71,7 @@ class Ctc(Metric):
     options: CtcOptions
     costly = True
     batch_size = 32
-    warnings = EMPTY_CONTEXT
+    flag_warnings = EMPTY_CONTEXT
 
     def needs(self, kind: str) -> Collection[str]:
         return ["outputs", *(field for aspect in self.options.aspects or ["consistency"] for field in _READS[aspect])]

@@ -29,7 +29,7 @@ class _Plausibility(Metric):
     costly = True
     batch_size = 32
     optional_fields = ("source",)
-    warnings = WARNINGS
+    flag_warnings = WARNINGS
 
     def needs(self, kind: str) -> Collection[str]:
         return ["outputs"]

@@ -48,7 +48,7 @@ class StoryEr(Metric):
     costly = True
     batch_size = 16
     optional_fields = ()
-    warnings = WARNINGS
+    flag_warnings = WARNINGS
 
     def needs(self, kind: str) -> Collection[str]:
         return ["outputs"]

@@ -87,7 +87,7 @@ class UniEval(Metric):
     costly = True
     batch_size = 1024
     optional_fields = ()
-    warnings = EMPTY_CONTEXT
+    flag_warnings = EMPTY_CONTEXT
 
     def needs(self, kind: str) -> Collection[str]:
         return [_FIELDS[role] for question in self.options.questions.values() for role in question.fields]
