@@ -1,7 +1,9 @@
 """Results on standard output."""
 
+import contextlib
 import dataclasses
 import shlex
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -28,7 +30,9 @@ def json_line(result: Result) -> str:
 def report(work: Callable[[], Sequence[Kind]], as_json: bool) -> Sequence[Kind]:
     """Print the results of some work, including those that it stored before a part of it failed."""
     try:
-        results = work()
+        # A user's metric may print, which would spoil the JSON.
+        with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
+            results = work()
     except PartialRunError as error:
         _print(error.results, as_json)
         raise

@@ -1,5 +1,6 @@
 """`--metric FILE.py:FUNCTION`."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,12 @@ def test_a_plain_function_is_a_metric_whose_reasons_are_stored():
     assert (result.scores["short"].value, result.scores["short"].missing) == (0.5, 1)
     reasons = [record.get("details", {}).get("short") for record in result.samples()]
     assert reasons == [None, {"reason": "7 characters"}, {"error": "no text"}]
+
+
+def test_what_a_function_prints_stays_out_of_the_json():
+    file = write("noisy.py", "print('loaded')\ndef noisy(output):\n    print(output)\n    return 1")
+    done = cli("score", "--outputs", write("outputs.txt", "Paris"), "--metric", f"{file}:noisy", "--json")
+    assert (json.loads(done.stdout)["scores"]["noisy"]["value"], "Paris" in done.stderr) == (1, True)
 
 
 @pytest.mark.parametrize("spelling", ["my checks.py:short:most=9,as=s", "./my checks.py::short,most=9,as=s"])
