@@ -224,6 +224,15 @@ def test_the_shipped_weights_prefer_a_good_story_however_it_is_written(metric, c
     assert len(found[0]) == (1 + len(ASPECTS) if metric == "storyer" else 1)
 
 
+def test_the_shipped_blend_still_fits_its_parts_and_prefers_a_good_story(caplog):
+    hub_model(BACKBONES["union"]), hub_model("distilbert/distilgpt2")
+    scored = harness.score([GOOD, BAD], metrics="blend:file=short_stories")
+    good, bad = (record["scores"]["blend"] for record in scored.samples())
+    assert good > 0 > bad
+    assert "weights:locally-trained" in scored.scores["blend"].signature
+    assert "differs from when it was fitted" not in caplog.text
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("metric", "rated", "score", "coefficient", "least"),
