@@ -13,7 +13,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, cast
 
-from harness.api.errors import InputError, suggest
+from harness.api.errors import DataError, InputError, suggest
 from harness.api.metric import Measurement, Metric, Score, TaskInfo
 from harness.api.options import Options
 from harness.api.sample import Sample
@@ -57,7 +57,7 @@ class BlendMetric(Metric):
             return self.resources.data_file(name)
         shipped = {path.stem: path for path in Path(str(files("harness_weights")), "blends").glob("*.json")}
         if name not in shipped:
-            raise InputError(f"{name} is neither a file nor one of our own blends. {suggest(name, shipped)}")
+            raise DataError(f"{name} is neither a file nor one of our own blends. {suggest(name, shipped)}")
         return shipped[name]
 
     @property

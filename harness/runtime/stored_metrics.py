@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from harness.api.errors import HarnessError, InputError
+from harness.api.errors import DataError, HarnessError, InputError
 from harness.api.metric import Metric, Score
 from harness.api.options import Options
 from harness.digest import digest
@@ -55,8 +55,8 @@ class StoredMetrics:
                 if not record.is_mean or (is_mean(installed.metric) and list(installed.scores) == record.scores):
                     return installed
         except HarnessError as error:
-            # A mean needs no plugin, nor a file that the plugin would read.
-            if not record.is_mean:
+            # A mean can be checked without a data file that its plugin would read.
+            if not (record.is_mean and isinstance(error, DataError)):
                 raise InputError(f"{error} Its rows can be read only by that metric's plugin.") from error
         mean = _Mean(record.name, Options(), MetricResources(self._session, Origin.user(record.name)))
         estimates = {name: result.scores[name] for name in record.scores}

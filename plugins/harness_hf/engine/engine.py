@@ -28,6 +28,7 @@ Item = TypeVar("Item")
 Done = TypeVar("Done", bound=Collection[int])
 Step = TypeVar("Step")
 _ROWS_AT_ONCE = 128
+_NO_MEMORY = "memory ran out on a single request. Try a smaller window=, a narrower dtype, or device_map."
 _ATTENTION_KERNELS = [
     SDPBackend.FLASH_ATTENTION,
     SDPBackend.EFFICIENT_ATTENTION,
@@ -108,12 +109,18 @@ class Engine:
 
     def _require_causal(self) -> None:
         """A fast path is causal by its making, and has agreed with the model in a trial."""
-        with self._eval_mode():
-            if self._paths[0].name == "plain" and not self._plain.is_causal:
-                raise InputError(
-                    f"this {self._model.config.model_type} model lets each token see those after it, so it cannot "
-                    "score a text. For a task with choices, pass --answer-by letter."
-                )
+        try:
+            with self._eval_mode():
+                is_causal = self._paths[0].name != "plain" or self._plain.is_causal
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error):
+                raise
+            raise RunError(_NO_MEMORY) from None
+        if not is_causal:
+            raise InputError(
+                f"this {self._model.config.model_type} model lets each token see those after it, so it cannot "
+                "score a text. For a task with choices, pass --answer-by letter."
+            )
 
     def embeddings(self, texts: Mapping[int, Tokens], layers: Sequence[int]) -> Iterator[dict[int, Any]]:
         return self._retry_out_of_memory(functools.partial(Layers(self._model).read, layers), texts)
@@ -137,9 +144,7 @@ class Engine:
 
     def _halve_budget(self) -> None:
         if self._budget == 1:
-            raise RunError(
-                "memory ran out on a single request. Try a smaller window=, a narrower dtype, or device_map."
-            )
+            raise RunError(_NO_MEMORY)
         self._budget //= 2
         _log.warning("memory ran out; going on with batch_tokens=%d", self._budget)
         gc.collect()
