@@ -68,7 +68,8 @@ def hard_cases():
     return TaskManager(include_path=str(Path("mine").absolute()), include_defaults=False)
 
 
-@pytest.mark.parametrize("is_chat", [pytest.param(False, marks=pytest.mark.slow), True], ids=["plain", "chat"])
+@pytest.mark.slow
+@pytest.mark.parametrize("is_chat", [False, True], ids=["plain", "chat"])
 def test_smollm2_with_an_open_turn_an_empty_delimiter_and_truncated_prompts(is_chat):
     results = both("all", hub_model(SMOLLM2), window=80, is_chat=is_chat, manager=hard_cases())
     assert all(results[name].counts["truncated"] == 1 for name in ("write", "open", "pick", "pick_open", "joined"))
