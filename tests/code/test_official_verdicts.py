@@ -28,6 +28,7 @@ def livecodebench(data, monkeypatch):
     return {problem["question_id"]: problem for problem in problems}
 
 
+@pytest.mark.slow
 def test_livecodebench_on_o1_minis_replies(data, monkeypatch):
     problems = livecodebench(data, monkeypatch)
     result = run("livecodebench", {name: problem["output"] for name, problem in problems.items()})
@@ -85,6 +86,7 @@ def canonical(language, data, **arguments):
     ("language", "limit", "passed"),
     [with_toolchain("javascript", None, 161), with_toolchain("java", 11, 11), with_toolchain("cpp", 23, 22)],
 )
+@pytest.mark.slow
 def test_humaneval_x_on_canonical_solutions(language, limit, passed, data):
     assert canonical(language, data, limit=limit) == passed
 

@@ -99,6 +99,7 @@ def test_wikitext_on_gpt2(data):
         assert result.scores[name].value == pytest.approx(scores[f"{name},none"], rel=1e-5)
 
 
+@pytest.mark.slow
 def test_gsm8k_generations_on_smollm2(data):
     rows, model = harness.read_rows(data("gsm8k/test.jsonl"))[:3], hub_model("HuggingFaceTB/SmolLM2-135M-Instruct")
     prompt, stops = "Question: {{question}}\nAnswer:", ["\n\n", "Question:"]

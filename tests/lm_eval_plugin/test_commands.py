@@ -142,6 +142,7 @@ def test_a_server_scores_the_same_tokens_as_local_weights(serve):
     assert list(map(len, served[0])) == list(map(len, local[0]))
 
 
+@pytest.mark.slow
 def test_workers_give_the_scores_of_one_process():
     name, model = f"lm-eval:{own_choice_task()}", saved()
     (alone,), (spread,) = (harness.run(name, model, cache=False, workers=count) for count in (None, 2))

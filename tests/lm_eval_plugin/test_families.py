@@ -107,6 +107,7 @@ def group_averages(results):
     return {suite["name"].partition(":")[2]: suite["value"] for suite in results.suites}
 
 
+@pytest.mark.slow
 def test_mmlu_as_a_group_of_groups(data):
     lay_out(data("hub/cais"))
     results, found = both("mmlu", limit=3, num_fewshot=2, overrides={"fewshot.count": 2})
@@ -117,6 +118,7 @@ def test_mmlu_as_a_group_of_groups(data):
     assert len(results.suites) == 5
 
 
+@pytest.mark.slow
 def test_ifeval_and_gpqa_draw_the_random_numbers_of_their_own_commands(data, monkeypatch):
     """GPQA shuffles its choices, and IFEval draws a letter while it grades. Neither may disturb the other."""
     monkeypatch.setenv("NLTK_DATA", str(data("nltk_data")))
