@@ -76,7 +76,8 @@ def calibrate(
     scores[np.isnan(scores)] = np.nanmean(scores) if np.isfinite(scores).any() else 0
     effect = _design_effect(run)
     helped, alone = (regression.mean_rating(each, rated, values, effect) for each in (scores, np.zeros(len(scores))))
-    warnings = list(_warnings(run, records, {name: scores}, rated))
+    lengths = np.array([len(outputs[record["id"]] or "") for record in records])
+    warnings = list(_warnings(run, records, {name: scores, "length": lengths}, rated))
     if _hardly_vary(values):
         warnings.append("nearly all ratings are the same, so the interval cannot allow for a rare, very different one.")
     for warning in warnings:
@@ -114,15 +115,14 @@ def _design_effect(run: Result) -> float:
     return float(sizes @ sizes / sizes.sum())
 
 
-def _warnings(run: Result, records: Sequence[Record], scores: Mapping[str, Array], rated: Any) -> Iterator[str]:
+def _warnings(run: Result, records: Sequence[Record], measures: Mapping[str, Array], rated: Any) -> Iterator[str]:
     if len(rated) < _FEW_RATINGS:
         yield f"with under {_FEW_RATINGS} ratings, the interval is only approximate."
     if failed := run.counts["samples"] - len(records):
         yield f"{failed} samples have no output, so the estimate is for the other {len(records)}."
     is_rated = np.isin(np.arange(len(records)), rated)
     traits: dict[str, Any] = {
-        **scores,
-        "length": np.array([len(shown_output(run, record)) if "outputs" in record else 0 for record in records]),
+        **measures,
         "place in the run": np.arange(len(records)),
         "groups": np.unique([record.get("group", "") for record in records], return_inverse=True)[1],
     }

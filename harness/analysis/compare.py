@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from harness.analysis.sample_scores import has_texts
 from harness.api.errors import InputError, suggest
 from harness.api.metric import Metric
 from harness.folders import PathLike
@@ -13,7 +14,7 @@ from harness.result.caveats import unfinished_note
 from harness.result.differences import column_differences, in_words, metric_differences, task_differences
 from harness.result.read import load_run
 from harness.result.reply_rules import reading_differences
-from harness.result.schema import SAMPLES, Result
+from harness.result.schema import Result
 from harness.runtime.stored_metrics import StoredMetrics
 from harness.scoring.paired import Difference, differences
 from harness.scoring.recompute import Line, StoredMetric, value_problem
@@ -160,7 +161,7 @@ def _most_different(stored: StoredMetric, name: str, rows: Mapping[str, tuple[Ro
 def _with_texts(samples: list[dict[str, Any]], one: Result, other: Result) -> list[dict[str, Any]]:
     by_id = {sample["id"]: sample for sample in samples}
     for side, result in {"second": other, "first": one}.items():
-        for record in result.samples() if by_id and result.path.with_name(SAMPLES).exists() else ():
+        for record in result.samples() if by_id and has_texts(result) else ():
             if sample := by_id.get(record["id"]):
                 sample |= {"prompt": record["prompt"], "references": record["references"]}
                 sample[f"{side}_outputs"] = record["outputs"]

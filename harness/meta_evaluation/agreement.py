@@ -131,7 +131,7 @@ def agreement_of(
 
 def _tests(panel: Panel, aspect: str, draws: Mapping[str, Array]) -> Iterator[MetricTest]:
     gaps = {pair: draws[pair[0]] - draws[pair[1]] for pair in itertools.combinations(draws, 2)}
-    p_values = np.array([p_value(gap[1:][np.isfinite(gap[1:])]) for gap in gaps.values()])
+    p_values = np.array([p_value(gap) for gap in gaps.values()])
     adjusted = correlations.benjamini_hochberg(p_values)
     for ((first, second), gap), raw, q_value in zip(gaps.items(), p_values, adjusted, strict=True):
         yield MetricTest(
@@ -139,7 +139,11 @@ def _tests(panel: Panel, aspect: str, draws: Mapping[str, Array]) -> Iterator[Me
         )
 
 
-def p_value(gaps: Array) -> float:
-    """Return the two-sided p-value, which is twice the share of resamples on the rarer side of 0. Ties count."""
+def p_value(draws: Array) -> float:
+    """Return the two-sided p-value, which is twice the share of resamples on the rarer side of 0. Ties count.
+
+    ``draws`` holds the observed gap, and then the gap in each resample.
+    """
+    gaps = draws[1:][np.isfinite(draws[1:])]
     rarer = min(np.sum(gaps <= 1e-12), np.sum(gaps >= -1e-12))
     return min(1.0, 2 * (int(rarer) + 1) / (len(gaps) + 1))

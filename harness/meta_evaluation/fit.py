@@ -126,7 +126,7 @@ def _agreement(
         return panel.agreement(shared, aspect, result.level)[0][result.coefficient]
 
     def tested(gaps: Array) -> float | None:
-        return None if panel.interval(gaps).low is None else p_value(gaps[1:][np.isfinite(gaps[1:])])
+        return None if panel.interval(gaps).low is None else p_value(gaps)
 
     signs = [1 if result.scores[name].higher_is_better else -1 for name in outputs.names]
     singles = dict(zip(outputs.names, map(draws, (outputs.parts * signs).T), strict=True))
@@ -173,9 +173,10 @@ def fitted(results: Sequence[MetaResult], request: FitRequest) -> Blend:
     scale, formulas, agreement = _Scale.of(outputs.parts), {}, []
     has_own_scale = len(results) == 1 and results[0].task.kind != "preferences"
     splits: dict[Any, NDArray[np.int64]] = {"inputs": outputs.folds} | ({"set": outputs.sets} if results[1:] else {})
+    scaled = scale.applied(outputs.parts)
     for aspect in request.aspects:
         ratings = outputs.ratings(aspect)
-        formulas[aspect] = _formula(outputs, scale.applied(outputs.parts), ratings, has_own_scale=has_own_scale)
+        formulas[aspect] = _formula(outputs, scaled, ratings, has_own_scale=has_own_scale)
         for held_out, split in splits.items():
             predictions = _held_out(outputs, ratings, split)
             agreement += [_agreement(outputs, n, aspect, held_out, predictions) for n in range(len(results))]

@@ -15,7 +15,7 @@ from harness.digest import digest
 from harness.folders import PathLike, several
 from harness.meta_evaluation.agreement import Panel, agreement_of
 from harness.meta_evaluation.fit import fitted
-from harness.meta_evaluation.fit_request import FitRequest
+from harness.meta_evaluation.fit_request import BASELINE, FitRequest
 from harness.result.blend import write_blend
 from harness.result.kinds import MetaResult
 from harness.result.schema import DatasetRecord, ModelRecord, Result, TaskRecord
@@ -94,7 +94,7 @@ def with_length(metrics: MetricRef | Iterable[MetricRef], limit: int | None) -> 
         raise InputError(f"the limit must be 1 or more, not {limit}.")
     if not (chosen := choose(metrics)):
         raise InputError("name at least one metric. `harness list metrics` shows them.")
-    return chosen + ([] if any(each.label == "length" for each in chosen) else choose(length))
+    return chosen + ([] if any(each.label == BASELINE for each in chosen) else choose(length))
 
 
 class Study:

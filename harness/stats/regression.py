@@ -68,10 +68,11 @@ def mean_rating(scores: Array, rated: NDArray[np.int64], ratings: Array, design_
     of_run = (residual + slope**2 * scores.var()) * design_effect / len(scores)
     variance = float(residual * (1 / count - 1 / len(scores)) + of_slope + of_run)
     value, quantile = float(ratings.mean() + slope * shift), intervals.t_quantile(freedom)
-    levels = np.unique(ratings)
-    if set(levels.tolist()) <= {0, 1} or len(levels) == 2:
-        low, high = (0, 1) if set(levels.tolist()) <= {0, 1} else levels.tolist()
-        return _between(low, high, value, variance, count)
+    levels = np.unique(ratings).tolist()
+    if set(levels) <= {0, 1}:
+        return _between(0, 1, value, variance, count)
+    if len(levels) == 2:
+        return _between(levels[0], levels[1], value, variance, count)
     if len(levels) == 1:
         return MeanRating(value, None, None, 0)
     half = quantile * math.sqrt(variance)

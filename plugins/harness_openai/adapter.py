@@ -182,7 +182,7 @@ class ServedModel(Model):
             if isinstance(request, GenerationRequest):
                 yield self._dialect.readable(request.prompt), None
             else:
-                yield request.prompt.plain() + request.delimiter + request.text, None
+                yield from super().preview([request])
 
     def generate(self, requests: Sequence[GenerationRequest]) -> Iterable[Mapping[int, Generation]]:
         if self._window and (most := max(request.max_tokens for request in requests)) >= self._window:
